@@ -1,0 +1,76 @@
+#!/bin/bash
+# Says what is missing for a job, then installs that and nothing else. For Debian and Ubuntu.
+#   install.sh build|demo|test|lint...
+set -euo pipefail
+
+BUILD=(gcc libc6-dev make pkg-config libcurl4-openssl-dev libjsmn-dev libssl-dev libsystemd-dev libyaml-dev)
+DEMO=(ca-certificates curl etcd-server openssl)
+TEST=(
+	git iproute2 jq libcmocka-dev procps python3-pytest python3-pytest-xdist python3-yaml strace systemd
+	clang libclang-rt-dev
+	bash-completion build-essential debhelper dpkg-dev fakeroot lintian man-db rpm rpmlint zsh
+)
+NODE_LAB=(busybox-static containerd dbus python3-dbus python3-gi runc)
+LINT=(clang-format clang-tidy flake8 git libcmocka-dev shellcheck)
+# The labs run private copies of these daemons; the host's own must stay off.
+declare -A SERVICE=([containerd]=containerd.service [etcd-server]=etcd.service)
+
+as_root() {
+	if [ "$EUID" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Includes what they provide: Docker's containerd.io, for one, stands for containerd and runc.
+installed_packages() {
+	dpkg-query --show --showformat '${db:Status-Status} ${Package} ${Provides}\n' |
+		sed -n 's/^installed //p' | tr -s ', ' '\n' | sort -u
+}
+
+release_services() {
+	as_root systemctl --quiet unmask --runtime "${services[@]}"
+	as_root systemctl --quiet disable "${services[@]}"
+}
+
+hold_services() { # PACKAGE...: keeps their services from starting, now and at the next boot
+	local package
+	services=()
+	for package; do services+=(${SERVICE[$package]:+"${SERVICE[$package]}"}); done
+	if [ ${#services[@]} -gt 0 ] && [ -d /run/systemd/system ]; then
+		as_root systemctl --quiet mask --runtime "${services[@]}"
+		trap release_services EXIT
+	fi
+}
+
+install_packages() { # PACKAGE...
+	local missing
+	if ! command -v dpkg-query >/dev/null; then
+		echo "This is not Debian or Ubuntu. Make sure that you have the equivalents of: $*"
+		return
+	fi
+	mapfile -t missing < <(comm -23 <(printf '%s\n' "$@" | sort -u) <(installed_packages))
+	[ ${#missing[@]} -gt 0 ] || return 0
+	echo "Installing with apt-get, as root: ${missing[*]}"
+	as_root apt-get -qq update
+	hold_services "${missing[@]}"
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq install --no-install-recommends --no-remove "${missing[@]}"
+}
+
+packages=("${BUILD[@]}") programs=()
+for group in "${@:-}"; do
+	case $group in
+	build) ;;
+	lint) packages+=("${LINT[@]}") ;;
+	demo) packages+=("${DEMO[@]}") programs+=(kube-apiserver kubectl) ;;
+	test)
+		packages+=("${DEMO[@]}" "${TEST[@]}") programs+=(kube-apiserver kubectl)
+		# Only root can run the node lab.
+		[ "$EUID" -ne 0 ] || packages+=("${NODE_LAB[@]}") programs+=(kubelet)
+		;;
+	*)
+		echo "usage: $0 build|demo|test|lint..." >&2
+		exit 2
+		;;
+	esac
+done
+install_packages "${packages[@]}"
+"$(dirname "$0")/kubernetes.sh" "${programs[@]}"
