@@ -1,0 +1,129 @@
+"""Options, markers and fixtures of the end-to-end tests. docs/testing.md is the guide."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, Cluster, Guard, labs
+from harness.namespaces import hide_host
+
+ROOT_LABS = {"journald", "node_lab", "systemd"}
+MODULE_LABS = {"node_lab", "systemd"}
+RUNS_SHOWN = 10
+
+
+def pytest_addoption(parser):
+    parser.addoption("--binary", type=Path, default=ROOT / "build/installer-guard", help="the normal build")
+    parser.addoption("--sanitized", type=Path, help="a build with sanitizers, to test as well")
+
+
+def pytest_configure(config):
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the labs are taken down
+    is_worker = hasattr(config, "workerinput")  # workers inherit the namespace
+    if not is_worker and not hide_host():
+        warning = pytest.PytestWarning("no mount namespace: tests may log to this machine's journal")
+        config.issue_config_time_warning(warning, stacklevel=2)
+
+
+def pytest_generate_tests(metafunc):
+    if "binary" in metafunc.fixturenames:
+        builds = {"release": metafunc.config.option.binary}
+        if metafunc.config.option.sanitized and not metafunc.definition.get_closest_marker("release_only"):
+            builds["sanitized"] = metafunc.config.option.sanitized
+        metafunc.parametrize("binary", [path.resolve() for path in builds.values()], ids=list(builds))
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if os.geteuid() != 0 and (item.get_closest_marker("root") or ROOT_LABS & set(item.fixturenames)):
+            item.add_marker(pytest.mark.skip(reason="needs root, for namespaces and mounts"))
+        if MODULE_LABS & set(item.fixturenames) and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    # The groups are the longest jobs, so they start first.
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+
+
+@pytest.fixture(scope="session")
+def apiserver():
+    """This worker's API server. Its tests run one after another, and none may stop it."""
+    with labs.ApiServer() as server:
+        yield server
+
+
+@pytest.fixture
+def cluster(apiserver, tmp_path):
+    """A fresh namespace and Node. No kubelet runs: the test sets each pod's status."""
+    cluster = Cluster(apiserver, tmp_path)
+    yield cluster
+    cluster.remove_pods()
+
+
+@pytest.fixture
+def private_cluster(tmp_path):
+    """Like cluster, on an API server that the test may stop and start."""
+    with labs.ApiServer() as server:
+        yield Cluster(server, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def node_lab():
+    with labs.Node() as node:
+        yield node
+
+
+@pytest.fixture
+def kubelet(node_lab, tmp_path):
+    """Like cluster, with a real kubelet and containerd that the tests of one file share."""
+    cluster = Cluster(node_lab, tmp_path, node_lab.name)
+    yield cluster
+    for manifest in node_lab.manifests.iterdir():
+        manifest.unlink()
+    node_lab.start()
+    cluster.remove_pods()
+
+
+@pytest.fixture
+def journald():
+    """An empty journal, with the project's catalog."""
+    with labs.Journald() as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def systemd():
+    """A booted systemd that the tests of one file share."""
+    with labs.Systemd() as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def systemd_apiserver(systemd):
+    with labs.ApiServer(network_pid=systemd.pid) as server:
+        yield server
+
+
+@pytest.fixture
+def systemd_cluster(systemd_apiserver, tmp_path):
+    """Like cluster, on the systemd lab's loopback."""
+    cluster = Cluster(systemd_apiserver, tmp_path)
+    yield cluster
+    cluster.remove_pods()
+
+
+@pytest.fixture
+def guard(binary, tmp_path, request):
+    """The program, connected to the cluster and the journal that the test asks for, if any."""
+    guard = Guard(binary, tmp_path / "guard")
+    for name in {"cluster", "private_cluster", "kubelet"} & set(request.fixturenames):
+        guard = guard.on(request.getfixturevalue(name))
+    if "kubelet" in request.fixturenames:
+        guard.manifest_dir = request.getfixturevalue("node_lab").manifests
+    if "journald" in request.fixturenames:
+        guard = guard.logging_to(request.getfixturevalue("journald"))
+    yield guard
+    print(*guard.finish()[-RUNS_SHOWN:], sep="\n\n")  # pytest shows this for a failed test
+    if reports := guard.sanitizer_reports():
+        pytest.fail("\n".join(reports), pytrace=False)

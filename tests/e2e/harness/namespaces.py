@@ -1,0 +1,47 @@
+"""Linux namespaces, for the test process itself."""
+
+import ctypes
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+CLONE_NEWNS, CLONE_NEWUSER, CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
+MS_REC, MS_PRIVATE = 0x4000, 0x40000
+HOST_DIRECTORIES = ("/etc/kubernetes", "/run/lock", "/run/secrets", "/run/systemd/journal")
+
+
+def _libc(function, *arguments):
+    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments) != 0:
+        raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
+
+
+def in_network_of(pid, function):
+    """Calls function in the network namespace of a process. Sockets that it opens stay there."""
+    def call():
+        with open(f"/proc/{pid}/ns/net") as namespace:
+            _libc("setns", namespace.fileno(), CLONE_NEWNET)
+        return function()
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(call).result()
+
+
+def hide_host():
+    """Covers the host's journal, credentials and manifests, for this process and its children.
+
+    Returns False if the kernel does not let us.
+    """
+    uid, gid = os.geteuid(), os.getegid()
+    probe = ["unshare", "--mount", *(["--map-root-user"] if uid else []), "true"]
+    if subprocess.run(probe, capture_output=True).returncode != 0:
+        return False
+    _libc("unshare", CLONE_NEWNS | (CLONE_NEWUSER if uid else 0))
+    if uid:
+        Path("/proc/self/setgroups").write_text("deny")
+        Path("/proc/self/uid_map").write_text(f"{uid} {uid} 1")
+        Path("/proc/self/gid_map").write_text(f"{gid} {gid} 1")
+    _libc("mount", None, b"/", None, ctypes.c_ulong(MS_REC | MS_PRIVATE), None)
+    for directory in filter(os.path.isdir, HOST_DIRECTORIES):
+        _libc("mount", b"tmpfs", directory.encode(), b"tmpfs", ctypes.c_ulong(0), None)
+    return True

@@ -1,0 +1,15 @@
+"""Where things are."""
+
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+DATA = ROOT / "tests/data"
+LABS = ROOT / "tests/lab"
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def kubernetes_program(name):
+    """The kubectl, kubelet or kube-apiserver that the labs use."""
+    script = '. tests/setup/programs.sh && command -v "$0"'
+    return subprocess.check_output(["bash", "-c", script, name], cwd=ROOT, text=True).strip()

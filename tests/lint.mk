@@ -1,0 +1,32 @@
+# Tracked files, and new ones that are not ignored.
+PROJECT_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard))
+C_FILES = $(filter %.c %.h,$(PROJECT_FILES))
+# By suffix, or by first line.
+scripts = $(sort $(filter $(1),$(PROJECT_FILES)) \
+	$(shell awk '/^.!.*$(2)/ { print FILENAME } { nextfile }' $(PROJECT_FILES)))
+
+LINTERS := lint-format lint-shell lint-python lint-warnings lint-tidy
+.PHONY: lint format $(LINTERS)
+
+lint:
+	@$(INSTALL_MISSING) lint
+	@$(MAKE) $(PARALLEL) --silent --keep-going --output-sync $(LINTERS)
+
+format:
+	clang-format -i $(C_FILES)
+
+lint-format:
+	clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	shellcheck --external-sources $(call scripts,%.sh %.bash,[\/ ](ba)?sh)
+
+lint-python:
+	flake8 $(call scripts,%.py,python)
+
+lint-warnings:
+	$(MAKE) BUILD=$(BUILD)/lint CFLAGS='-O2 -Werror' all unit-programs
+
+lint-tidy:
+	printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P $(shell nproc) -I {} clang-tidy --quiet {} -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics

@@ -1,0 +1,53 @@
+# The distribution's interpreter, which sees the distribution's pytest.
+PYTHON ?= /usr/bin/python3
+# Most tests wait rather than compute, so run two for each core. Each worker has its own API server.
+TEST_JOBS ?= $(shell cores=$$(nproc); echo $$((cores > 4 ? 8 : cores * 2)))
+TESTS ?= tests/e2e
+INSTALL_MISSING := tests/setup/install.sh
+
+SANITIZE_BUILD := $(BUILD)/sanitize
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+# Fortified calls would bypass ASan's checks.
+SANITIZE_FLAGS := BUILD=$(SANITIZE_BUILD) LDFLAGS='$(SANITIZERS)' \
+	CFLAGS='-O1 -g -fno-omit-frame-pointer -U_FORTIFY_SOURCE $(SANITIZERS)'
+# Compile on every core, unless the caller chose a number of jobs.
+PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
+UNIT_MAINS := $(filter tests/unit/test_%,$(UNIT_SOURCES))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(UNIT_MAINS),$(UNIT_SOURCES)))
+UNIT_PROGRAMS := $(UNIT_MAINS:%.c=$(BUILD)/%)
+RUN_TESTS := $(PYTHON) tests/run.py --unit $(UNIT_PROGRAMS) $(UNIT_MAINS:%.c=$(SANITIZE_BUILD)/%)
+
+.PHONY: build-deps demo test test-unit test-prerequisites unit-programs sanitized
+
+build-deps:
+	@$(INSTALL_MISSING) build
+
+demo:
+	@$(INSTALL_MISSING) demo
+	@$(MAKE) $(PARALLEL) --silent all
+	@tests/demo.sh $(PROGRAM)
+
+test:
+	@$(INSTALL_MISSING) test
+	@$(MAKE) $(PARALLEL) --silent test-prerequisites
+	@$(RUN_TESTS) --pytest $(TESTS) --binary=$(PROGRAM) --sanitized=$(SANITIZE_BUILD)/installer-guard \
+		--quiet --numprocesses=$(TEST_JOBS) --dist=loadgroup $(PYTEST_FLAGS)
+
+test-unit: unit-programs sanitized
+	@$(RUN_TESTS)
+
+# Other makefiles add to this target what their tests need built.
+test-prerequisites: all unit-programs sanitized
+
+sanitized:
+	@$(MAKE) --no-print-directory $(SANITIZE_FLAGS) all unit-programs
+
+unit-programs: $(UNIT_PROGRAMS)
+
+$(UNIT_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(UNIT_SUPPORT) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
+
+-include $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.d)
