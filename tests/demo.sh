@@ -61,7 +61,11 @@ add_installer() { # REVISION
 start_cluster() {
 	say "Starting etcd and kube-apiserver on loopback."
 	"$TESTS/lab/apiserver.sh" up "$SCRATCH/lab"
-	create -f - <<<"{apiVersion: v1, kind: Node, metadata: {name: $NODE_NAME}}"
+	create -f - <<-END
+		apiVersion: v1
+		kind: Node
+		metadata: {name: $NODE_NAME}
+	END
 }
 
 pass_a_rejected_pod() {

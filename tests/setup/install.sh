@@ -26,18 +26,21 @@ installed_packages() {
 }
 
 release_services() {
-	as_root systemctl --quiet unmask --runtime "${services[@]}"
+	as_root rm -f "${drop_ins[@]}"
 	as_root systemctl --quiet disable "${services[@]}"
 }
 
 hold_services() { # PACKAGE...: keeps their services from starting, now and at the next boot
 	local package
-	services=()
-	for package; do services+=(${SERVICE[$package]:+"${SERVICE[$package]}"}); done
-	if [ ${#services[@]} -gt 0 ] && [ -d /run/systemd/system ]; then
-		as_root systemctl --quiet mask --runtime "${services[@]}"
+	services=() drop_ins=()
+	[ -d /run/systemd/system ] || return 0
+	for package; do
+		[ "${SERVICE[$package]:-}" ] || continue
+		services+=("${SERVICE[$package]}")
+		drop_ins+=("/run/systemd/system/${SERVICE[$package]}.d/do-not-start.conf")
 		trap release_services EXIT
-	fi
+		printf '%s\n' '[Unit]' 'ConditionPathExists=!/' | as_root install -D -m 644 /dev/stdin "${drop_ins[-1]}"
+	done
 }
 
 install_packages() { # PACKAGE...
