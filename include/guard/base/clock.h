@@ -1,0 +1,46 @@
+/* Deadlines are on the monotonic clock. The wall clock is only for timestamps that others wrote or will read.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef int64_t msec_t;
+
+#define SECONDS(n) ((msec_t)(n)*1000)
+#define MINUTES(n) (SECONDS(n) * 60)
+#define NEVER (INT64_MAX / 2) /* halved, so that adding a duration cannot overflow */
+
+msec_t monotonic_now(void);
+msec_t wall_now(void);
+
+static inline msec_t earlier(msec_t a, msec_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline msec_t later(msec_t a, msec_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline msec_t clamp(msec_t value, msec_t least, msec_t most)
+{
+	return later(least, earlier(value, most));
+}
+
+/* A random duration between half of `duration` and all of it. */
+msec_t jitter(msec_t duration);
+
+/* Go's syntax, without negative values. */
+bool duration_parse(const char *text, msec_t *duration);
+/* RFC 3339. */
+bool timestamp_parse(const char *text, msec_t *time);
+
+/* Returned by value, so that it can be an argument of printf. */
+struct time_text {
+	char text[40];
+};
+
+struct time_text duration_text(msec_t duration);
+struct time_text timestamp_text(msec_t time);

@@ -1,0 +1,51 @@
+/* Errors gather context on their way up and are reported once, at the top. Failing functions return -1. */
+#pragma once
+
+#include <stdbool.h>
+
+#define PRINTF_LIKE(n) __attribute__((format(printf, n, (n) + 1)))
+
+/* The values are the program's exit codes. */
+enum failure {
+	FAILURE_NONE = 0,
+	FAILURE_GENERAL = 1,
+	FAILURE_INPUT = 2,
+	FAILURE_BLOCKED = 3,
+	FAILURE_SUPERSEDED = 4,
+	FAILURE_API = 5,
+	FAILURE_UNHEALTHY = 6,
+	FAILURE_UNCONFIRMED = 7,
+	FAILURE_ROLLED_BACK = 8,
+	FAILURE_SIGNAL = 128, /* plus the signal's number */
+};
+
+struct error {
+	int code;
+	bool past_limit;    /* the input was too much, so trying again is pointless */
+	char message[1280]; /* the cause and the object */
+	char advice[768];   /* what to do next */
+};
+
+struct error *error_set(struct error *err, int code, const char *format, ...) PRINTF_LIKE(3);
+struct error *error_set_errno(struct error *err, int code, const char *format, ...) PRINTF_LIKE(3);
+struct error *error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+struct error *error_advise(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+
+/* Inline, so that the compiler and the analyser see that these expressions are -1. */
+static inline int failed(const struct error *err)
+{
+	(void)err;
+	return -1;
+}
+
+static inline struct error *error_past_limit(struct error *err)
+{
+	err->past_limit = true;
+	return err;
+}
+
+#define fail_limit(err, ...) failed(error_past_limit(error_set(err, FAILURE_INPUT, __VA_ARGS__)))
+#define fail(...) failed(error_set(__VA_ARGS__))
+#define fail_errno(...) failed(error_set_errno(__VA_ARGS__))
+#define fail_within(...) failed(error_prefix(__VA_ARGS__))
+#define fail_advising(...) failed(error_advise(__VA_ARGS__))

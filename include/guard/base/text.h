@@ -1,0 +1,67 @@
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#include "guard/base/buffer.h"
+
+/* NULL equals only NULL. */
+static inline bool streq(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static inline bool is_empty(const char *text)
+{
+	return !text || !*text;
+}
+
+static inline const char *text_or(const char *text, const char *otherwise)
+{
+	return is_empty(text) ? otherwise : text;
+}
+
+static inline const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* What follows `prefix` in `text`, or NULL. */
+const char *after_prefix(const char *text, const char *prefix);
+bool has_suffix(const char *text, const char *suffix);
+/* Whether `text` is in a NULL-terminated list. */
+bool is_one_of(const char *text, const char *const *candidates);
+#define IS_ONE_OF(text, ...) is_one_of(text, (const char *const[]){__VA_ARGS__, NULL})
+
+/* Reads leading decimal digits, and returns what follows them; NULL if there are none or too many. */
+const char *scan_number(const char *text, int64_t *number);
+/* A whole string of digits with no leading zero, so that each number has one spelling; otherwise -1. */
+int64_t parse_number(const char *text);
+
+/* The size of the UTF-8 character at `text`, or 0 if it is malformed. */
+size_t utf8_decode(const char *text, size_t available, uint32_t *character);
+/* Whether a terminal could take the character for a command, a line break or a change of direction. */
+bool is_control(uint32_t character);
+/* Appends `text` with control characters and malformed bytes spelled out. */
+void append_printable(struct buffer *out, const char *text);
+
+/* Finds the candidate that a mistyped word most likely meant. Set `word`, offer candidates, read `best`. */
+struct suggestion {
+	const char *word, *best;
+	size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);
+
+/* A list that owns its strings. */
+struct strings {
+	char **items;
+	size_t count;
+};
+
+void strings_add(struct strings *list, const char *text);
+void strings_add_once(struct strings *list, const char *text);
+bool strings_contain(const struct strings *list, const char *text);
+void strings_sort(struct strings *list);
+void strings_join(const struct strings *list, const char *separator, struct buffer *out);
+void strings_clear(struct strings *list);
