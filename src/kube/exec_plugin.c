@@ -1,0 +1,184 @@
+#include "guard/kube/credentials.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "guard/base/file.h"
+#include "guard/base/limits.h"
+#include "guard/base/process.h"
+#include "guard/base/signals.h"
+#include "guard/codec/crypto.h"
+#include "guard/codec/document.h"
+#include "guard/codec/json_write.h"
+
+static int put_cluster(struct json_writer *json, const struct kube_config *config, struct error *err)
+{
+	AUTO(buffer_clear) struct buffer authority = {0}, encoded = {0};
+
+	if (config->authority.data)
+		buffer_puts(&authority, config->authority.data);
+	if (config->authority.file && file_read(config->authority.file, LIMIT_OBJECT, &authority, err) < 0)
+		return -1;
+	base64_encode(&authority, &encoded);
+	json_begin_object(json, "cluster");
+	json_put_string(json, "server", config->server);
+	if (authority.size > 0)
+		json_put_string(json, "certificate-authority-data", encoded.data);
+	if (config->tls_server_name)
+		json_put_string(json, "tls-server-name", config->tls_server_name);
+	if (config->proxy_url)
+		json_put_string(json, "proxy-url", config->proxy_url);
+	if (config->insecure)
+		json_put_bool(json, "insecure-skip-tls-verify", true);
+	/* Already JSON, so it is written the way a number is. */
+	json_put_value(json, "config",
+	               &(struct value){.text = text_or(config->exec.cluster_extension.data, "null")});
+	json_end_object(json);
+	return 0;
+}
+
+static void set_variable(struct strings *environment, const char *assignment)
+{
+	size_t name_size = strcspn(assignment, "=") + 1;
+
+	ARRAY_FOREACH (existing, *environment)
+		if (strncmp(*existing, assignment, name_size) == 0) {
+			string_replace(existing, assignment);
+			return;
+		}
+	strings_add(environment, assignment);
+}
+
+static int build_environment(const struct kube_config *config, bool interactive, struct strings *environment,
+                             struct error *err)
+{
+	AUTO(json_writer_clear) struct json_writer info = {0};
+
+	buffer_puts(&info.out, "KUBERNETES_EXEC_INFO=");
+	json_begin_object(&info, NULL);
+	json_put_string(&info, "apiVersion", config->exec.api_version);
+	json_put_string(&info, "kind", "ExecCredential");
+	json_begin_object(&info, "spec");
+	json_put_bool(&info, "interactive", interactive);
+	if (config->exec.wants_cluster && put_cluster(&info, config, err) < 0)
+		return -1;
+	json_end_object(&info);
+	json_end_object(&info);
+
+	for (char **inherited = environ; *inherited; inherited++)
+		strings_add(environment, *inherited);
+	ARRAY_FOREACH (assignment, config->exec.environment)
+		set_variable(environment, *assignment);
+	set_variable(environment, info.out.data);
+	strings_add(environment, NULL);
+	return 0;
+}
+
+static int start(const struct kube_config *config, int output_fd, pid_t *pid, struct error *err)
+{
+	const struct exec_plugin *plugin = &config->exec;
+	bool interactive = plugin->interactive != INTERACTIVE_NEVER && isatty(STDIN_FILENO);
+	AUTO(strings_clear) struct strings arguments = {0}, environment = {0};
+	AUTO(close_fd) int input_fd = interactive ? -1 : open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	if (plugin->interactive == INTERACTIVE_ALWAYS && !interactive)
+		return fail(err, FAILURE_INPUT,
+		            "its interactiveMode is Always, but standard input is not a terminal");
+	if (build_environment(config, interactive, &environment, err) < 0)
+		return -1;
+	strings_add(&arguments, plugin->command);
+	ARRAY_FOREACH (argument, plugin->arguments)
+		strings_add(&arguments, *argument);
+	strings_add(&arguments, NULL);
+	if (process_start(arguments.items, environment.items, input_fd, output_fd, pid, err) == 0)
+		return 0;
+	err->code = FAILURE_INPUT;
+	return plugin->install_hint ? fail_advising(err, "%s", plugin->install_hint) : -1;
+}
+
+/* Reads until the plugin has ended, not until the pipe closes: it may have left an agent behind. */
+static int collect(pid_t pid, int fd, msec_t deadline, struct buffer *output, int *status, struct error *err)
+{
+	for (bool ended = false, closed = false; !ended;) {
+		char chunk[4096];
+		ssize_t got;
+
+		if (monotonic_now() >= deadline)
+			return fail(err, FAILURE_API, "it did not finish by the deadline");
+		if (sleep_until(monotonic_now() + (closed ? 1 : 50), closed ? -1 : fd, err) < 0)
+			return -1;
+		ended = waitpid(pid, status, WNOHANG) != 0;
+		while (output->size <= LIMIT_CREDENTIAL && (got = read(fd, chunk, sizeof chunk)) > 0)
+			buffer_append(output, chunk, (size_t)got);
+		if (output->size > LIMIT_CREDENTIAL)
+			return fail_too_large(err, "its output", LIMIT_CREDENTIAL);
+		closed = got == 0;
+	}
+	return 0;
+}
+
+static int run(const struct kube_config *config, msec_t deadline, struct buffer *output, struct error *err)
+{
+	int ends[2], status = 0;
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return fail_errno(err, FAILURE_GENERAL, "cannot create a pipe");
+
+	AUTO(close_fd) int read_fd = ends[0], write_fd = ends[1];
+	if (start(config, write_fd, &pid, err) < 0)
+		return -1;
+	close_fd(&write_fd);
+	fcntl(read_fd, F_SETFL, O_NONBLOCK);
+	if (collect(pid, read_fd, deadline, output, &status, err) < 0) {
+		if (waitpid(pid, NULL, WNOHANG) == 0 && kill(pid, SIGKILL) == 0)
+			waitpid(pid, NULL, 0);
+		return -1;
+	}
+	return status == 0 ? 0 : fail(err, FAILURE_API, "it exited with %d", process_exit_code(status));
+}
+
+static int read_credential(const struct buffer *output, const char *api_version,
+                           struct credentials *credentials, struct error *err)
+{
+	AUTO(document_clear) struct document document = {0};
+	AUTO(arena_clear) struct arena arena = {0};
+	struct reader in = {.arena = &arena};
+
+	if (document_parse(output, &document, NULL, err) < 0)
+		return -1;
+	if (!streq(value_text(document.root, "kind"), "ExecCredential") ||
+	    !streq(value_text(document.root, "apiVersion"), api_version))
+		return fail(err, FAILURE_API, "it is not an ExecCredential of %s", api_version);
+
+	const struct value *status = read_object(&in, document.root, "status");
+	credentials->token = xstrdup(read_string(&in, status, "token"));
+	credentials->certificate = xstrdup(read_string(&in, status, "clientCertificateData"));
+	credentials->key = xstrdup(read_string(&in, status, "clientKeyData"));
+	credentials->expires_at = read_timestamp(&in, status, "expirationTimestamp");
+	if (reader_finish(&in, err) < 0)
+		return -1;
+	if (!credentials->certificate != !credentials->key || (!credentials->token && !credentials->key))
+		return fail(err, FAILURE_API,
+		            "its status needs a token, or both clientCertificateData and clientKeyData");
+	return 0;
+}
+
+int exec_plugin_run(const struct kube_config *config, msec_t deadline, struct credentials *credentials,
+                    struct error *err)
+{
+	AUTO(buffer_clear) struct buffer output = {0};
+
+	if (run(config, deadline, &output, err) < 0) {
+		if (err->past_limit)
+			err->code = FAILURE_API;
+		return -1;
+	}
+	if (read_credential(&output, config->exec.api_version, credentials, err) == 0)
+		return 0;
+	err->code = FAILURE_API;
+	return fail_within(err, "its output");
+}
