@@ -1,0 +1,96 @@
+/* What commands share in writing to standard output. */
+#include <inttypes.h>
+
+#include "command.h"
+
+struct json_writer *result_begin(struct invocation *invocation, enum state success, int outcome,
+                                 const struct error *err)
+{
+	struct json_writer *json = &invocation->result;
+
+	json_begin_object(json, NULL);
+	json_put_string(json, "result", state_name(outcome < 0 ? state_of_failure(err->code) : success));
+	if (invocation->options.dry_run)
+		json_put_bool(json, "dry_run", true);
+	return json;
+}
+
+void result_finish(struct invocation *invocation, const struct error *err)
+{
+	struct json_writer *json = &invocation->result;
+
+	if (!TAKE(invocation->json))
+		return;
+	if (err && json->depth == 0)
+		result_begin(invocation, STATE_FAILED, -1, err);
+	if (err) {
+		json_put_string(json, "error", err->message);
+		json_put_string(json, "advice", text_or(err->advice, NULL));
+	}
+	if (json->depth > 0)
+		json_end_object(json);
+	fputs(buffer_text(&json->out), stdout);
+	fflush(stdout);
+	json_writer_clear(json);
+}
+
+void json_put_revision(struct json_writer *json, const char *key, int64_t revision)
+{
+	if (revision == NO_REVISION)
+		json_put_string(json, key, NULL);
+	else
+		json_put_integer(json, key, revision);
+}
+
+struct revision_text revision_text(int64_t revision)
+{
+	struct revision_text out = {"-"};
+
+	if (revision != NO_REVISION)
+		snprintf(out.text, sizeof out.text, "%" PRId64, revision);
+	return out;
+}
+
+static void print_survey_table(const struct survey *survey)
+{
+	static const enum tone tones[] = {[INSTALLER_TERMINATED] = TONE_GOOD,
+	                                  [INSTALLER_BLOCKING] = TONE_BAD,
+	                                  [INSTALLER_NEWER] = TONE_PENDING,
+	                                  [INSTALLER_SELF] = TONE_PLAIN,
+	                                  [INSTALLER_IGNORED] = TONE_PLAIN};
+	struct table table = {0};
+
+	if (survey->pods.count > 0)
+		TABLE_ROW(&table, TONE_PLAIN, "VERDICT", "POD", "REVISION", "REASON");
+	ARRAY_FOREACH (pod, survey->pods)
+		TABLE_ROW(&table, tones[pod->verdict], installer_verdict_name(pod->verdict), pod->name,
+		          revision_text(pod->revision).text, pod->reason);
+	table_print(&table, "");
+}
+
+void print_survey(struct invocation *invocation, const struct survey *survey, int outcome,
+                  const struct error *err)
+{
+	/* After any other failure, the survey is partial or out of date. */
+	if (outcome < 0 && err->code != FAILURE_BLOCKED && err->code != FAILURE_SUPERSEDED)
+		return;
+	if (!invocation->json) {
+		print_survey_table(survey);
+		return;
+	}
+
+	struct json_writer *json = result_begin(invocation, STATE_CLEAR, outcome, err);
+	json_put_string(json, "node", invocation->session.node);
+	json_put_string(json, "namespace", invocation->session.namespace);
+	json_begin_array(json, "pods");
+	ARRAY_FOREACH (pod, survey->pods) {
+		json_begin_object(json, NULL);
+		json_put_string(json, "name", pod->name);
+		json_put_string(json, "namespace", pod->namespace);
+		json_put_revision(json, "revision", pod->revision);
+		json_put_string(json, "verdict", installer_verdict_name(pod->verdict));
+		json_put_string(json, "reason", pod->reason);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}

@@ -1,0 +1,71 @@
+/* Puts a survey of installer pods into words. */
+#include "guard/flow/guard.h"
+
+static const struct surveyed_pod *last_with(const struct survey *survey, enum installer_verdict verdict)
+{
+	const struct surveyed_pod *last = NULL;
+
+	ARRAY_FOREACH (pod, survey->pods)
+		if (pod->verdict == verdict && (!last || pod->being_deleted || !last->being_deleted))
+			last = pod;
+	return last;
+}
+
+/* An operator's arguments are out of an admin's reach, so --ignore-pod is not the only advice. */
+static int advise_on_blocker(const struct surveyed_pod *pod, struct error *err)
+{
+	if (pod->being_deleted)
+		return fail_advising(err,
+		                     "If 'crictl ps --label io.kubernetes.pod.name=%s' on the node lists "
+		                     "nothing, it is dead: "
+		                     "run 'kubectl delete pod -n %s %s --force --grace-period=0'",
+		                     pod->name, pod->namespace, pod->name);
+	return fail_advising(err,
+	                     "Look at it with 'kubectl describe pod -n %s %s'; if it will never run, delete "
+	                     "it or pass --ignore-pod",
+	                     pod->namespace, pod->name);
+}
+
+int survey_conclude(const struct survey *survey, struct report *report, struct error *err)
+{
+	const struct surveyed_pod *newer = last_with(survey, INSTALLER_NEWER);
+	const struct surveyed_pod *blocker = last_with(survey, INSTALLER_BLOCKING);
+	AUTO(buffer_clear) struct buffer blockers = {0};
+
+	ARRAY_FOREACH (pod, survey->pods)
+		if (pod->overruled)
+			report_warning(report, "ignoring installer pod %s: %s", pod->name, pod->reason);
+	report_blame(report, newer ? newer->name : blocker ? blocker->name : NULL);
+	if (newer) {
+		error_set(err, FAILURE_SUPERSEDED, "installer pod %s exists, and its %s", newer->name,
+		          newer->reason);
+		return fail_advising(err, "Leave the node to that revision");
+	}
+	if (!blocker)
+		return 0;
+	survey_describe(survey, INSTALLER_BLOCKING, &blockers);
+	error_set(err, FAILURE_BLOCKED, "another installer can still write: %s", blockers.data);
+	return advise_on_blocker(blocker, err);
+}
+
+void survey_report_clear(const struct survey *survey, struct report *report)
+{
+	size_t terminated = survey_count(survey, INSTALLER_TERMINATED),
+	       ignored = survey_count(survey, INSTALLER_IGNORED);
+	AUTO(buffer_clear) struct buffer reason = {0};
+
+	ARRAY_FOREACH (pod, survey->pods)
+		report_detail(report, 2, "%s: %s: %s", pod->name, installer_verdict_name(pod->verdict),
+		              pod->reason);
+	if (terminated > 0)
+		buffer_printf(&reason, "%zu installer pod%s terminated", terminated,
+		              terminated == 1 ? " has" : "s have");
+	if (ignored > 0)
+		buffer_printf(&reason, "%s%zu %s ignored", terminated > 0 ? ", " : "", ignored,
+		              ignored == 1 ? "pod is" : "pods are");
+	if (reason.size == 0)
+		buffer_puts(&reason, "there is no other installer pod");
+	report_state(report, &(struct notice){.state = STATE_CLEAR, .reason = reason.data},
+	             "%s on node %s%s%s", reason.data, report->node,
+	             report->namespace ? " in namespace " : "", report->namespace ?: "");
+}
