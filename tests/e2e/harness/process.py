@@ -80,6 +80,13 @@ class Process:
     def signal(self, number):
         self._child.send_signal(number)
 
+    @contextlib.contextmanager
+    def paused(self):
+        """Stops the process meanwhile, so that it finds several changes at once."""
+        self.signal(signal.SIGSTOP)
+        yield
+        self.signal(signal.SIGCONT)
+
     def wait(self, timeout=PATIENCE):
         """Waits for the end, and returns the Result."""
         __tracebackhide__ = True
