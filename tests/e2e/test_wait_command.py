@@ -155,7 +155,7 @@ def test_lock_file_that_cannot_be_created(cluster, guard, tmp_path):
 def test_default_lock_is_one_for_each_namespace(cluster, guard, tmp_path):
     locks = tmp_path / "locks"
     locks.mkdir()
-    private = guard.under("unshare", "--mount", "sh", "-c", 'mount --bind "$0" /var/lock && exec "$@"', locks)
+    private = guard.seeing(locks, at="/var/lock")
     private.start("wait", "--", "sh", "-c", UNTIL_RELEASED).wait_for("started")
     private.run("wait", "--timeout=0", "--", "true", code=3)
     private.run("wait", "--timeout=0", "-n", cluster.add_namespace(), "--", "true", code=0)

@@ -37,6 +37,10 @@ class Guard:
         """A runner that sees the journald lab's socket."""
         return self.under("nsenter", "--mount", f"--target={journald.pid}", f"--wdns={self.home}")
 
+    def seeing(self, directory, at):
+        """A runner with a directory mounted over another, in a mount namespace of its own. Needs root."""
+        return self.under("unshare", "--mount", "sh", "-c", f'mount --bind "$0" {at} && exec "$@"', directory)
+
     def under(self, *wrapper):
         """A runner that starts the program through another: under("strace", "-f")."""
         guard = copy.copy(self)
