@@ -13,6 +13,8 @@ from harness.terminal import Terminal
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 HOSTILE = "a\x1b[2J\x1b]0;title\x07\r\nGUARD_STATE=clear\nPRIORITY=0\x00\x08\x7f\x9b\u202ez"
 CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")
+# As systemd does for a service whose standard error is the journal.
+AS_UNIT = ("sh", "-c", 'export JOURNAL_STREAM=$(stat -L -c %d:%i /proc/self/fd/2); exec "$@"', "sh")
 
 
 def ours(journald, **fields):
@@ -68,11 +70,15 @@ def test_catalog_has_exactly_the_ids_of_the_states(journald):
 
 
 def test_entry_is_not_doubled_when_standard_error_is_the_journal(cluster, journald, guard):
-    # Under a unit, systemd names the stream in this way.
-    name_stream = 'export JOURNAL_STREAM=$(stat -L -c %d:%i /proc/self/fd/2); exec "$@"'
-    result = guard.under("sh", "-c", name_stream, "sh").run("check", code=0)
+    result = guard.under(*AS_UNIT).run("check", code=0)
     assert not result.stderr and len(ours(journald, GUARD_STATE="clear")) == 1
     assert "clear" in guard.run("check", env={"JOURNAL_STREAM": "1:2"}, code=0).stderr
+
+
+@pytest.mark.root
+def test_entry_is_not_lost_when_the_socket_of_that_journal_is_out_of_reach(cluster, guard, tmp_path):
+    (tmp_path / "empty").mkdir()
+    assert "clear" in guard.seeing(tmp_path / "empty", at="/run").under(*AS_UNIT).run("check", code=0).stderr
 
 
 def test_credentials_are_in_no_log(cluster, journald, guard):
