@@ -90,7 +90,7 @@ bool timestamp_parse(const char *text, msec_t *time)
 	/* YAML libraries that rewrite a dump put a space before the time. */
 	if (!rest || !*rest || !strchr("Tt ", *rest) || !(rest = strptime(rest + 1, "%H:%M:%S", &fields)))
 		return false;
-	if (*rest == '.')
+	if (*rest == '.' && strspn(rest + 1, DIGITS) > 0)
 		for (msec_t scale = 100; *++rest >= '0' && *rest <= '9'; scale /= 10)
 			fraction += (*rest - '0') * scale;
 	rest = strptime(rest, "%z", &zone);

@@ -93,11 +93,14 @@ int document_parse(const struct buffer *text, struct document *document, struct 
 	AUTO(close_stream) FILE *input = fmemopen((char *)buffer_text(text), text->size, "r");
 	AUTO(document_clear) struct document only = {0};
 	const struct json_handler handler = {.document = take_only, .context = &only};
+	struct syntax unwanted;
 
+	syntax = syntax ?: &unwanted;
 	if (!input)
 		return fail_errno(err, FAILURE_GENERAL, "cannot read from memory");
-	if (documents_read(input, &handler, syntax ?: &(struct syntax){0}, err) < 0)
+	if (documents_read(input, &handler, syntax, err) < 0)
 		return -1;
+	syntax->empty = !only.root;
 	return hand_over(&only, document, err);
 }
 

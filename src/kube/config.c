@@ -33,15 +33,16 @@ void kube_config_clear(struct kube_config *config)
 	*config = (struct kube_config){0};
 }
 
-static int add_file(struct kubeconfig_files *files, const char *path, struct error *err)
+static int add_file(struct kubeconfig_files *files, const char *path, bool may_be_empty, struct error *err)
 {
 	AUTO(buffer_clear) struct buffer text = {0};
+	struct syntax syntax = {0};
 	struct document document;
 
 	if (file_read(path, LIMIT_OBJECT, &text, err) < 0)
 		return fail_within(err, "kubeconfig");
-	if (document_parse(&text, &document, NULL, err) < 0)
-		return fail_within(err, "kubeconfig %s", path);
+	if (document_parse(&text, &document, &syntax, err) < 0)
+		return syntax.empty && may_be_empty ? 0 : fail_within(err, "kubeconfig %s", path);
 	ARRAY_APPEND(*files, (struct kubeconfig_file){.path = xstrdup(path), .document = document});
 	return 0;
 }
@@ -53,11 +54,9 @@ static int add_listed_files(struct kubeconfig_files *files, const char *list, st
 	char *rest = copy;
 
 	for (const char *path; (path = strsep(&rest, ":"));) {
-		struct stat status;
-		bool absent = stat(path, &status) < 0 ? errno == ENOENT
-		                                      : S_ISREG(status.st_mode) && status.st_size == 0;
+		bool absent = access(path, F_OK) < 0 && errno == ENOENT;
 
-		if (!absent && add_file(files, path, err) < 0)
+		if (!absent && add_file(files, path, true, err) < 0)
 			return -1;
 	}
 	return files->count > 0
@@ -89,7 +88,7 @@ static int add_home_file(struct kubeconfig_files *files, struct error *err)
 	AUTO_FREE char *path = xformat("%s/.kube/config", text_or(getenv("HOME"), "~"));
 
 	if (access(path, F_OK) == 0 || errno != ENOENT)
-		return add_file(files, path, err);
+		return add_file(files, path, false, err);
 	error_set(err, FAILURE_INPUT,
 	          "no credentials: KUBECONFIG is not set, there is no service account, and %s does not exist",
 	          path);
@@ -104,7 +103,7 @@ static int find(const char *path, const char *context, struct kube_config *confi
 	int result;
 
 	if (path)
-		result = add_file(&files, path, err);
+		result = add_file(&files, path, false, err);
 	else if (!is_empty(list))
 		result = add_listed_files(&files, list, err);
 	else if (!context && !is_empty(host) && access(SERVICE_ACCOUNT "/token", F_OK) == 0)

@@ -49,6 +49,22 @@ static bool is_loopback(const char *host)
 	       (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
 }
 
+/* libcurl matches NO_PROXY against the URL's host, which with tls-server-name is not the server's. */
+static bool is_exempt_from_proxy(const char *host)
+{
+	AUTO_FREE char *list = xstrdup(text_or(getenv("no_proxy"), text_or(getenv("NO_PROXY"), "")));
+	char *rest = NULL;
+
+	for (const char *entry = strtok_r(list, ", ", &rest); entry; entry = strtok_r(NULL, ", ", &rest)) {
+		AUTO_FREE char *domain = xformat(".%s", entry + (*entry == '.')),
+		               *bracketed = xformat("[%s]", entry);
+
+		if (IS_ONE_OF(host, domain + 1, bracketed) || has_suffix(host, domain))
+			return true;
+	}
+	return false;
+}
+
 /* libcurl verifies the URL's host, so that becomes the name, and the real address is given on the side. */
 static int use_server_name(struct endpoint *endpoint, CURLU *url, const char *host, struct error *err)
 {
@@ -59,6 +75,7 @@ static int use_server_name(struct endpoint *endpoint, CURLU *url, const char *ho
 	if (name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:")] ||
 	    curl_url_set(url, CURLUPART_HOST, bracketed, 0) != CURLUE_OK)
 		return fail(err, FAILURE_INPUT, "tls-server-name \"%s\" is not a host name", name);
+	endpoint->direct |= is_exempt_from_proxy(host);
 	endpoint->connect_to = curl_slist_append(NULL, route);
 	endpoint->host_header = xformat("Host: %s:%s", host, port);
 	return 0;
@@ -80,7 +97,7 @@ static int parse_server(struct endpoint *endpoint, struct error *err)
 	if (!IS_ONE_OF(scheme, "https", "http") || strpbrk(server, "?#"))
 		return fail(err, FAILURE_INPUT, "the server is not a URL like https://host:6443");
 	endpoint->secure = streq(scheme, "https");
-	endpoint->loopback = is_loopback(host);
+	endpoint->direct = is_loopback(host);
 	endpoint->server = url_without_slash(url);
 	if (endpoint->secure && endpoint->config->tls_server_name &&
 	    use_server_name(endpoint, url, host, err) < 0)
@@ -147,7 +164,7 @@ static CURLcode set_proxy(const struct endpoint *endpoint, CURL *easy)
 	if (proxy)
 		return curl_easy_setopt(easy, CURLOPT_PROXY, proxy)
 		               ?: curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
-	return endpoint->loopback ? curl_easy_setopt(easy, CURLOPT_PROXY, "") : CURLE_OK;
+	return endpoint->direct ? curl_easy_setopt(easy, CURLOPT_PROXY, "") : CURLE_OK;
 }
 
 int endpoint_apply(const struct endpoint *endpoint, const struct credentials *credentials, const char *path,

@@ -244,6 +244,13 @@ void transport_cancel(struct transport *transport, struct exchange *exchange)
 
 static enum exchange_state describe_failure(CURLcode code, const char *problem, struct error *err)
 {
+	/* libcurl would quote the URL, password and all. */
+	if (strcasestr(problem, "unsupported proxy")) {
+		error_set(err, FAILURE_INPUT,
+		          "the proxy is not a URL like http://host:3128 or socks5://host:1080");
+		error_advise(err, "Correct the kubeconfig's proxy-url, or HTTPS_PROXY");
+		return EXCHANGE_HOPELESS;
+	}
 	error_set(err, FAILURE_API, "%s", text_or(problem, curl_easy_strerror(code)));
 	switch (code) {
 	case CURLE_PEER_FAILED_VERIFICATION:

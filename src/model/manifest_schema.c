@@ -258,5 +258,9 @@ int manifest_validate(const struct manifest *manifest, struct strings *unknown_k
 		            (pod_spec ?: root)->line);
 	if (check_names(volumes, "volume", err) < 0 || check_containers(containers, volumes, err) < 0)
 		return -1;
+	VALUE_FOREACH (init, value_get(pod_spec, "initContainers"))
+		if (first_named(containers, value_text(init, "name")))
+			return fail(err, FAILURE_INPUT, "line %u: a second container is named %s", init->line,
+			            value_text(init, "name"));
 	return check_containers(value_get(pod_spec, "initContainers"), volumes, err);
 }

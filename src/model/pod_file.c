@@ -75,6 +75,10 @@ static int read_document(void *context, struct document *document, struct error 
 	if (!items)
 		return fail(err, FAILURE_INPUT, "line %u: the %s has no items key: it is truncated",
 		            root->line, kind->text);
+	if (!is_empty(value_text(value_get(root, "metadata"), "continue")))
+		return fail(err, FAILURE_INPUT,
+		            "line %u: metadata.continue is set: this is only one page of the list",
+		            value_get(root, "metadata")->line);
 	if (untyped_item_line && streq(kind->text, "List"))
 		return fail(err, FAILURE_INPUT, "line %u: an item of the List has no kind",
 		            untyped_item_line);

@@ -10,6 +10,7 @@
 struct syntax {
 	bool yaml;
 	bool starts_empty; /* the first YAML document has no content */
+	bool empty;        /* none has; set by document_parse(), which then fails */
 };
 
 /* Hands over every document that has content. */

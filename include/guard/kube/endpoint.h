@@ -11,7 +11,8 @@ struct endpoint {
 	char *base_url; /* as it is requested: with tls-server-name, that is its host */
 	char *host_header;
 	struct curl_slist *connect_to;
-	bool secure, loopback;
+	bool secure;
+	bool direct; /* whatever HTTPS_PROXY says */
 	int authority_fd;
 };
 
