@@ -1,0 +1,19 @@
+/* An admin's request that installers and pruners leave a static pod alone. */
+#pragma once
+
+#include "guard/base/clock.h"
+#include "guard/store/store.h"
+
+#define HOLD_SUFFIX ".hold"
+
+struct hold {
+	char *reason; /* NULL if there is no hold */
+	msec_t since;
+};
+
+int hold_read(const struct store *store, const char *pod, struct hold *hold, struct error *err);
+/* Fails with FAILURE_BLOCKED if there is one. */
+int hold_check(const struct store *store, const char *pod, struct error *err);
+/* Under the lock. A NULL reason lifts the hold. */
+int hold_write(struct store *store, const char *pod, const char *reason, struct error *err);
+void hold_clear(struct hold *hold);

@@ -1,0 +1,23 @@
+#include "guard/policy/retention.h"
+
+bool revisions_contain(const struct revisions *revisions, int64_t revision)
+{
+	ARRAY_FOREACH (each, *revisions)
+		if (*each == revision)
+			return true;
+	return false;
+}
+
+const char *retention_reason(const struct retention *retention, const struct revisions *on_disk,
+                             int64_t revision)
+{
+	int64_t newer = 0;
+
+	if (revision > retention->max_eligible)
+		return "above --max-eligible-revision";
+	if (revisions_contain(&retention->protected, revision))
+		return "in --protected-revisions";
+	ARRAY_FOREACH (other, *on_disk)
+		newer += *other > revision;
+	return newer < retention->keep_newest ? "among the newest, by --keep" : NULL;
+}

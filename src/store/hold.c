@@ -1,0 +1,58 @@
+#include "guard/store/hold.h"
+
+#include "guard/codec/json_write.h"
+#include "guard/store/record.h"
+
+void hold_clear(struct hold *hold)
+{
+	free(TAKE(hold->reason));
+}
+
+int hold_read(const struct store *store, const char *pod, struct hold *hold, struct error *err)
+{
+	AUTO_FREE char *name = xformat("%s" HOLD_SUFFIX, pod);
+	AUTO(buffer_clear) struct buffer text = {0};
+	AUTO(document_clear) struct document document = {0};
+	int found = dir_read(&store->records, name, &text, NULL, err);
+
+	if (found <= 0)
+		return found;
+	if (record_document_parse(&text, &document, err) < 0) {
+		err->code = FAILURE_GENERAL;
+		error_prefix(err, "cannot read the hold %s/%s", store->records.path, name);
+		return fail_advising(err, "Remove the file to lift the hold");
+	}
+	*hold = (struct hold){.reason = xstrdup(value_text(document.root, "reason") ?: ""),
+	                      .since = later(parse_number(value_text(document.root, "since")), 0)};
+	return 0;
+}
+
+int hold_check(const struct store *store, const char *pod, struct error *err)
+{
+	AUTO(hold_clear) struct hold hold = {0};
+
+	if (hold_read(store, pod, &hold, err) < 0)
+		return -1;
+	if (!hold.reason)
+		return 0;
+	error_set(err, FAILURE_BLOCKED, "%s is on hold since %s: %.600s", pod,
+	          timestamp_text(hold.since).text, hold.reason);
+	return fail_advising(err, "When the repair is over, run 'installer-guard hold --pod %s --release'",
+	                     pod);
+}
+
+int hold_write(struct store *store, const char *pod, const char *reason, struct error *err)
+{
+	AUTO_FREE char *name = xformat("%s" HOLD_SUFFIX, pod);
+	AUTO(json_writer_clear) struct json_writer json = {0};
+
+	json_begin_object(&json, NULL);
+	json_put_integer(&json, "version", RECORD_VERSION);
+	json_put_string(&json, "reason", reason);
+	json_put_integer(&json, "since", wall_now());
+	json_end_object(&json);
+	if ((reason ? store_replace_record(store, name, &json.out, err)
+	            : dir_remove(&store->records, name, err)) < 0)
+		return -1;
+	return dir_sync(&store->records, err);
+}
