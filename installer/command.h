@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "guard/codec/json_write.h"
+#include "guard/flow/confirm.h"
 #include "guard/flow/guard.h"
 #include "guard/report/table.h"
 #include "options.h"
@@ -11,6 +12,7 @@ struct invocation {
 	struct options options;
 	struct report report;
 	struct session session;
+	struct layout layout;
 	char *host_name;
 	bool json;
 	struct json_writer result; /* with -o json; main() adds the error and closes it */
@@ -42,6 +44,9 @@ const struct command *command_find(const char *name, struct error *err);
 
 /* Finds out which node this is. */
 int invocation_find_node(struct invocation *invocation, struct error *err);
+/* Likewise, for a job that only logs the name, and so must not fail for it. */
+void invocation_name_node(struct invocation *invocation);
+void invocation_confirmation(struct invocation *invocation, struct confirmation *confirmation);
 /* Finds the node, reads the credentials, and settles on one namespace. */
 int invocation_connect(struct invocation *invocation, struct error *err);
 int invocation_guard_rules(const struct invocation *invocation, struct guard_rules *rules, struct error *err);
@@ -59,6 +64,12 @@ struct revision_text {
 
 struct revision_text revision_text(int64_t revision);
 
+/* Begins an element of "pods". */
+void result_begin_pod(struct json_writer *json, const char *namespace, const char *name, const char *reason);
+/* One line for people. Any text is safe to pass. */
+void print_line(enum tone tone, const char *format, ...) PRINTF_LIKE(2);
+/* Adds the changes to the JSON document, or lists those of a dry run. */
+void print_changes(struct invocation *invocation, const struct commit *commit);
 /* The result of check and wait. */
 void print_survey(struct invocation *invocation, const struct survey *survey, int outcome,
                   const struct error *err);

@@ -24,6 +24,26 @@ int invocation_find_node(struct invocation *invocation, struct error *err)
 	return 0;
 }
 
+void invocation_name_node(struct invocation *invocation)
+{
+	invocation_find_node(invocation, &(struct error){0});
+}
+
+void invocation_confirmation(struct invocation *invocation, struct confirmation *confirmation)
+{
+	const struct options *options = &invocation->options;
+
+	*confirmation =
+	        (struct confirmation){.budget = options->wait_ready < 0 ? MINUTES(5) : options->wait_ready,
+	                              .ready_for = options->ready_for};
+	if (confirmation->budget <= confirmation->ready_for)
+		report_warning(
+		        &invocation->report,
+		        "--wait-ready=%s leaves no time for --ready-for=%s, so no pod can be confirmed",
+		        duration_text(confirmation->budget).text,
+		        duration_text(confirmation->ready_for).text);
+}
+
 int invocation_connect(struct invocation *invocation, struct error *err)
 {
 	if (invocation_find_node(invocation, err) < 0 || session_connect(&invocation->session, err) < 0)

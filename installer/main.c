@@ -5,7 +5,9 @@
 #include "guard/base/signals.h"
 
 const struct command *const commands[] = {
-        &wait_command, &check_command, &help_command, &completion_command, &manual_command, NULL,
+        &wait_command, &check_command,  &install_command, &prune_command,      &rollback_command,
+        &hold_command, &health_command, &help_command,    &completion_command, &manual_command,
+        NULL,
 };
 
 const struct command *command_find(const char *name, struct error *err)
@@ -38,6 +40,11 @@ static void start_session(struct invocation *invocation)
 	                                       .namespace = options->namespace,
 	                                       .poll_interval = later(options->poll_interval, 50),
 	                                       .dry_run = options->dry_run};
+	invocation->layout = (struct layout){
+	        options->resource_dir,
+	        options->manifest_dir,
+	        {options->manifests_lock_file,
+	         streq(options->lock_file, options->manifests_lock_file) ? NULL : options->lock_file}};
 	session_start(&invocation->session, options->timeout);
 }
 

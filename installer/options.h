@@ -2,8 +2,7 @@
  */
 #pragma once
 
-#include "guard/base/clock.h"
-#include "guard/base/text.h"
+#include "guard/flow/fetch.h"
 
 enum command_id {
 	WAIT = 1 << 0,
@@ -17,10 +16,6 @@ enum command_id {
 	REAP = 1 << 8,
 	UNGATE = 1 << 9,
 	DESCRIBE = 1 << 10, /* the commands that only print what the program is */
-};
-
-struct object_flags {
-	struct strings configmaps, secrets, optional_configmaps, optional_secrets;
 };
 
 /* A number or a duration with no default is -1 until it is given. */
@@ -42,7 +37,7 @@ struct options {
 	char *lock_file;
 
 	char *pod, *cert_dir, *manifest, *require_healthy, *rollback, *reason;
-	struct object_flags revisioned, certs;
+	struct object_names revisioned, certs;
 	bool allow_downgrade, offline, release;
 	msec_t wait_ready, ready_for;
 	int64_t to_revision, max_eligible_revision, keep;

@@ -1,5 +1,6 @@
 /* What commands share in writing to standard output. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "command.h"
 
@@ -51,6 +52,54 @@ struct revision_text revision_text(int64_t revision)
 	return out;
 }
 
+void result_begin_pod(struct json_writer *json, const char *namespace, const char *name, const char *reason)
+{
+	json_begin_object(json, NULL);
+	json_put_string(json, "namespace", namespace);
+	json_put_string(json, "name", name);
+	json_put_string(json, "reason", reason);
+}
+
+void print_line(enum tone tone, const char *format, ...)
+{
+	AUTO(buffer_clear) struct buffer line = {0};
+	bool coloured = tone != TONE_PLAIN && has_colour(STDOUT_FILENO);
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *text = xvformat(format, arguments);
+	va_end(arguments);
+	append_printable(&line, text);
+	printf("%s%s%s\n", coloured ? tone_start(tone) : "", buffer_text(&line), coloured ? TONE_END : "");
+}
+
+void print_changes(struct invocation *invocation, const struct commit *commit)
+{
+	static const char *const actions[] = {
+	        [CHANGE_ADD] = "add", [CHANGE_REPLACE] = "change", [CHANGE_REMOVE] = "remove"};
+	struct json_writer *json = &invocation->result;
+	struct table table = {0};
+
+	if (invocation->json) {
+		json_begin_array(json, "changes");
+		ARRAY_FOREACH (change, commit->changes) {
+			json_begin_object(json, NULL);
+			json_put_string(json, "action", actions[change->kind]);
+			json_put_string(json, "path", change->path);
+			json_end_object(json);
+		}
+		json_end_array(json);
+	} else if (commit->dry_run) {
+		print_line(TONE_PLAIN, "Revision %s of %s would %s",
+		           revision_text(commit->version.revision).text, invocation->options.pod,
+		           commit->changes.count > 0 ? "be made live:" : "change no file.");
+		ARRAY_FOREACH (change, commit->changes)
+			TABLE_ROW(&table, change->kind == CHANGE_ADD ? TONE_GOOD : TONE_PENDING,
+			          actions[change->kind], change->path);
+		table_print(&table, "  ");
+	}
+}
+
 static void print_survey_table(const struct survey *survey)
 {
 	static const enum tone tones[] = {[INSTALLER_TERMINATED] = TONE_GOOD,
@@ -84,12 +133,9 @@ void print_survey(struct invocation *invocation, const struct survey *survey, in
 	json_put_string(json, "namespace", invocation->session.namespace);
 	json_begin_array(json, "pods");
 	ARRAY_FOREACH (pod, survey->pods) {
-		json_begin_object(json, NULL);
-		json_put_string(json, "name", pod->name);
-		json_put_string(json, "namespace", pod->namespace);
+		result_begin_pod(json, pod->namespace, pod->name, pod->reason);
 		json_put_revision(json, "revision", pod->revision);
 		json_put_string(json, "verdict", installer_verdict_name(pod->verdict));
-		json_put_string(json, "reason", pod->reason);
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -31,6 +31,8 @@ static int run(struct invocation *invocation, struct error *err)
 	if (!has_command)
 		return 0;
 	result_finish(invocation, NULL);
+	guard_clear(&guard);
+	session_disconnect(&invocation->session);
 	strings_add(&options->arguments, NULL);
 	return exclusive_run(options->arguments.items, lock_fd, err);
 }

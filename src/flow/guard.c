@@ -8,6 +8,7 @@ void guard_clear(struct guard *guard)
 {
 	pod_watch_clear(&guard->watch);
 	survey_clear(&guard->survey);
+	*guard = (struct guard){0};
 }
 
 void guard_note(struct guard *guard, msec_t happened_at, const char *sign)
@@ -181,6 +182,7 @@ int guard_look(struct guard *guard, struct error *err)
 	prepare_watch(guard);
 	if (guard->session->client && pod_watch_refresh(&guard->watch, err) < 0)
 		return -1;
+	guard->watch.changed = false;
 	return judge(guard, NULL, &wake, err);
 }
 

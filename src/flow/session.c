@@ -65,7 +65,7 @@ int session_default_namespace(struct session *session, struct error *err)
 		          session->client->config.origin, namespace);
 		return fail_advising(err, "Pass --namespace");
 	}
-	session->namespace = session->report->namespace = namespace;
+	session->namespace = session->report->namespace = session->default_namespace = xstrdup(namespace);
 	return 0;
 }
 
@@ -79,9 +79,15 @@ int session_sleep(struct session *session, msec_t until, struct error *err)
 	return 0;
 }
 
-void session_clear(struct session *session)
+void session_disconnect(struct session *session)
 {
 	client_close(&session->client);
+}
+
+void session_clear(struct session *session)
+{
+	session_disconnect(session);
+	free(TAKE(session->default_namespace));
 }
 
 struct pod_watch session_watch(const struct session *session, struct pod_query query)

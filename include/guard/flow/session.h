@@ -13,6 +13,7 @@ struct session {
 
 	msec_t started, deadline; /* of waiting */
 	struct client *client;    /* NULL until connected */
+	char *default_namespace;
 };
 
 /* Starts the clock. With a timeout of 0 nothing is waited for, but requests still get time. */
@@ -22,6 +23,7 @@ int session_connect(struct session *session, struct error *err);
 /* Unless a namespace was given, takes that of the credentials. */
 int session_default_namespace(struct session *session, struct error *err);
 int session_sleep(struct session *session, msec_t until, struct error *err);
+void session_disconnect(struct session *session);
 void session_clear(struct session *session);
 
 /* A watch on the query, ready for its first list. */

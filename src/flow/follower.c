@@ -1,0 +1,58 @@
+#include "guard/flow/confirm.h"
+
+#include "guard/base/file.h"
+
+void follower_start(struct follower *follower, const struct session *session, const struct static_pod *pod)
+{
+	const struct live_manifest *live = &pod->live;
+
+	follower_clear(follower);
+	follower->version = live->version;
+	follower->written_at = modified_at(&live->status);
+	follower->arrival = live->activation ? live->activation->arrival : (struct arrival){0};
+	follower->namespace = xstrdup(live->manifest.namespace);
+	follower->name = xformat("%s-%s", live->manifest.name, session->node);
+	follower->label = xstrdup(live->manifest.revision_label);
+	follower->watch = session_watch(session, (struct pod_query){.namespace = follower->namespace,
+	                                                            .node = session->node,
+	                                                            .name = follower->name});
+}
+
+bool follower_follows(const struct follower *follower, const struct static_pod *pod)
+{
+	return version_equal(&follower->version, &pod->live.version) &&
+	       follower->written_at == modified_at(&pod->live.status);
+}
+
+enum mirror_state follower_judge(struct follower *follower, msec_t ready_for, msec_t *wake)
+{
+	const struct pod *mirror = pod_set_find(&follower->watch.pods, follower->namespace, follower->name);
+	struct buffer *reason = &follower->reason;
+
+	buffer_truncate(reason, 0);
+	if (!mirror || !mirror_is_current(&follower->arrival, follower->label, mirror)) {
+		buffer_puts(reason,
+		            mirror ? "the mirror pod is still the old one" : "there is no mirror pod yet");
+		follower->probation = (struct probation){0};
+		return follower->state = MIRROR_UNREADY;
+	}
+	/* While the API server was away, the kubelet could not tell it of a crash. */
+	follower->state = probation_observe(&follower->probation, mirror, ready_for,
+	                                    follower->watch.client->last_failure, monotonic_now(), reason);
+	follower->restarts = pod_restarts(mirror, true);
+	if (follower->state == MIRROR_PROVING) {
+		buffer_printf(reason, ", and must stay so for %s", duration_text(ready_for).text);
+		*wake = earlier(*wake, follower->probation.healthy_since + ready_for);
+	}
+	return follower->state;
+}
+
+void follower_clear(struct follower *follower)
+{
+	pod_watch_clear(&follower->watch);
+	free(follower->namespace);
+	free(follower->name);
+	free(follower->label);
+	buffer_clear(&follower->reason);
+	*follower = (struct follower){0};
+}
