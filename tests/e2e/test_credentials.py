@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from harness import pods, rule
+from harness import eventually, pods, rule
 from harness.cluster import encode
 from harness.encodings import SAVED_AS, YAML_SAVED_AS
 from harness.relay import Relay
@@ -49,6 +49,14 @@ def save(path, config):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(yaml.safe_dump(config))
     return path
+
+
+def key_pair(cluster, user):
+    return "".join((cluster.server.pki / f"{user}.{part}").read_text() for part in ("crt", "key"))
+
+
+def both_in(pem):
+    return {"client-certificate": str(pem), "client-key": str(pem)}
 
 
 def trusting(cluster, authority):
@@ -102,6 +110,7 @@ def test_order_is_flag_then_variable_then_in_cluster_then_home(cluster, guard, c
     assert namespace("--kubeconfig", flag, KUBECONFIG=variable) == "kube-system"
     assert namespace(KUBECONFIG=variable) == "kube-public"
     assert namespace() == cluster.namespace
+    assert namespace(KUBECONFIG=kubeconfig_for(None, tmp_path / "unset")) == cluster.namespace  # as kubectl
     assert namespace(KUBERNETES_SERVICE_HOST=None) == "default"
 
 
@@ -141,14 +150,39 @@ def test_credentials_of_the_kubelet(cluster, guard, tmp_path):
     if not cluster.api.find("/api/v1/nodes/lab-node"):
         cluster.add_node("lab-node")
     pem = tmp_path / "kubelet-client-current.pem"
-    pem.write_text("".join((cluster.server.pki / name).read_text() for name in ("node.crt", "node.key")))
-    env = {"NODE_NAME": "lab-node",
-           "KUBECONFIG": cluster.write_kubeconfig({"client-certificate": str(pem), "client-key": str(pem)})}
+    pem.write_text(key_pair(cluster, "node"))
+    env = {"NODE_NAME": "lab-node", "KUBECONFIG": cluster.write_kubeconfig(both_in(pem))}
     guard.run("check", env=env, code=0)
 
     blocker = cluster.add_installer(6, pods.running(), nodeName="lab-node")
     waiter = guard.start("wait", "--settle=0", "--poll-interval=1h", "--timeout=2h", env=env)
     waiter.wait_for(blocker)
+    cluster.set_status(blocker, pods.succeeded())
+    assert waiter.wait().code == 0
+
+
+def issue_certificate(pki, directory, seconds):
+    """A certificate for the user "poller" that expires soon, in one file with its key."""
+    (directory / "index").touch()
+    (directory / "ca.conf").write_text("[lab]\ndatabase=index\nserial=serial\npolicy=dn\n[dn]\nCN=supplied\n")
+    script = """openssl req -new -key "$0/admin.key" -subj /CN=poller -out request &&
+                openssl ca -batch -config ca.conf -name lab -cert "$0/ca.crt" -keyfile "$0/ca.key" \\
+                    -rand_serial -notext -enddate "$(date -ud "$1 sec" +%y%m%d%H%M%SZ)" \\
+                    -md sha256 -outdir . -in request -out client.pem && cat "$0/admin.key" >>client.pem"""
+    subprocess.run(["sh", "-c", script, pki, str(seconds)], cwd=directory, check=True)
+    return directory / "client.pem"
+
+
+@pytest.mark.release_only
+def test_rotated_certificate_is_used_once_the_old_one_has_expired(cluster, guard, blocker, tmp_path):
+    cluster.grant("poller", [rule("list", "pods")])
+    pem = issue_certificate(cluster.server.pki, tmp_path, seconds=10)
+    old = shutil.copy(pem, tmp_path / "old.pem")
+    waiter = guard.start("wait", "--settle=0", "--kubeconfig", cluster.write_kubeconfig(both_in(pem)))
+    waiter.wait_for(blocker)
+    pem.write_text(key_pair(cluster, "admin"))
+    expiring = cluster.write_kubeconfig(both_in(old))
+    eventually(lambda: guard.run("check", "--kubeconfig", expiring).code == 5, interval=1)
     cluster.set_status(blocker, pods.succeeded())
     assert waiter.wait().code == 0
 
