@@ -15,7 +15,7 @@ def _looked_at(run):
     """The earliest moment on which a verdict of clear may rest."""
     lists = [link for link in run.links if link.kind == "list"]
     if not lists:  # a TcpProxy cannot see them
-        return run.changes[1].done_at
+        return run.launched_at
     began_at = lists[-1].began_at
     took = max(link.active_at for link in run.links if link.kind != "watch") - began_at
     return max(began_at, run.stopwatch.started_at + run.stopwatch.seconds - took - 1)
@@ -33,7 +33,8 @@ def clear_while_a_blocker_lives(run):
 def must_end_by(run):
     """Seconds from the start by which it must have said clear; None if its deadline may come first."""
     schedule, last = run.schedule, run.changes[-1]
-    calm_at = max([last.done_at, *(link.struck_at for link in run.links if link.struck_at)])
+    calm_at = max(last.done_at, run.stopwatch.started_at + schedule.min_wait,
+                  *(link.struck_at for link in run.links if link.struck_at))
     due = calm_at - run.stopwatch.started_at + RECOVERY + schedule.settle + 2 * run.slowest_answer
     return due if not last.blockers and due + run.stopwatch.kept_waiting < schedule.timeout else None
 

@@ -68,7 +68,7 @@ class Schedule:
         self.fault_kinds = rng.choice(["list page", "watch", "watch", "page watch", "list page watch"])
         self.one_fault = rng.random() < 0.3  # the same again and again, which tempts a client to hammer
         self.may_watch = rng.random() < 0.85
-        self.settle, self.min_wait = rng.choice([(0, 0), (0, 0), (1, 0), (0, 3)])
+        self.settle, self.min_wait = rng.choice([(0, 0), (0, 0), (1, 0), (0, 3), (0, 4)])
         self.ends = rng.random() < 0.7
         self.timeout = LONG_TIMEOUT if self.ends else self.min_wait + rng.choice([2, 3, 5])
         self.steps = self._plan_pods(rng)
@@ -86,7 +86,9 @@ class Schedule:
             changes += [*rest, (revision, rng.choice(ENDINGS), False)]
         if not self.ends:
             changes.pop()
-        times = [0, *sorted(rng.uniform(0.1, TURMOIL) for _ in changes[1:])]
+        times = sorted(rng.uniform(0.1, TURMOIL) for _ in changes)
+        if not self.min_wait:  # otherwise the first comes when the program has already seen a clear node
+            times[0] = 0
         return [Step(0, 1, pods.node_shutdown, False), *(Step(at, *each) for at, each in zip(times, changes))]
 
     def fault_chooser(self):
@@ -115,6 +117,7 @@ class Change:
 @dataclass
 class Run:
     schedule: Schedule
+    launched_at: float
     result: Result
     stopwatch: Stopwatch
     links: list
@@ -175,6 +178,7 @@ def run(schedule, guard, cluster, token, *flags):
             if step.at == 0:
                 kubelet.take(step)
         proxy.choose = schedule.fault_chooser()
+        launched_at = time.monotonic()
         process = guard.start("wait", "--revision=7", f"--kubeconfig={kubeconfig}", f"--node={cluster.node}",
                               f"--timeout={schedule.timeout}s", f"--settle={schedule.settle}s",
                               f"--min-wait={schedule.min_wait}s", *flags)
@@ -186,4 +190,5 @@ def run(schedule, guard, cluster, token, *flags):
             if stopwatch.watch(second):
                 break
             kubelet.ping()
-        return Run(schedule, process.kill(), stopwatch, proxy.links, kubelet.changes, kubelet.slowest_answer)
+        return Run(schedule, launched_at, process.kill(), stopwatch, proxy.links, kubelet.changes,
+                   kubelet.slowest_answer)
