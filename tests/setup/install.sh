@@ -6,7 +6,7 @@ set -euo pipefail
 BUILD=(gcc libc6-dev make pkg-config libcurl4-openssl-dev libjsmn-dev libssl-dev libsystemd-dev libyaml-dev)
 DEMO=(ca-certificates curl etcd-server openssl)
 TEST=(
-	git iproute2 jq libcmocka-dev procps python3-pytest python3-pytest-xdist python3-yaml strace systemd
+	git iproute2 jq libcmocka-dev procps python3-pytest python3-pytest-xdist python3-yaml strace systemd time
 	clang libclang-rt-dev
 	bash-completion build-essential debhelper dpkg-dev fakeroot lintian man-db rpm rpmlint zsh
 )
