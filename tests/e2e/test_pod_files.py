@@ -39,9 +39,8 @@ LAYOUTS = {
     "list.yaml": as_yaml(LIST),
     "must-gather.yaml": "---\n" + as_yaml(LIST | {"kind": "PodList"}),
     "api.json": json.dumps({"kind": "PodList", "apiVersion": "v1", "metadata": {}, "items": [
-        {key: pod[key] for key in ("metadata", "spec", "status")} for pod in PODS]}),
+        {key: pod[key] for key in ("metadata", "spec", "status")} for pod in PODS]}, ensure_ascii=False),
     "documents.yaml": "".join(f"---\n{as_yaml(pod)}" for pod in PODS),
-    "documents.json": "".join(map(as_json, PODS)),
     "lists.yaml": "---\n".join(as_yaml(LIST | {"items": items}) for items in (PODS[:1], [], PODS[1:])),
 }
 
@@ -81,6 +80,13 @@ def test_layouts_as_people_save_them(check, layout):
     savers = YAML_SAVED_AS if layout.endswith("yaml") else SAVED_AS
     results = {name: check(saved(LAYOUTS[layout])) for name, saved in savers.items()}
     assert {name: each.last_line for name, each in results.items() if each.stdout != clean.stdout} == {}
+
+
+@pytest.mark.parametrize("text", ["".join(map(as_json, PODS)), json.dumps(LIST)],
+                         ids=["several documents", "escaped emoji"])
+def test_json_that_is_not_yaml_is_read_in_utf_8_and_refused_in_utf_16(check, text):
+    assert verdicts(check(SAVED_AS["Notepad"](text), code=3)) == VERDICTS
+    assert re.search(r"line \d+", check(SAVED_AS["PowerShell"](text), code=2).last_line)
 
 
 def test_anchors_merges_and_null_fields(check):

@@ -1,0 +1,105 @@
+#include "support.h"
+
+#include "guard/policy/mirror.h"
+
+/* The manifest that we replace went live at 100 s, and ours at 200 s. */
+#define COMMITTED .replaced_at = SECONDS(100), .at = SECONDS(200)
+#define REPLACED_OLD .mirror_known = true, .replaced_mirror = "old"
+
+TEST(which_mirror_pod_stands_for_our_manifest)
+{
+	static const struct arrival labelled = {COMMITTED, .label_is_new = true},
+	                            watched = {COMMITTED, REPLACED_OLD},
+	                            first = {COMMITTED, .mirror_known = true}, offline = {COMMITTED},
+	                            unchanged = {REPLACED_OLD},
+	                            rollback = {COMMITTED, REPLACED_OLD, .label_is_new = true,
+	                                        .returning = true};
+	static const struct {
+		const char *name;
+		const struct arrival *arrival;
+		const char *our_label, *label, *hash;
+		int seen, started; /* seconds */
+		bool current;
+	} rows[] = {
+	        {"our label", &labelled, "7", "7", "new", 201, 210, true},
+	        {"the old label", &labelled, "7", "6", "old", 101, 110, false},
+	        {"someone else's label", &labelled, "7", "8", "other", 201, 210, false},
+	        {"no label yet", &labelled, "7", NULL, "old", 101, 110, false},
+	        {"a label that we dropped", &watched, NULL, "6", "other", 201, 210, false},
+	        {"a new hash", &watched, NULL, NULL, "new", 201, 210, true},
+	        {"the old hash", &watched, NULL, NULL, "old", 101, 110, false},
+	        {"the old hash, restarted", &watched, NULL, NULL, "old", 201, 210, false},
+	        {"an edit under the same label", &watched, "7", "7", "old", 101, 110, false},
+	        {"the first of its name", &first, NULL, NULL, "new", 201, 210, true},
+	        {"the replaced pod, late", &first, NULL, NULL, "other", 150, 210, false},
+	        {"unwatched, read after the commit", &offline, NULL, NULL, "new", 201, 210, true},
+	        {"unwatched, read before it", &offline, NULL, NULL, "old", 101, 210, false},
+	        {"unwatched, read long before it", &offline, NULL, NULL, "old", 50, 60, false},
+	        {"only a comment changed", &unchanged, NULL, NULL, "old", 101, 110, true},
+	        {"back, with a new pod", &rollback, "6", "6", "earlier", 201, 210, true},
+	        {"back, with a pod left from before", &rollback, "6", "6", "old", 50, 60, false},
+	        {"back, with that pod started again", &rollback, "6", "6", "old", 50, 210, true},
+	};
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO_FREE char *metadata = xformat("labels: {%s%s}, annotations: {kubernetes.io/config.hash: "
+		                                   "%s, kubernetes.io/config.seen: %s}",
+		                                   row->label ? "revision: " : "", row->label ?: "",
+		                                   row->hash, timestamp_text(SECONDS(row->seen)).text);
+		AUTO_FREE char *status =
+		        xformat(MAIN("running: {startedAt: %s}"), timestamp_text(SECONDS(row->started)).text);
+		AUTO(pod_free) struct pod *mirror = pod_from((struct pod_text){metadata, "", status});
+
+		expect_number(row->name, mirror_is_current(row->arrival, row->our_label, mirror),
+		              row->current);
+	}
+}
+
+#define HEALTHY(restarts, ready_since)                                                                       \
+	"phase: Running, conditions: [{type: Ready, status: 'True', lastTransitionTime: " ready_since "}], " \
+	"containerStatuses: [{name: main, ready: true, state: {running: {}}, restartCount: " #restarts "}]"
+#define EARLY "2030-01-01T00:00:00Z"
+#define LATE "2030-01-01T00:01:00Z"
+
+TEST(ready_takes_ten_unbroken_seconds)
+{
+	static const struct {
+		const char *name;
+		int now, watched_since; /* seconds */
+		enum mirror_state state;
+		const char *uid, *status;
+	} steps[] = {
+	        {"starting", 1, 0, MIRROR_UNREADY, "uid: a", "phase: Pending"},
+	        {"healthy", 20, 0, MIRROR_PROVING, "uid: a", HEALTHY(0, EARLY)},
+	        {"not yet", 29, 0, MIRROR_PROVING, "uid: a", HEALTHY(0, EARLY)},
+	        {"long enough", 30, 0, MIRROR_READY, "uid: a", HEALTHY(0, EARLY)},
+	        {"crashed", 31, 0, MIRROR_DEGRADED, "uid: a", "phase: Running, " MAIN(EXITED(1))},
+	        {"as it was before the crash", 50, 0, MIRROR_PROVING, "uid: a", HEALTHY(0, EARLY)},
+	        {"restarted between looks", 60, 0, MIRROR_PROVING, "uid: a", HEALTHY(1, EARLY)},
+	        {"unready between looks", 70, 0, MIRROR_PROVING, "uid: a", HEALTHY(1, LATE)},
+	        {"replaced between looks", 80, 0, MIRROR_PROVING, "uid: b", HEALTHY(1, LATE)},
+	        {"after an outage", 90, 89, MIRROR_PROVING, "uid: b", HEALTHY(1, LATE)},
+	        {"long enough again", 100, 89, MIRROR_READY, "uid: b", HEALTHY(1, LATE)},
+	};
+	struct probation probation = {0};
+
+	ARRAY_FOREACH (step, ROWS(steps)) {
+		AUTO(pod_free) struct pod *mirror = pod_from((struct pod_text){step->uid, "", step->status});
+		AUTO(buffer_clear) struct buffer reason = {0};
+		enum mirror_state found =
+		        probation_observe(&probation, mirror, SECONDS(10), SECONDS(step->watched_since),
+		                          SECONDS(step->now), &reason);
+
+		expect_number(step->name, found, step->state);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+	        cmocka_unit_test(which_mirror_pod_stands_for_our_manifest),
+	        cmocka_unit_test(ready_takes_ten_unbroken_seconds),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
