@@ -5,6 +5,7 @@
 #include "guard/codec/json_write.h"
 #include "guard/flow/confirm.h"
 #include "guard/flow/guard.h"
+#include "guard/flow/outcome.h"
 #include "guard/report/table.h"
 #include "options.h"
 
@@ -70,6 +71,9 @@ void result_begin_pod(struct json_writer *json, const char *namespace, const cha
 void print_line(enum tone tone, const char *format, ...) PRINTF_LIKE(2);
 /* Adds the changes to the JSON document, or lists those of a dry run. */
 void print_changes(struct invocation *invocation, const struct commit *commit);
+/* The result of reap and ungate. */
+void print_outcomes(struct invocation *invocation, const struct outcomes *outcomes, int outcome,
+                    const char *if_none);
 /* The result of check and wait. */
 void print_survey(struct invocation *invocation, const struct survey *survey, int outcome,
                   const struct error *err);

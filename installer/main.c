@@ -5,9 +5,9 @@
 #include "guard/base/signals.h"
 
 const struct command *const commands[] = {
-        &wait_command, &check_command,  &install_command, &prune_command,      &rollback_command,
-        &hold_command, &health_command, &help_command,    &completion_command, &manual_command,
-        NULL,
+        &wait_command,     &check_command,      &install_command, &prune_command, &status_command,
+        &rollback_command, &hold_command,       &health_command,  &reap_command,  &ungate_command,
+        &help_command,     &completion_command, &manual_command,  NULL,
 };
 
 const struct command *command_find(const char *name, struct error *err)

@@ -100,6 +100,33 @@ void print_changes(struct invocation *invocation, const struct commit *commit)
 	}
 }
 
+void print_outcomes(struct invocation *invocation, const struct outcomes *outcomes, int outcome,
+                    const char *if_none)
+{
+	struct json_writer *json = &invocation->result;
+	struct table table = {0};
+
+	if (outcomes->pods.count == 0 && outcome == 0)
+		report_detail(&invocation->report, 0, "%s", if_none);
+	if (!invocation->json) {
+		if (outcomes->pods.count > 0)
+			TABLE_ROW(&table, TONE_PLAIN, "ACTION", "NAMESPACE", "POD", "REASON");
+		ARRAY_FOREACH (pod, outcomes->pods)
+			TABLE_ROW(&table, state_info(pod->state)->tone, state_name(pod->state),
+			          pod->namespace, pod->pod, pod->reason);
+		table_print(&table, "");
+		return;
+	}
+	json_begin_object(json, NULL);
+	json_begin_array(json, "pods");
+	ARRAY_FOREACH (pod, outcomes->pods) {
+		result_begin_pod(json, pod->namespace, pod->pod, pod->reason);
+		json_put_string(json, "action", state_name(pod->state));
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void print_survey_table(const struct survey *survey)
 {
 	static const enum tone tones[] = {[INSTALLER_TERMINATED] = TONE_GOOD,

@@ -98,7 +98,6 @@ static int judge(void *context, const struct pod_set *pods, msec_t *wake, struct
 static int record(struct trial *trial, struct error *err)
 {
 	AUTO(disk_clear) struct disk disk = {0};
-	const struct follower *follower = &trial->follower;
 
 	session_start(trial->session, RECORDING_BUDGET);
 	if (disk_lock(trial->session, trial->layout, trial->pod, &disk, err) < 0 ||
@@ -110,11 +109,8 @@ static int record(struct trial *trial, struct error *err)
 		report_warning(trial->session->report, "the confirmation was not recorded: %s", err->message);
 	}
 	disk_unlock(&disk);
-	report_state(
-	        trial->session->report,
-	        &(struct notice){STATE_READY, follower->namespace, follower->name, follower->reason.data},
-	        "revision %" PRId64 " of %s: %s has been Healthy for %s", trial->version->revision,
-	        trial->pod, follower->name, duration_text(trial->confirmation->ready_for).text);
+	follower_report_ready(&trial->follower, trial->session->report, trial->pod,
+	                      trial->confirmation->ready_for);
 	return 0;
 }
 

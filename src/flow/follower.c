@@ -1,5 +1,7 @@
 #include "guard/flow/confirm.h"
 
+#include <inttypes.h>
+
 #include "guard/base/file.h"
 
 void follower_start(struct follower *follower, const struct session *session, const struct static_pod *pod)
@@ -45,6 +47,19 @@ enum mirror_state follower_judge(struct follower *follower, msec_t ready_for, ms
 		*wake = earlier(*wake, follower->probation.healthy_since + ready_for);
 	}
 	return follower->state;
+}
+
+void follower_report_ready(const struct follower *follower, struct report *report, const char *pod,
+                           msec_t ready_for)
+{
+	AUTO_FREE char *reason =
+	        xformat("%s has been Healthy for %s", follower->name, duration_text(ready_for).text);
+	int64_t usual_revision = report->revision;
+
+	report->revision = follower->version.revision;
+	report_state(report, &(struct notice){STATE_READY, follower->namespace, pod, reason},
+	             "revision %" PRId64 " of %s: %s", report->revision, pod, reason);
+	report->revision = usual_revision;
 }
 
 void follower_clear(struct follower *follower)

@@ -92,8 +92,10 @@ void session_clear(struct session *session)
 
 struct pod_watch session_watch(const struct session *session, struct pod_query query)
 {
-	return (struct pod_watch){
-	        .client = session->client, .query = query, .poll_interval = session->poll_interval};
+	return (struct pod_watch){.client = session->client,
+	                          .query = query,
+	                          .poll_interval = session->poll_interval,
+	                          .renewal = session->watch_renewal};
 }
 
 void session_post_event(struct session *session, const struct event *event)

@@ -12,18 +12,22 @@ static const struct surveyed_pod *last_with(const struct survey *survey, enum in
 }
 
 /* An operator's arguments are out of an admin's reach, so --ignore-pod is not the only advice. */
-static int advise_on_blocker(const struct surveyed_pod *pod, struct error *err)
+bool survey_advise(const struct survey *survey, struct error *err)
 {
-	if (pod->being_deleted)
-		return fail_advising(err,
-		                     "If 'crictl ps --label io.kubernetes.pod.name=%s' on the node lists "
-		                     "nothing, it is dead: "
-		                     "run 'kubectl delete pod -n %s %s --force --grace-period=0'",
-		                     pod->name, pod->namespace, pod->name);
-	return fail_advising(err,
-	                     "Look at it with 'kubectl describe pod -n %s %s'; if it will never run, delete "
-	                     "it or pass --ignore-pod",
-	                     pod->namespace, pod->name);
+	const struct surveyed_pod *pod = last_with(survey, INSTALLER_BLOCKING);
+
+	if (pod && pod->being_deleted)
+		error_advise(err,
+		             "If 'crictl ps --label io.kubernetes.pod.name=%s' on the node lists nothing, it "
+		             "is dead: "
+		             "run 'kubectl delete pod -n %s %s --force --grace-period=0'",
+		             pod->name, pod->namespace, pod->name);
+	else if (pod)
+		error_advise(err,
+		             "Look at it with 'kubectl describe pod -n %s %s'; if it will never end, delete "
+		             "it or pass --ignore-pod",
+		             pod->namespace, pod->name);
+	return pod != NULL;
 }
 
 int survey_conclude(const struct survey *survey, struct report *report, struct error *err)
@@ -45,7 +49,8 @@ int survey_conclude(const struct survey *survey, struct report *report, struct e
 		return 0;
 	survey_describe(survey, INSTALLER_BLOCKING, &blockers);
 	error_set(err, FAILURE_BLOCKED, "another installer can still write: %s", blockers.data);
-	return advise_on_blocker(blocker, err);
+	survey_advise(survey, err);
+	return -1;
 }
 
 void survey_report_clear(const struct survey *survey, struct report *report)

@@ -154,24 +154,24 @@ static void put_operation(struct json_writer *json, const char *operation, const
 	json_end_object(json);
 }
 
-int kube_remove_gate(struct client *client, const struct pod *pod, size_t index, struct error *err)
+int kube_remove_gate(struct client *client, const struct gate_removal *removal, struct error *err)
 {
 	AUTO(json_writer_clear) struct json_writer json = {0};
-	AUTO_FREE char *gate = xformat("/spec/schedulingGates/%zu", index),
+	AUTO_FREE char *gate = xformat("/spec/schedulingGates/%zu", removal->index),
 	               *gate_name = xformat("%s/name", gate);
 
 	json_begin_array(&json, NULL);
-	put_operation(&json, "test", "/metadata/uid", pod->uid ?: "");
-	put_operation(&json, "test", "/metadata/resourceVersion", pod->version ?: "");
-	put_operation(&json, "test", gate_name, pod->gates.items[index]);
+	put_operation(&json, "test", "/metadata/uid", removal->uid ?: "");
+	put_operation(&json, "test", "/metadata/resourceVersion", removal->version ?: "");
+	put_operation(&json, "test", gate_name, removal->gate);
 	put_operation(&json, "remove", gate, NULL);
 	json_end_array(&json);
 
 	AUTO(call_clear)
 	struct call call = {.verb = "patch",
 	                    .resource = "pods",
-	                    .namespace = pod->namespace,
-	                    .name = pod->name,
+	                    .namespace = removal->namespace,
+	                    .name = removal->name,
 	                    .body = json.out.data,
 	                    .kind = "Pod",
 	                    .tolerated = ANSWER_NOT_FOUND | ANSWER_CONFLICT};

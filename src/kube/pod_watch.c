@@ -67,7 +67,8 @@ void pod_watch_clear(struct pod_watch *watch)
 	call_clear(&watch->call);
 	buffer_clear(&watch->parameters);
 	pod_set_clear(&watch->pods);
-	free(TAKE(watch->version));
+	free(watch->version);
+	*watch = (struct pod_watch){0};
 }
 
 struct relisting {

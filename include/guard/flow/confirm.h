@@ -22,6 +22,8 @@ struct follower {
 void follower_start(struct follower *follower, const struct session *session, const struct static_pod *pod);
 bool follower_follows(const struct follower *follower, const struct static_pod *pod);
 enum mirror_state follower_judge(struct follower *follower, msec_t ready_for, msec_t *wake);
+void follower_report_ready(const struct follower *follower, struct report *report, const char *pod,
+                           msec_t ready_for);
 void follower_clear(struct follower *follower);
 
 /* Notes the mirror pod that a commit is about to replace. */

@@ -9,6 +9,7 @@ struct session {
 	const char *kubeconfig, *context;
 	const char *node, *namespace; /* either may be NULL for "all" */
 	msec_t timeout, poll_interval;
+	msec_t watch_renewal; /* see struct pod_watch */
 	bool dry_run;
 
 	msec_t started, deadline; /* of waiting */
