@@ -13,7 +13,7 @@ static int run(struct invocation *invocation, struct error *err)
 	    look_at_installers(session, file, &rules.claim, &survey, err) < 0)
 		return -1;
 
-	int outcome = survey_conclude(&survey, session->report, err);
+	int outcome = survey_conclude(&survey, &rules.claim, session->report, err);
 	print_survey(invocation, &survey, outcome, err);
 	if (outcome == 0)
 		survey_report_clear(&survey, session->report);

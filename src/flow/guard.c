@@ -38,7 +38,9 @@ static void on_change(void *context, const struct pod *before, const struct pod 
 	    (!after || !streq(before->uid, after->uid)))
 		guard->own_pod_deleted = true;
 	/* The removal of a pod that had ended is housekeeping. */
-	if (!installer_disturbs(&guard->rules.claim, pod) || (!after && installer_terminated(pod, &sign)))
+	bool removal = before && (!after || (after->deleted_at && streq(before->uid, after->uid)));
+	if (!installer_disturbs(&guard->rules.claim, pod) ||
+	    (removal && installer_terminated(before, &sign) && installer_terminated(pod, &sign)))
 		return;
 	buffer_truncate(&sign, 0);
 	buffer_printf(&sign, "installer pod %s %s", pod->name, after ? "was active" : "vanished while live");
@@ -96,7 +98,7 @@ static int judge_pods(struct guard *guard, struct error *err)
 	survey_take(&guard->survey, &guard->rules.claim, &guard->watch.pods, NULL);
 	if (check_identity(guard, err) < 0)
 		return -1;
-	if (survey_conclude(&guard->survey, report, err) == 0)
+	if (survey_conclude(&guard->survey, &guard->rules.claim, report, err) == 0)
 		return 1;
 	if (err->code != FAILURE_BLOCKED)
 		return -1;

@@ -30,15 +30,29 @@ bool survey_advise(const struct survey *survey, struct error *err)
 	return pod != NULL;
 }
 
-int survey_conclude(const struct survey *survey, struct report *report, struct error *err)
+static void report_overruled(const struct survey *survey, const struct claim *claim, struct report *report)
+{
+	ARRAY_FOREACH (name, claim->ignored) {
+		bool found = false;
+
+		ARRAY_FOREACH (pod, survey->pods)
+			found |= pod->verdict == INSTALLER_IGNORED && streq(pod->name, *name);
+		if (found)
+			report_warning(report, "ignoring installer pod %s: named in --ignore-pod", *name);
+		else
+			report_warning(report, "--ignore-pod=%s names no other installer pod on this node",
+			               *name);
+	}
+}
+
+int survey_conclude(const struct survey *survey, const struct claim *claim, struct report *report,
+                    struct error *err)
 {
 	const struct surveyed_pod *newer = last_with(survey, INSTALLER_NEWER);
 	const struct surveyed_pod *blocker = last_with(survey, INSTALLER_BLOCKING);
 	AUTO(buffer_clear) struct buffer blockers = {0};
 
-	ARRAY_FOREACH (pod, survey->pods)
-		if (pod->overruled)
-			report_warning(report, "ignoring installer pod %s: %s", pod->name, pod->reason);
+	report_overruled(survey, claim, report);
 	report_blame(report, newer ? newer->name : blocker ? blocker->name : NULL);
 	if (newer) {
 		error_set(err, FAILURE_SUPERSEDED, "installer pod %s exists, and its %s", newer->name,

@@ -154,7 +154,11 @@ static int reauthenticate(struct client *client, struct retry *retry, struct err
 		return 0;
 	if (refresh_credentials(client, true, err) < 0)
 		return -1;
-	retry->reauthenticated = client->credentials.generation != generation;
+	/* The file may have been renewed since the connection was made. */
+	if (client->config.certificate.file)
+		transport_distrust(client->transport);
+	retry->reauthenticated =
+	        client->credentials.generation != generation || client->config.certificate.file;
 	return retry->reauthenticated;
 }
 

@@ -64,17 +64,23 @@ static int add_listed_files(struct kubeconfig_files *files, const char *list, st
 	               : fail(err, FAILURE_INPUT, "every file in KUBECONFIG=%s is missing or empty", list);
 }
 
-static int load_service_account(const char *host, const char *port, struct kube_config *config,
-                                struct error *err)
+static void use_service_account(const char *host, const char *port, struct kube_config *config)
 {
-	AUTO(buffer_clear) struct buffer namespace = {0};
 	bool ipv6 = strchr(host, ':') && host[0] != '[';
 
 	config->origin = "the pod's service account";
 	config->server = arena_format(&config->arena, ipv6 ? "https://[%s]:%s" : "https://%s:%s", host, port);
 	config->authority.file = SERVICE_ACCOUNT "/ca.crt";
 	config->token_file = SERVICE_ACCOUNT "/token";
-	if (access(SERVICE_ACCOUNT "/namespace", F_OK) < 0)
+}
+
+/* As in kubectl, the pod's namespace also serves a context that names none. */
+static int default_to_pods_namespace(struct kube_config *config, struct error *err)
+{
+	AUTO(buffer_clear) struct buffer namespace = {0};
+
+	if (config->namespace || is_empty(getenv("KUBERNETES_SERVICE_HOST")) ||
+	    access(SERVICE_ACCOUNT "/namespace", F_OK) < 0)
 		return 0;
 	if (file_read(SERVICE_ACCOUNT "/namespace", LIMIT_CREDENTIAL, &namespace, err) < 0)
 		return -1;
@@ -102,12 +108,15 @@ static int find(const char *path, const char *context, struct kube_config *confi
 	const char *host = getenv("KUBERNETES_SERVICE_HOST"), *port = getenv("KUBERNETES_SERVICE_PORT");
 	int result;
 
+	if (!path && !context && is_empty(list) && !is_empty(host) &&
+	    access(SERVICE_ACCOUNT "/token", F_OK) == 0) {
+		use_service_account(host, text_or(port, "443"), config);
+		return 0;
+	}
 	if (path)
 		result = add_file(&files, path, false, err);
 	else if (!is_empty(list))
 		result = add_listed_files(&files, list, err);
-	else if (!context && !is_empty(host) && access(SERVICE_ACCOUNT "/token", F_OK) == 0)
-		return load_service_account(host, text_or(port, "443"), config, err);
 	else
 		result = add_home_file(&files, err);
 	return result < 0 ? -1 : kubeconfig_resolve(files.items, files.count, context, config, err);
@@ -124,7 +133,7 @@ int kube_config_load(const char *path, const char *context, struct kube_config *
 {
 	AUTO(kube_config_clear) struct kube_config loaded = {0};
 
-	if (find(path, context, &loaded, err) < 0)
+	if (find(path, context, &loaded, err) < 0 || default_to_pods_namespace(&loaded, err) < 0)
 		return fail_advising(
 		        err, "Correct it, or choose other credentials with --kubeconfig or --context");
 	if (check_readable(&loaded.authority, "certificate-authority", err) < 0 ||

@@ -7,14 +7,12 @@
 
 void url_escape(struct buffer *url, const char *text)
 {
-	CURL *easy = curl_easy_init();
-	char *escaped = curl_easy_escape(easy, text, 0);
+	char *escaped = curl_easy_escape(NULL, text, 0);
 
 	if (!escaped)
 		abort(); /* out of memory */
 	buffer_puts(url, escaped);
 	curl_free(escaped);
-	curl_easy_cleanup(easy);
 }
 
 static void free_url(CURLU **url)

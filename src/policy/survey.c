@@ -13,9 +13,7 @@ void survey_add(struct survey *survey, const struct claim *claim, const struct p
 	                                   .reason = arena_strdup(&survey->arena, reason.data),
 	                                   .revision = attempt.revision,
 	                                   .verdict = verdict,
-	                                   .being_deleted = pod->deleted_at != 0,
-	                                   .overruled = verdict == INSTALLER_IGNORED &&
-	                                                strings_contain(&claim->ignored, pod->name)});
+	                                   .being_deleted = pod->deleted_at != 0});
 }
 
 static int compare_pods(const void *first, const void *second)

@@ -26,7 +26,8 @@ static bool stderr_is_journal(void)
 {
 	struct stat status;
 
-	if (fstat(STDERR_FILENO, &status) < 0)
+	/* In a chroot or a container the socket may be out of reach, and libsystemd would not say so. */
+	if (fstat(STDERR_FILENO, &status) < 0 || access("/run/systemd/journal/socket", W_OK) < 0)
 		return false;
 
 	AUTO_FREE char *identity = xformat("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);

@@ -43,7 +43,8 @@ const struct pod *guard_own_pod(const struct guard *guard);
 void guard_clear(struct guard *guard);
 
 /* For a survey from any source. Fails as superseded or as blocked, unless it is clear. */
-int survey_conclude(const struct survey *survey, struct report *report, struct error *err);
+int survey_conclude(const struct survey *survey, const struct claim *claim, struct report *report,
+                    struct error *err);
 /* Gives `err` advice on the pod that blocks, if one does. */
 bool survey_advise(const struct survey *survey, struct error *err);
 void survey_report_clear(const struct survey *survey, struct report *report);

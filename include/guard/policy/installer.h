@@ -44,7 +44,6 @@ struct surveyed_pod {
 	int64_t revision;
 	enum installer_verdict verdict;
 	bool being_deleted;
-	bool overruled; /* by --ignore-pod */
 };
 
 /* The verdicts on all of a node's installer pods. Zero is an empty survey. */
