@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import row_install
 import row_lists
+import row_ungate
 import row_wake
 from harness.namespaces import hide_host
 from stage import Stage
@@ -20,6 +21,7 @@ ROWS = {
     "pods-20000": row_lists.huge_list,
     "wake": row_wake.wake,
     "install": row_install.install,
+    "ungate": row_ungate.ungate,
     "dump": row_lists.dump,
 }
 

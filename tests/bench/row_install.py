@@ -1,45 +1,38 @@
 """Installing a revision of kube-apiserver's size: 32 objects, 11 absent optional ones and 55 files."""
 
-import json
 import os
 import random
 import shutil
 
-from harness import pods
+from harness.revisions import Revision
 from measure import Contender, alternate, target
 
-POD, REVISION = "kube-apiserver-pod", 7
-# For each flag: its objects, the keys in each, and its absent optional objects.
+# For each list: its objects, the keys in each, and its absent optional objects. The manifest is one more.
 SHAPE = {
     "configmaps": (12, 1, 3),
-    "secrets": (5, 2, 2),
-    "cert-configmaps": (4, 1, 1),
-    "cert-secrets": (10, 2, 5),
+    "secrets": (6, 2, 2),
+    "cert_configmaps": (2, 3, 1),
+    "cert_secrets": (11, 2, 5),
 }
-POD_KEYS = 6
 FILE_BYTES = 3000
 
 
-def _content(keys):
-    return {f"key-{number}": random.randbytes(FILE_BYTES // 2).hex() for number in range(keys)}
+def _objects(present, keys, absent):
+    def content():
+        return {f"key-{number}": random.randbytes(FILE_BYTES // 2).hex() for number in range(keys)}
+
+    return ({f"object-{number}": content() for number in range(present)}
+            | {f"absent-{number}": None for number in range(absent)})
 
 
-def _publish(cluster):
-    """Returns the flags that name the objects, and each one's path in the API."""
-    manifest = pods.manifest("kube-apiserver", labels={"revision": "REVISION"})
-    cluster.add_configmap(f"{POD}-{REVISION}", {"pod.yaml": json.dumps(manifest), **_content(POD_KEYS)})
-    flags, paths = [f"--configmaps={POD}"], [cluster.path("configmaps", f"{POD}-{REVISION}")]
-    for flag, (present, keys, absent) in SHAPE.items():
-        resource = flag.removeprefix("cert-")
-        add = cluster.add_secret if resource == "secrets" else cluster.add_configmap
-        for number in range(present + absent):
-            name = f"{flag}-{number}"
-            stored_name = f"{name}-{REVISION}" if flag == resource else name
-            if number < present:
-                add(stored_name, _content(keys))
-            flags.append(f"--{'' if number < present else 'optional-'}{flag}={name}")
-            paths.append(cluster.path(resource, stored_name))
-    return flags, paths
+def _revision():
+    lists = {name: _objects(*shape) for name, shape in SHAPE.items()}
+    return Revision(7, optional={name for each in lists.values() for name in each if not each[name]}, **lists)
+
+
+def _paths(revision, cluster):
+    return [cluster.path(kind.removeprefix("cert_"), name if "cert" in kind else f"{name}-{revision.number}")
+            for kind in SHAPE for name in getattr(revision, kind)]
 
 
 def _start_afresh(directory, *children):
@@ -52,12 +45,13 @@ def _start_afresh(directory, *children):
 def install(stage):
     """install, quiet node, a revision of kube-apiserver's size"""
     node, model, copy = (stage.directory / name for name in ("node", "model", "copy"))
-    flags, paths = _publish(stage.cluster)
+    revision = _revision().publish(stage.cluster)
+    paths = _paths(revision, stage.cluster)
 
     ours = Contender("install", stage.guard(
-        "install", f"--node={stage.cluster.node}", f"--revision={REVISION}", f"--pod={POD}", *flags,
-        f"--resource-dir={node}/resources", f"--pod-manifest-dir={node}/manifests",
-        f"--cert-dir={node}/resources/certs"), before=lambda: _start_afresh(node, "resources", "manifests"))
+        "install", f"--node={stage.cluster.node}", *revision.arguments(node / "resources/certs"),
+        f"--resource-dir={node}/resources", f"--pod-manifest-dir={node}/manifests"),
+        before=lambda: _start_afresh(node, "resources", "manifests"))
     ours.warm_up()
     shutil.copytree(node, model, ignore=shutil.ignore_patterns(".*", "staging"))
     copies = [copy / path.relative_to(model) for path in model.rglob("*")]
