@@ -1,11 +1,13 @@
 """Revisions as an operator publishes them, and what they must become on a node's disk.
 
     revision = Revision(7, secrets={"serving": {"tls.key": b"..."}}).publish(cluster)
-    guard.run("install", *revision.arguments(), code=0)
+    revision.install(guard)
     revision.assert_live(guard)
 """
 
+import contextlib
 import copy
+import fcntl
 import json
 import os
 import stat
@@ -54,6 +56,53 @@ def live_manifest(node, pod=POD):
 def live_revision(node, pod=POD):
     manifest = live_manifest(node, pod)
     return manifest and int(manifest["metadata"]["labels"]["revision"])
+
+
+def cert_dir(node):
+    return node.resource_dir / "etcd-certs"
+
+
+def last_known_good(node, number):
+    """Leaves the startup monitor's link, whose target is a path in the monitor's container."""
+    target = f"/etc/kubernetes/static-pod-resources/{POD}-{number}/{POD}.yaml"
+    (node.resource_dir / "etcd-last-known-good").symlink_to(target)
+
+
+def revisions_on_disk(node, pod=POD):
+    numbers = [path.name.removeprefix(f"{pod}-") for path in node.resource_dir.glob(f"{pod}-*")]
+    return sorted(int(number) for number in numbers if number.isdigit())
+
+
+def install_plain(guard, text, *flags, code=0):
+    """Installs a manifest, given as text or bytes, as etcd.yaml and with no API server."""
+    path = guard.home / "etcd.yaml"
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return guard.run("install", f"--manifest={path}", "--offline", "--settle=0", *flags, code=code)
+
+
+def plain_manifest(version):
+    """A manifest as an admin writes it: YAML, with no revision label."""
+    return f"# version {version}\n" + yaml.safe_dump(static_pod(revision=None, script=f"etcd {version}"))
+
+
+@contextlib.contextmanager
+def untouched(node):
+    """Fails if anything on the node is created, removed or rewritten meanwhile."""
+    before = fingerprint(node.resource_dir, node.manifest_dir)
+    yield
+    changed = differing(fingerprint(node.resource_dir, node.manifest_dir), before)
+    assert not changed, f"the node was touched: {changed}"
+
+
+@contextlib.contextmanager
+def locked(path):
+    """Holds the flock of a file or directory meanwhile, as another installer would."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def write_tree(root, entries):
@@ -125,6 +174,15 @@ class Revision:
             flags += [f"--{'optional-' * (name in self.optional)}{flag}={name}" for name in objects]
         return flags + ([f"--cert-dir={cert_dir}"] if cert_dir else [])
 
+    def command(self, node, *flags):
+        """The arguments that install this revision without settling. Later flags win."""
+        certs = cert_dir(node) if self.cert_configmaps or self.cert_secrets else None
+        return ["install", *self.arguments(certs), "--settle=0", *flags]
+
+    def install(self, guard, *flags, code=0, **options):
+        __tracebackhide__ = True
+        return guard.run(*self.command(guard, *flags), code=code, **options)
+
     def directory(self, node):
         return node.resource_dir / f"{self.pod}-{self.number}"
 
@@ -161,6 +219,11 @@ class Revision:
             assert path.exists(), f"{name} is not live"
             assert path.read_bytes() == (self.directory(node) / name).read_bytes(), f"another {name} is live"
             assert stat.S_IMODE(path.stat().st_mode) == 0o600, f"{name} has a wrong mode"
+
+    def assert_certs(self, node):
+        found = {name: entry for name, entry in tree(cert_dir(node)).items() if name != "staging"}
+        wrong = differing(found, self.cert_tree())
+        assert not wrong, f"the certs differ in {wrong}"
 
     def install_as_go(self, node):
         """Leaves what OpenShift's Go installer would: the files, and none of our records."""
