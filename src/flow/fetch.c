@@ -133,6 +133,6 @@ int fetch_is_revision_unknown(struct session *session, const char *pod, int64_t 
 	AUTO_FREE char *name = xformat("%s-%" PRId64, pod, revision);
 	AUTO(call_clear) struct call call = get_object(session, "configmaps", name);
 
-	call.tolerated |= ANSWER_FORBIDDEN;
-	return client_call(session->client, &call, 1, err) < 0 ? -1 : call.answer == ANSWER_NOT_FOUND;
+	return client_call_if_permitted(session->client, &call, err) < 0 ? -1
+	                                                                 : call.answer == ANSWER_NOT_FOUND;
 }

@@ -160,6 +160,7 @@ static int judge(void *context, const struct pod_set *pods, msec_t *wake, struct
 		return -1;
 	if (clear)
 		clear = judge_time(guard, wake) ? judge_host(guard, wake, err) : 0;
+	guard->clear_reported &= clear > 0;
 	report_progress(session->report, clear ? NULL : guard->obstacle.message, session->deadline);
 	return clear;
 }
@@ -225,6 +226,7 @@ int guard_wait(struct guard *guard, struct error *err)
 
 void guard_report_clear(struct guard *guard)
 {
-	if (guard->session->client)
+	if (guard->session->client && !guard->clear_reported)
 		survey_report_clear(&guard->survey, guard->session->report);
+	guard->clear_reported = true;
 }

@@ -44,9 +44,9 @@ int kube_node_hostname(struct client *client, const char *node, char **hostname,
 	                    .resource = "nodes",
 	                    .name = node,
 	                    .kind = "Node",
-	                    .tolerated = ANSWER_NOT_FOUND | ANSWER_FORBIDDEN};
+	                    .tolerated = ANSWER_NOT_FOUND};
 
-	if (client_call(client, &call, 1, err) < 0)
+	if (client_call_if_permitted(client, &call, err) < 0)
 		return -1;
 	if (call.answer == ANSWER_NOT_FOUND)
 		return fail_no_node(node, err);

@@ -226,3 +226,10 @@ int client_call(struct client *client, struct call *calls, size_t count, struct 
 			return -1;
 	}
 }
+
+int client_call_if_permitted(struct client *client, struct call *call, struct error *err)
+{
+	if (client_call(client, call, 1, err) == 0)
+		return 0;
+	return err->code == FAILURE_API && call->answer == ANSWER_FORBIDDEN ? 0 : -1;
+}

@@ -104,7 +104,7 @@ static int collect(pid_t pid, int fd, msec_t deadline, struct buffer *output, in
 {
 	for (bool ended = false, closed = false; !ended;) {
 		char chunk[4096];
-		ssize_t got;
+		ssize_t got = -1;
 
 		if (monotonic_now() >= deadline)
 			return fail(err, FAILURE_API, "it did not finish by the deadline");

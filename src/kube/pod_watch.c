@@ -5,6 +5,8 @@
 
 /* A watch that lasted this long was no failure, whatever ended it. */
 #define HEALTHY_WATCH SECONDS(1)
+/* Then we try to watch again: the server may only have been starting up. */
+#define POLLING_SPELL MINUTES(1)
 
 static void notify(struct pod_watch *watch, const struct pod *before, const struct pod *after)
 {
@@ -13,6 +15,11 @@ static void notify(struct pod_watch *watch, const struct pod *before, const stru
 	watch->changed = true;
 	if (watch->on_change)
 		watch->on_change(watch->context, before, after);
+}
+
+static bool is_polling(const struct pod_watch *watch)
+{
+	return monotonic_now() < watch->poll_until;
 }
 
 static bool is_wanted(const struct pod_watch *watch, const struct pod *pod)
@@ -109,8 +116,9 @@ int pod_watch_refresh(struct pod_watch *watch, struct error *err)
 	pod_set_clear(&watch->pods);
 	watch->pods = relisting.pods;
 	watch->listed = watch->fresh = true;
-	watch->list_at =
-	        watch->polling || is_empty(watch->version) ? monotonic_now() + watch->poll_interval : NEVER;
+	watch->list_at = is_polling(watch) || is_empty(watch->version)
+	                         ? monotonic_now() + watch->poll_interval
+	                         : NEVER;
 	return 0;
 }
 
@@ -157,8 +165,11 @@ static void end_watch(struct pod_watch *watch)
 		watch->pause = 0;
 	if (lasted && watch->call.answer == ANSWER_OK)
 		return;
-	watch->polling = watch->call.answer == ANSWER_FORBIDDEN;
-	msec_t pause = watch->polling ? watch->poll_interval : client_backoff(watch->client, &watch->pause);
+	if (watch->call.answer == ANSWER_FORBIDDEN)
+		watch->poll_until = now + POLLING_SPELL;
+
+	msec_t pause =
+	        is_polling(watch) ? watch->poll_interval : client_backoff(watch->client, &watch->pause);
 	watch->list_at = later(watch->watch_at, now + later(pause, watch->call.exchange.retry_after));
 }
 
@@ -224,7 +235,7 @@ int pod_watch_until(struct pod_watch *watch, msec_t deadline, pod_judge *judge, 
 			return -1;
 		if (monotonic_now() >= last_look) {
 			last_look = NEVER;
-			if (watch->list_at == NEVER || watch->polling)
+			if (watch->list_at == NEVER || is_polling(watch))
 				watch->list_at = 0;
 		}
 	}

@@ -29,7 +29,7 @@ struct guard {
 	struct survey survey; /* as of the last look */
 	struct quiet quiet;
 	struct error obstacle; /* what the last look found in the way */
-	bool names_checked, own_pod_deleted;
+	bool names_checked, own_pod_deleted, clear_reported;
 };
 
 /* One fresh look: 1 if clear, 0 if `obstacle` is in the way. Being superseded is a failure. */

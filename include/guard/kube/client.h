@@ -36,6 +36,9 @@ void client_set_budget(struct client *client, msec_t budget);
 /* Makes the calls in parallel, until each has an answer that is OK or tolerated. */
 int client_call(struct client *client, struct call *calls, size_t count, struct error *err);
 
+/* Also succeeds with ANSWER_FORBIDDEN, but only once that is not just a server starting up. */
+int client_call_if_permitted(struct client *client, struct call *call, struct error *err);
+
 /* The parts of client_call(), for callers with a loop of their own. Zero is a first attempt. */
 struct retry {
 	msec_t pause;

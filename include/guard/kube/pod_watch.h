@@ -22,10 +22,10 @@ struct pod_watch {
 	bool listed;
 	bool fresh;   /* nothing was waited for since the last list */
 	bool changed; /* since the last pod_watch_wait() began */
-	bool polling;
 	char *version;
-	msec_t list_at;  /* when the next list is due */
-	msec_t watch_at; /* the earliest start of the next watch */
+	msec_t list_at;    /* when the next list is due */
+	msec_t watch_at;   /* the earliest start of the next watch */
+	msec_t poll_until; /* since a watch was forbidden */
 	msec_t watch_started, pause;
 	struct buffer parameters;
 	struct call call;
