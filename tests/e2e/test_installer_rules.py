@@ -1,5 +1,7 @@
 """Which installer pods block, supersede or pass, as `check` and `wait` see them on a real API server."""
 
+import re
+
 import pytest
 
 from harness import consistently, pods, rule
@@ -150,6 +152,11 @@ def test_ignore_pod_is_repeatable_and_logged(cluster, look):
     assert all(name in result.stderr for name in (first, second, third))
 
 
+def test_ignore_pod_that_matches_nothing_gets_a_warning(cluster, look):
+    cluster.add_installer(6, pods.running())
+    assert re.search("^warning.*instaler-6", look("--ignore-pod=instaler-6", code=3).stderr, re.MULTILINE)
+
+
 def test_no_installer_pods_is_clear(cluster, look):
     assert look("--revision=7", code=0).json["pods"] == []
 
@@ -189,11 +196,13 @@ def test_verdict_is_not_latched(cluster, guard):
     assert waiter.wait().code == 0
 
 
+@pytest.mark.parametrize("verbs", ["list watch", "list"])
 @pytest.mark.parametrize("fate", ["terminating", "gone", "replaced"])
-def test_deletion_of_our_own_pod_ends_a_wait(cluster, guard, fate):
+def test_deletion_of_our_own_pod_ends_a_wait(cluster, guard, fate, verbs):
     blocker = cluster.add_installer(6, pods.running())
     own = cluster.add_installer(7, pods.running())
-    waiter = guard.start("wait", "--revision=7", "--settle=0", env={"POD_NAME": own})
+    env = {"POD_NAME": own, "KUBECONFIG": cluster.add_account([rule(verbs, "pods")]).kubeconfig}
+    waiter = guard.start("wait", "--revision=7", "--settle=0", "--poll-interval=100ms", env=env)
     waiter.wait_for(blocker)
     with waiter.paused():
         cluster.delete_pod(own, grace=30 if fate == "terminating" else 0)

@@ -96,7 +96,10 @@ def test_control_characters_reach_neither_a_terminal_nor_another_field(cluster, 
     cluster.add_installer(5, pods.rejected(HOSTILE, HOSTILE))
     cluster.add_installer(6, pods.waiting(HOSTILE, HOSTILE))
     with Terminal() as terminal:
-        guard.run("wait", "--timeout=1s", "-v=9", stdout=terminal.fd, stderr=terminal.fd, code=3)
+        waiter = guard.start("wait", stderr=terminal.fd)
+        eventually(lambda: " left]" in terminal.text)
+        waiter.kill()
+        guard.run("check", "-v=9", stdout=terminal.fd, stderr=terminal.fd, code=3)
         shown = COLOUR.sub("", terminal.text).replace("\r\x1b[K", "\n")
     assert "title" in shown and not CONTROL.search(shown) and "\nGUARD_STATE" not in shown
     assert not CONTROL.search(guard.run("check", "-o", "json", code=3).stdout)

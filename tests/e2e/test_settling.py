@@ -7,13 +7,6 @@ from harness import eventually, pods
 NO_TIME_TO_SETTLE = ("wait", "--revision=7", "--settle=1h", "--timeout=0")
 
 
-def add_quiet_installer(cluster, guard, seconds):
-    """A finished installer pod that has been quiet for so long."""
-    name = cluster.add_installer(6, pods.succeeded(seconds_ago=3600))
-    guard.run("wait", f"--settle={seconds}s", code=0)
-    return name
-
-
 def test_node_without_installers_costs_nothing(cluster, guard):
     assert "settling" not in guard.run(*NO_TIME_TO_SETTLE, code=0).stderr
 
@@ -37,7 +30,8 @@ def test_quiet_that_passed_before_we_started_counts(cluster, guard):
 
 
 def test_edit_that_only_managed_fields_show_starts_the_window(cluster, guard):
-    name = add_quiet_installer(cluster, guard, 1)
+    name = cluster.add_installer(6, pods.succeeded(seconds_ago=3600))
+    guard.run("wait", "--settle=1s", code=0)
     edited = time.monotonic()
     cluster.api.patch(cluster.path("pods", name), {"metadata": {"annotations": {"seen": "yes"}}})
     guard.run("wait", "--settle=1s", code=0)
@@ -77,6 +71,6 @@ def test_min_wait_is_unconditional(cluster, guard):
 
 def test_deadline_names_the_blocker_and_the_next_step(cluster, guard):
     blocker = cluster.add_installer(6, pods.running())
-    result = guard.run("wait", "--timeout-duration=2s", code=3)
-    assert result.seconds >= 2
+    result = guard.run("wait", "--timeout-duration=4s", code=3)
+    assert result.seconds >= 4
     assert blocker in result.last_line and "kubectl" in result.last_line

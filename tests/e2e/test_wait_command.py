@@ -2,12 +2,13 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import signal
 
 import pytest
 
-from harness import consistently, eventually, pods
+from harness import consistently, eventually, pods, rule
 
 UNTIL_RELEASED = "echo started >&2; until [ -e release ]; do sleep 0.05; done"
 
@@ -80,7 +81,7 @@ def test_lock_that_stays_busy_is_blocked(start, lock):
     assert result.code == 3 and str(lock) in result.last_line
 
 
-def test_looks_again_once_it_has_the_lock(cluster, start, lock):
+def test_installer_that_came_while_the_lock_was_busy_is_waited_for(cluster, start, lock):
     with holding(lock):
         waiter = start("echo ran", "--poll-interval=1h")
         waiter.wait_for(f"waiting.*{lock}")
@@ -92,6 +93,18 @@ def test_looks_again_once_it_has_the_lock(cluster, start, lock):
     assert not waiter.stdout
     cluster.set_status(latecomer, pods.succeeded())
     assert waiter.wait().stdout == "ran\n"
+
+
+def test_last_look_is_taken_under_the_lock(cluster, guard, start, lock):
+    # A plugin whose credential has expired is run before each request, so it can watch the lock.
+    version = "client.authentication.k8s.io/v1"
+    token = cluster.add_account([rule("list", "pods")]).token
+    credential = {"apiVersion": version, "kind": "ExecCredential",
+                  "status": {"token": token, "expirationTimestamp": pods.timestamp(60)}}
+    script = f'flock -n {lock} true; echo $? >lock-was-busy; echo "$0"'
+    plugin = {"apiVersion": version, "command": "sh", "args": ["-c", script, json.dumps(credential)]}
+    assert start("true", "--kubeconfig", cluster.write_kubeconfig({"exec": plugin})).wait().code == 0
+    assert (guard.home / "lock-was-busy").read_text() == "1\n"
 
 
 def test_command_has_no_deadline(guard, start):
