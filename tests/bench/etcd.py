@@ -5,7 +5,6 @@ import re
 import urllib.request
 from base64 import b64decode, b64encode
 
-MOST_OPERATIONS = 100  # in one transaction
 SERIAL = "9876543"
 
 
@@ -22,15 +21,15 @@ class Etcd:
     def __init__(self, server):
         port = re.search(r'ETCD_PORT="(\d+)"', (server.directory / "settings").read_text())[1]
         self._url = f"http://127.0.0.1:{port}/v3/kv"
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def call(self, method, body):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"{self._url}/{method}", json.dumps(body).encode()) as answer:
+        with self._opener.open(f"{self._url}/{method}", json.dumps(body).encode()) as answer:
             return json.load(answer)
 
-    def commit(self, operations):
-        for start in range(0, len(operations), MOST_OPERATIONS):
-            self.call("txn", {"success": operations[start:start + MOST_OPERATIONS]})
+    def commit(self, operations, at_once=100):
+        for start in range(0, len(operations), at_once):
+            self.call("txn", {"success": operations[start:start + at_once]})
 
 
 class Mould:

@@ -4,7 +4,7 @@ import re
 import time
 from pathlib import Path
 
-from etcd import MOST_OPERATIONS, SERIAL, Mould
+from etcd import SERIAL, Mould
 from harness import eventually
 from harness.process import Process
 from measure import target
@@ -12,15 +12,16 @@ from measure import target
 IDLE_SECONDS = 30  # less than the minute after which the server sends a bookmark
 GATE = "installer-guard/prechecks"
 HELD = {"installer-guard/after": "etcd-pod=7"}
-BATCH_EVENTS = 3 * MOST_OPERATIONS
+BATCH_PODS = 100
+BURST = 10  # the server drops a watch that falls further behind
 
 
 def _status(pid, name):
     return int(re.search(rf"^{name}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)[1])
 
 
-def _footprint(pid):
-    return _status(pid, "RssAnon"), len(list(Path(f"/proc/{pid}/fd").iterdir()))
+def _watches_ended(service):
+    return service.stderr.count("watch=true")  # in the trace of -v=4
 
 
 class Churn:
@@ -37,16 +38,23 @@ class Churn:
         return self._cluster.add_pod(name, nodeName=None, schedulingGates=[{"name": GATE}],
                                      nodeSelector={"kubernetes.io/hostname": self._cluster.node}, **fields)
 
-    def send(self, events):
-        """Each batch ends with a pod to release: once it is, the program has read the whole batch."""
-        for _ in range(-(-events // BATCH_EVENTS)):
-            self._batches += 1
-            numbers = range(self._batches * MOST_OPERATIONS, (self._batches + 1) * MOST_OPERATIONS)
-            for operation in (self._added.put, self._changed.put, self._added.delete):
-                self._stage.etcd.commit(list(map(operation, numbers)))
-            self._stage.etcd.commit([self._free.put(self._batches)])
-            eventually(self._is_released, interval=0.01)
-            self._stage.etcd.commit([self._free.delete(self._batches)])
+    def send(self, service, events):
+        """A batch in which a watch ended may have been skipped by a list, so it does not count."""
+        while events > 0:
+            ended = _watches_ended(service)
+            sent = self._send_batch()
+            events -= sent if _watches_ended(service) == ended else 0
+
+    def _send_batch(self):
+        """It ends with a pod to release: once that is, the program has read the rest."""
+        self._batches += 1
+        numbers = range(self._batches * BATCH_PODS, (self._batches + 1) * BATCH_PODS)
+        changes = [change(number) for change in (self._added.put, self._changed.put, self._added.delete)
+                   for number in numbers]
+        self._stage.etcd.commit([*changes, self._free.put(self._batches)], at_once=BURST)
+        eventually(self._is_released, interval=0.01)
+        self._stage.etcd.commit([self._free.delete(self._batches)])
+        return len(changes)
 
     def _is_released(self):
         return "schedulingGates" not in self._cluster.pod(self._free.name(self._batches))["spec"]
@@ -73,15 +81,16 @@ def ungate(stage):
     time.sleep(idle)
     wake_ups = _status(service.pid, "voluntary_ctxt_switches") - asleep
 
-    churn.send(events // 10)
-    warm = _footprint(service.pid)
-    started = time.monotonic()
-    churn.send(events)
-    after = _footprint(service.pid)
-    print(f"  {events:,} events in {time.monotonic() - started:.0f} s, after a tenth as many to warm up; "
-          f"{service.stderr.count('watch=true')} watches ended\n"
-          f"  heap and stack {warm[0]} to {after[0]} KiB, descriptors {warm[1]} to {after[1]}, "
-          f"peak {_status(service.pid, 'VmHWM') / 1024:.1f} MiB")
-    target("growth in KiB (the allowance is one step of malloc)", after[0] - warm[0], 128)
-    target("growth in descriptors", after[1] - warm[1], 0)
+    memory, descriptors = [], []
+    for _ in range(10):
+        churn.send(service, events // 10)
+        memory.append(_status(service.pid, "RssAnon"))
+        descriptors.append(len(list(Path(f"/proc/{service.pid}/fd").iterdir())))
+    print(f"  {events:,} events, {_watches_ended(service)} watches ended, "
+          f"peak {_status(service.pid, 'VmHWM') / 1024:.1f} MiB. After each tenth:")
+    print("  heap and stack in KiB:", *memory)
+    print("  descriptors:", *descriptors)
+    # Buffers reach their size in the first half. malloc grows the heap by 128 KiB at a time.
+    target("growth in the second half, KiB", memory[-1] - memory[4], 128)
+    target("growth in descriptors", descriptors[-1] - descriptors[0], 0)
     target(f"wake-ups in {idle} idle seconds, with no watchdog", wake_ups, 0)
