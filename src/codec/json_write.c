@@ -17,8 +17,10 @@ void json_quote(struct buffer *out, const char *text, size_t size)
 			continue;
 		}
 		buffer_append(out, unwritten, (size_t)(text - unwritten));
-		if (*text == '"' || *text == '\\' || *text == '\n')
-			buffer_append(out, (char[]){'\\', *text == '\n' ? 'n' : *text}, 2);
+		if (*text == '\n')
+			buffer_puts(out, "\\n");
+		else if (*text == '"' || *text == '\\')
+			buffer_append(out, (char[]){'\\', *text}, 2);
 		else
 			buffer_printf(out, "\\u%04x", width > 0 ? character : 0xfffd);
 		text += MAX(width, 1);

@@ -82,7 +82,7 @@ static bool names_budget(const struct value *status)
 {
 	const char *message = value_text(status, "message") ?: "";
 
-	return strcasestr(message, "disruption budget") || strcasestr(message, "DisruptionBudget");
+	return strstr(message, "disruption budget") || strstr(message, "DisruptionBudget");
 }
 
 static enum answer classify(const struct call *call, long code, const struct value *status)

@@ -21,6 +21,21 @@ static int stage_objects(struct transaction *transaction, const char *parent,
 	return 0;
 }
 
+/* Left by other content that had this number, before the cluster was restored. */
+static int remove_stale_manifests(struct transaction *transaction, struct place *place,
+                                  const struct bundle_files *manifests, struct error *err)
+{
+	AUTO(strings_clear) struct strings names = {0};
+
+	if (dir_list(&place->dir, &names, err) < 0)
+		return -1;
+	ARRAY_FOREACH (name, names)
+		if (has_suffix(*name, "-pod.yaml") && !bundle_files_find(manifests, *name) &&
+		    transaction_remove(transaction, place, *name, err) < 0)
+			return -1;
+	return 0;
+}
+
 /* An existing directory is mended in place: a running pod may have it mounted. */
 static int stage_revision(struct transaction *transaction, int64_t revision,
                           const struct bundle_objects *objects, const struct bundle_files *manifests,
@@ -42,7 +57,7 @@ static int stage_revision(struct transaction *transaction, int64_t revision,
 	ARRAY_FOREACH (file, *manifests)
 		if (transaction_put_file(transaction, place, file, false, err) < 0)
 			return -1;
-	return 0;
+	return remove_stale_manifests(transaction, place, manifests, err);
 }
 
 static void add_checksums(struct checksums *checksums, const char *prefix, const struct bundle_files *files)

@@ -50,8 +50,9 @@ int prune_revisions(struct store *store, struct static_pod *pod, const struct re
 	        .store = store, .pod = pod->name, .dry_run = dry_run, .changes = &changes};
 	AUTO(buffer_clear) struct buffer target_text = {0};
 	int64_t target = static_pod_rollback_target(pod).revision;
+	/* On a full disk, no staging directory could be made. */
 	struct place *resources =
-	        transaction_place(&transaction, store->layout->resource_dir, NULL, STAGE_IN_RECORDS, err);
+	        transaction_place(&transaction, store->layout->resource_dir, NULL, STAGE_ALONGSIDE, err);
 
 	if (!resources || revision_read_manifest(store, pod, target, &target_text, err) < 0 ||
 	    transaction_begin(&transaction, err) < 0)

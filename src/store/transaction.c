@@ -14,26 +14,35 @@ void changes_clear(struct changes *changes)
 	ARRAY_CLEAR(*changes);
 }
 
-/* Dot-named, so that the kubelet does not load it. */
+/* Dot-named, so that neither the kubelet nor the Go pruner looks at it. */
 static char *temporary_prefix(const struct transaction *transaction)
 {
 	return xformat(".installer-guard.%s~", transaction->pod);
 }
 
-int transaction_begin(struct transaction *transaction, struct error *err)
+static int remove_temporaries(const struct transaction *transaction, const struct dir *dir, struct error *err)
 {
-	const struct store *store = transaction->store;
 	AUTO_FREE char *prefix = temporary_prefix(transaction);
 	AUTO(strings_clear) struct strings names = {0};
 
-	if (transaction->dry_run)
-		return 0;
-	if (dir_remove(&store->records, STAGING, err) < 0 || dir_list(&store->manifests, &names, err) < 0)
+	if (dir_list(dir, &names, err) < 0)
 		return -1;
 	ARRAY_FOREACH (name, names)
-		if (after_prefix(*name, prefix) && dir_remove(&store->manifests, *name, err) < 0)
+		if (after_prefix(*name, prefix) && dir_remove(dir, *name, err) < 0)
 			return -1;
 	return 0;
+}
+
+int transaction_begin(struct transaction *transaction, struct error *err)
+{
+	const struct store *store = transaction->store;
+
+	if (transaction->dry_run)
+		return 0;
+	if (dir_remove(&store->records, STAGING, err) < 0 ||
+	    remove_temporaries(transaction, &store->resources, err) < 0)
+		return -1;
+	return remove_temporaries(transaction, &store->manifests, err);
 }
 
 static int clear_cert_staging(struct transaction *transaction, const char *cert_dir, enum dir_mode mode,
@@ -140,7 +149,6 @@ int transaction_commit(struct transaction *transaction, struct error *err)
 
 		if (apply(move, err) < 0)
 			return -1;
-		move->done = true;
 		/* The order of manifests matters, even within their directory. */
 		if ((is_last || move[1].place != move->place || move->place->staging == STAGE_ALONGSIDE) &&
 		    dir_sync(&move->place->dir, err) < 0)
@@ -155,7 +163,7 @@ int transaction_tidy(struct transaction *transaction, struct error *err)
 	int result = 0;
 
 	ARRAY_FOREACH (move, transaction->moves) {
-		if (!move->done && move->place->staging == STAGE_ALONGSIDE)
+		if (move->place->staging == STAGE_ALONGSIDE)
 			result |= dir_remove(move->stage, move->staged, err);
 		free(move->name);
 		free(move->staged);

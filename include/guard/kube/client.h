@@ -27,7 +27,7 @@ struct client {
 };
 
 int client_open(const char *kubeconfig, const char *context, const struct client_observer *observer,
-                struct client **client, struct error *err);
+                struct client **opened, struct error *err);
 void client_close(struct client **client);
 /* Sets the deadline from now. Timeouts and pauses scale with the budget, so that a short one still retries.
  */

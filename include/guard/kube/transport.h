@@ -29,7 +29,7 @@ struct exchange {
 struct transport;
 
 /* The configuration must outlive the transport. */
-int transport_open(const struct kube_config *config, struct transport **transport, struct error *err);
+int transport_open(const struct kube_config *config, struct transport **opened, struct error *err);
 void transport_close(struct transport **transport);
 const char *transport_server(const struct transport *transport);
 

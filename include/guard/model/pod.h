@@ -91,7 +91,7 @@ struct pod {
 	ARRAY(const char *) gates;
 };
 
-int pod_parse(const struct value *object, struct pod **pod, struct error *err);
+int pod_parse(const struct value *object, struct pod **parsed, struct error *err);
 void pod_free(struct pod **pod);
 
 const char *phase_name(enum phase phase);

@@ -71,7 +71,7 @@ struct record {
 	msec_t confirmed_mtime;    /* and the time on its manifest then */
 };
 
-int record_parse(const struct buffer *text, struct record *record, struct error *err);
+int record_parse(const struct buffer *text, struct record *parsed, struct error *err);
 void record_format(const struct record *record, struct buffer *text);
 struct recorded_revision *record_find(const struct record *record, int64_t revision);
 /* Takes the entry's files, and replaces any entry of that number. */

@@ -22,7 +22,7 @@ struct store {
 /* For reading, with no lock. Creates nothing. */
 int store_open(const struct layout *layout, struct store *store, struct error *err);
 /* Takes all the locks or, failing with FAILURE_BLOCKED, none. Creates the resource directory. */
-int store_lock(const struct layout *layout, struct store *store, struct error *err);
+int store_lock(const struct layout *layout, struct store *locked, struct error *err);
 /* Fails with FAILURE_BLOCKED if store_lock() would. Creates nothing. */
 int store_probe_locks(const struct layout *layout, struct error *err);
 /* Creates the directory of records, if need be. */

@@ -87,7 +87,6 @@ struct move {
 	char *name;
 	const struct dir *stage;
 	char *staged;
-	bool done;
 };
 
 /* Adds a move, and chooses where its content is staged. Returns NULL on failure. */
