@@ -1,0 +1,175 @@
+"""`status`, in each kind of trouble."""
+
+import fcntl
+import json
+import os
+import re
+
+import pytest
+
+from harness import faults, pods
+from harness.mirrors import StaticPod, between_crashes
+from harness.proxy import TcpProxy
+from harness.revisions import POD, Revision, fingerprint, live_revision, static_pod
+
+ROLLBACK = f"installer-guard rollback --pod {POD}"
+
+
+@pytest.fixture
+def etcd(cluster, guard):
+    """Revision 2 is live and runs."""
+    etcd = StaticPod(cluster, guard)
+    etcd.install(1, 2)
+    etcd.replace_mirror(2)
+    return etcd
+
+
+def screen(guard, *flags, code=0):
+    """The rows about one static pod, by their titles."""
+    return dict(re.findall(r"^  (\S+(?: \S+)?)  +(.*)", guard.run("status", *flags, code=code).stdout, re.M))
+
+
+def follow_advice(guard, rows):
+    guard.run(*re.search(r"'installer-guard (.*?)'", rows["Next step"])[1].split(), code=0)
+
+
+def test_healthy_node(etcd, guard):
+    guard.run(*etcd.flags(2), "--wait-ready", "--ready-for=0", code=0)
+    before = fingerprint(guard.resource_dir, guard.manifest_dir)
+    rows = screen(guard)
+    assert re.fullmatch("revision 2, .*confirmed ready, intact", rows["Live"])
+    assert re.findall(r"\d+", rows["History"]) == ["2", "1"]
+    assert re.match(f"{etcd.mirror_name}, revision 2, Healthy", rows["Mirror pod"])
+    assert rows["Next step"] == "Nothing to do"
+    promised = {"pod": POD, "revision": 2, "last_good": 2, "hold": None, "drift": [], "duplicates": []}
+    assert promised.items() <= etcd.status().items()
+    assert fingerprint(guard.resource_dir, guard.manifest_dir) == before
+
+
+def test_every_static_pod_is_shown_whoever_installed_it(etcd, cluster, guard):
+    Revision(9, "scheduler-pod", static_pod("scheduler", cluster.namespace)).install_as_go(guard)
+    (guard.manifest_dir / "vip.yaml").write_text(json.dumps(static_pod("vip", cluster.namespace, None)))
+
+    def revisions(*flags):
+        found = guard.run("status", *flags, "-o", "json", code=0).json["static_pods"]
+        return {each["pod"]: each["revision"] for each in found}
+
+    assert revisions() == {POD: 2, "scheduler-pod": 9, "vip": None}
+    assert revisions("--pod=scheduler-pod") == {"scheduler-pod": 9}
+    assert POD in guard.run("status", "--pod=etcd", code=2).last_line
+
+
+def test_empty_node(guard):
+    assert guard.run("status", "-o", "json", code=0).json["static_pods"] == []
+
+
+@pytest.mark.parametrize("damage", [os.unlink, lambda path: path.write_text("other")], ids=["gone", "edited"])
+def test_damaged_file_of_the_live_revision(etcd, guard, damage):
+    key = guard.resource_dir / f"{POD}-2/secrets/keys/tls.key"
+    damage(key)
+    assert etcd.status()["drift"] == [str(key)]
+    assert str(key) in guard.run("status", code=1).last_line
+    etcd.install(2)
+    guard.run("status", code=0)
+
+
+def test_damaged_target_is_not_recommended(etcd, guard):
+    (guard.resource_dir / f"{POD}-1/secrets/keys/tls.key").unlink()
+    etcd.set_status(pods.crash_loop())
+    rows = screen(guard)
+    assert re.search(r"1 \(.*damaged", rows["History"]) and ROLLBACK not in rows["Next step"]
+
+
+def test_edited_manifest_and_the_way_back(etcd, guard):
+    original = etcd.path.read_text()
+    etcd.path.write_text(original.replace("86400", "1"))
+    rows = screen(guard, code=1)
+    assert str(etcd.path) in rows["Drift"]
+    follow_advice(guard, rows)
+    assert etcd.path.read_text() == original
+
+
+@pytest.mark.parametrize("damage", [os.unlink, lambda path: path.write_text("{")], ids=["gone", "broken"])
+def test_lost_manifest_and_the_way_back(etcd, guard, damage):
+    damage(etcd.path)
+    advice = screen(guard, code=1)["Next step"]
+    assert ROLLBACK in advice and "revision 2" in advice
+    guard.run("rollback", f"--pod={POD}", code=0)
+    assert live_revision(guard) == 2
+
+
+def test_duplicate_manifest(etcd, guard):
+    for name in (f"{POD}.yaml.bak", f".{POD}.yaml.swp"):
+        (guard.manifest_dir / name).write_text(etcd.path.read_text())
+    assert etcd.status()["duplicates"] == [f"{etcd.path}.bak"]
+    assert f"Move {etcd.path}.bak" in guard.run("status").stdout
+
+
+def test_copy_is_the_one_to_move(etcd, guard):
+    (guard.manifest_dir / "etcd-old.yaml").write_text(etcd.path.read_text())
+    output = guard.run("status").stdout
+    assert f"Move {guard.manifest_dir}/etcd-old.yaml" in output and f"Move {etcd.path}" not in output
+
+
+def test_hold_and_its_release(etcd, guard):
+    guard.run("hold", f"--pod={POD}", "--reason=defragmenting", code=0)
+    rows = screen(guard)
+    assert "defragmenting" in rows["Hold"] and etcd.status()["hold"] == "defragmenting"
+    follow_advice(guard, rows)
+    assert "Hold" not in screen(guard)
+
+
+def test_crash_loop_and_the_way_back(etcd, guard):
+    etcd.set_status(pods.crash_loop(exit_code=42))
+    rows = screen(guard)
+    assert re.search("Degraded.*main.*42", rows["Mirror pod"])
+    follow_advice(guard, rows)
+    assert live_revision(guard) == 1
+
+
+def test_crash_loop_caught_while_ready(etcd, guard):
+    etcd.set_status(between_crashes(restarts=7))
+    rows = screen(guard)
+    assert "7 restarts" in rows["Mirror pod"] and "Nothing to do" not in rows["Next step"]
+
+
+def test_old_mirror_pod_is_not_taken_for_health(etcd, guard):
+    etcd.install(3)
+    rows = screen(guard)
+    assert "revision 2 (not the live" in rows["Mirror pod"] and "kubelet" in rows["Next step"]
+
+
+def test_blocking_installers(etcd, cluster, guard):
+    cluster.add_installer(3, pods.node_shutdown())
+    stuck = cluster.add_installer(4, pods.running())
+    cluster.delete_pod(stuck, grace=600)
+    rows = screen(guard)
+    assert stuck in rows["Blocking"] and etcd.status()["blocking"] == [stuck]
+    assert "crictl" in rows["Next step"]
+
+
+def test_answers_while_a_commit_holds_the_lock(etcd, guard):
+    lock = os.open(guard.resource_dir, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    assert etcd.status()["revision"] == 2
+    os.close(lock)
+
+
+@pytest.mark.parametrize("fault", [faults.reset(), faults.freeze()], ids=["down", "frozen"])
+def test_disk_answers_when_the_api_server_does_not(etcd, cluster, guard, fault):
+    with TcpProxy(cluster.server) as proxy:
+        proxy.inject_always("connection", fault)
+        kubeconfig = cluster.write_kubeconfig(server=proxy.url)
+        result = guard.run("status", "--kubeconfig", kubeconfig, "--timeout=1h", "-o", "json", code=0)
+        (pod,) = result.json["static_pods"]
+        assert (pod["revision"], pod["mirror"], pod["blocking"]) == (2, None, None)
+        assert ROLLBACK in pod["next_step"] and "only what the disk says" in result.last_line
+
+        connections = len(proxy.links)
+        assert "revision 2" in screen(guard, "--kubeconfig", kubeconfig, "--offline")["Live"]
+        assert len(proxy.links) == connections
+
+
+def test_disk_answers_without_credentials(etcd, guard):
+    result = guard.run("status", env={"KUBECONFIG": None}, code=0)
+    assert "revision 2" in result.stdout and "only what the disk says" in result.last_line
