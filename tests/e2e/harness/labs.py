@@ -155,6 +155,11 @@ class Journald(Journal, NamespacedLab):
 class Systemd(Journal, NamespacedLab):
     script = "systemd.sh"
 
+    @property
+    def root(self):
+        """The lab's file system, from outside. Absolute symlinks in it lead back to the host."""
+        return Path(f"/proc/{self.pid}/root")
+
     def share(self, path):
         """Copies a file in, and returns its path inside."""
         shutil.copy(path, self.directory / "share")

@@ -1,0 +1,276 @@
+"""The DEB under a real systemd: install it, run every service against a real API server, upgrade, purge."""
+
+import pytest
+import yaml
+
+from harness import consistently, eventually, pods
+from harness.host import SETTINGS, Host
+from harness.revisions import Revision, fingerprint, static_pod
+from harness.shipping import VERSION, assert_hardened, make, output, role_rules
+
+pytestmark = pytest.mark.xdist_group("test_deb")
+UNGATE, HEALTH, REAP = (f"installer-guard-{name}.service" for name in ("ungate", "health", "reap"))
+TIMERS = ["installer-guard-health.timer", "installer-guard-reap.timer"]
+OWNED = {"ownerReferences": [{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "app", "uid": "1",
+                              "controller": True}]}
+
+
+@pytest.fixture(scope="module")
+def deb(tmp_path_factory):
+    build = tmp_path_factory.mktemp("build")
+    make("deb", BUILD=build)
+    [package] = build.glob(f"installer-guard_{VERSION}-1_*.deb")
+    return package
+
+
+@pytest.fixture
+def cluster(systemd_cluster):
+    return systemd_cluster
+
+
+@pytest.fixture
+def host(systemd, deb):
+    """A node with the package freshly installed."""
+    host = Host(systemd)
+    host.manifest_dir.mkdir(parents=True)
+    host.run("dpkg", "--install", systemd.share(deb))
+    yield host
+    print(host.run("journalctl", "--lines=40", "--no-hostname").stdout)  # shown for a failed test
+    host.systemctl("stop", "installer-guard*")
+    host.systemctl("reset-failed")
+    host.run("dpkg", "--purge", "installer-guard")
+    host.run("rm", "-rf", "/etc/kubernetes", SETTINGS, "/run/systemd/system.control")
+
+
+def join_as(command, host, cluster):
+    """Gives the node credentials with the command's shipped role and no more."""
+    host.join(cluster, cluster.add_account(cluster_rules=role_rules(command)).kubeconfig)
+
+
+def explained_entry(host, cluster, unit, state):
+    """Waits for the unit to log a state, which 'journalctl -x' must explain."""
+    matches = {"GUARD_STATE": state, "GUARD_NODE": cluster.node}
+    entry = eventually(lambda: host.lab.entries(**matches))[-1]
+    assert entry["_SYSTEMD_UNIT"] == unit
+    explained = host.run("journalctl", "-x", *(f"{name}={value}" for name, value in matches.items())).stdout
+    assert "Subject: " in explained and "Defined-By: installer-guard" in explained
+    return entry
+
+
+def add_gated_pod(cluster, **fields):
+    return cluster.add_pod("agent", nodeName=None, schedulingGates=[{"name": "installer-guard/prechecks"}],
+                           nodeSelector={"kubernetes.io/hostname": cluster.node}, **fields)
+
+
+def is_gated(cluster, name):
+    return bool(cluster.pod(name)["spec"].get("schedulingGates"))
+
+
+def test_lintian_is_content(deb):
+    [changes] = deb.parent.glob("deb/*.changes")
+    assert output("lintian", "--fail-on=error,warning", changes) == ""
+
+
+def test_the_packaged_program_is_hardened(deb, tmp_path):
+    output("dpkg-deb", "--extract", deb, tmp_path)
+    assert_hardened(tmp_path / "usr/bin/installer-guard")
+
+
+def test_installing_enables_and_starts_nothing(host):
+    assert host.our_units("list-unit-files", "disabled") == {UNGATE, *TIMERS}
+    assert not host.our_units("list-unit-files", "enabled")
+    assert not host.our_units("list-units", "active,activating,failed")
+
+
+def test_with_no_credentials_a_unit_says_what_is_missing(host):
+    assert host.systemctl("start", HEALTH, check=False).code != 0
+    host.await_status(HEALTH, f"{SETTINGS}/kubeconfig")
+
+
+def test_with_unedited_settings_nothing_is_installed_or_evicted(host, cluster):
+    host.join(cluster)
+    name = cluster.add_pod("app", pods.crash_loop(restarts=9), metadata=OWNED)
+    host.systemctl("start", REAP)
+    explained_entry(host, cluster, REAP, "would-evict")
+    assert "deletionTimestamp" not in cluster.pod(name)["metadata"]
+
+    assert host.systemctl("start", "installer-guard-install@etcd", check=False).code != 0
+    host.await_status("installer-guard-install@etcd", "--revision")
+    assert list(host.path("/etc/kubernetes").rglob("*")) == [host.manifest_dir]
+
+
+@pytest.fixture
+def guarded(host, cluster):
+    """The guard's unit, which repair.service is ordered after."""
+    unit = f"installer-guard-wait@{cluster.namespace}.service"
+    join_as("wait", host, cluster)
+    host.configure(f"wait-{cluster.namespace}", WAIT_FLAGS="--settle=0")
+    host.path("/run/repaired").unlink(missing_ok=True)
+    host.path("/etc/systemd/system/repair.service").write_text(
+        f"[Unit]\nRequires={unit}\nAfter={unit}\n[Service]\nType=oneshot\nExecStart=touch /run/repaired\n")
+    host.systemctl("daemon-reload")
+    return unit
+
+
+def test_a_unit_ordered_after_the_guard_waits_each_time(host, cluster, guarded):
+    repaired = host.path("/run/repaired")
+    cluster.add_installer(4, pods.node_shutdown())
+    for revision in (5, 6):
+        blocker = cluster.add_installer(revision, pods.running())
+        host.systemctl("start", "--no-block", "repair")
+        host.await_status(guarded, blocker)
+        assert explained_entry(host, cluster, guarded, "waiting")["GUARD_POD"] == blocker
+        assert not repaired.exists()
+        cluster.set_status(blocker, pods.succeeded())
+        eventually(repaired.exists)
+        eventually(lambda: host.show("repair", "ActiveState") == "inactive")
+        repaired.unlink()
+    explained_entry(host, cluster, guarded, "clear")
+
+
+def test_a_guard_that_times_out_or_is_killed_lets_nothing_start(host, cluster, guarded):
+    blocker = cluster.add_installer(6, pods.pending())
+    host.systemctl("start", "--no-block", "repair")
+    host.await_status(guarded, blocker)
+    host.systemctl("kill", guarded)
+    eventually(lambda: host.show(guarded, "ActiveState") == "failed")
+
+    host.configure(f"wait-{cluster.namespace}", WAIT_FLAGS="--timeout=0")
+    assert host.systemctl("start", "repair", check=False).code != 0
+    host.await_status(guarded, "blocked: ")
+    explained_entry(host, cluster, guarded, "blocked")
+    assert not host.path("/run/repaired").exists()
+
+
+def install_revision(host, cluster, *flags):
+    revision = Revision(7, manifest=static_pod(namespace=cluster.namespace),
+                        secrets={"keys": {"tls.key": b"\0\xff"}}).publish(cluster)
+    flags = [f"--namespace={cluster.namespace}", "--settle=0", *revision.arguments(), *flags]
+    host.configure("install-etcd-pod", INSTALL_FLAGS=" ".join(flags))
+    host.systemctl("start", "installer-guard-install@etcd-pod")
+    revision.assert_live(host)
+    return revision
+
+
+def test_install_service_installs_a_revision(host, cluster):
+    join_as("install", host, cluster)
+    install_revision(host, cluster, "--pod-manifests-lock-file=/var/lock/etcd.lock")
+    unit = "installer-guard-install@etcd-pod.service"
+    assert explained_entry(host, cluster, unit, "installed")["GUARD_REVISION"] == "7"
+
+
+def test_install_service_installs_a_plain_manifest(host, cluster):
+    join_as("wait", host, cluster)
+    text = yaml.safe_dump(static_pod(revision=None))
+    host.path(f"{SETTINGS}/new.yaml").write_text(text)
+    host.configure("install-etcd", INSTALL_FLAGS=f"--manifest={SETTINGS}/new.yaml")
+    host.systemctl("start", "installer-guard-install@etcd")
+    assert (host.manifest_dir / "etcd.yaml").read_text() == text
+    assert not host.lab.entries(GUARD_NODE=cluster.node, PRIORITY=4)
+
+
+def hasten(host, timer):
+    host.override(timer, "[Timer]\nOnBootSec=1s\nOnUnitInactiveSec=3s\n"
+                         "RandomizedDelaySec=0\nAccuracySec=1ms\n")
+    host.systemctl("enable", "--now", timer)
+
+
+def test_health_timer_fails_the_service_until_the_pods_recover(host, cluster):
+    join_as("health", host, cluster)
+    cluster.add_installer(4, pods.node_shutdown())
+    name = cluster.add_pod("app", pods.crash_loop())
+    hasten(host, TIMERS[0])
+    host.await_status(HEALTH, "unhealthy: ")
+    assert name in explained_entry(host, cluster, HEALTH, "unhealthy")["MESSAGE"]
+    cluster.set_status(name, pods.running())
+    explained_entry(host, cluster, HEALTH, "healthy")
+    host.await_status(HEALTH, '"healthy: ')
+
+
+def test_reap_timer_evicts(host, cluster):
+    join_as("reap", host, cluster)
+    host.configure("reap", REAP_FLAGS="--state=CrashLoopBackOff")
+    name = cluster.add_pod("app", pods.crash_loop(), metadata=OWNED)
+    hasten(host, TIMERS[1])
+    assert explained_entry(host, cluster, REAP, "evicted")["GUARD_POD"] == name
+    assert "deletionTimestamp" in cluster.pod(name)["metadata"]
+    eventually(lambda: host.show(REAP, "StatusText"))
+
+
+def test_ungate_service_confirms_a_revision_that_is_installed_after_it_started(host, cluster):
+    host.join(cluster)
+    account = cluster.add_account(cluster_rules=role_rules("ungate"))
+    host.configure("ungate", KUBECONFIG=host.lab.share(account.kubeconfig), UNGATE_FLAGS="--ready-for=0")
+    host.systemctl("enable", "--now", UNGATE)
+    name = add_gated_pod(cluster, annotations={"installer-guard/after": "etcd-pod=7"})
+    explained_entry(host, cluster, UNGATE, "waiting")
+    assert host.show(UNGATE, "StatusText")
+
+    install_revision(host, cluster)
+    records = fingerprint(host.resource_dir)
+    consistently(lambda: is_gated(cluster, name))
+    cluster.add_pod(f"etcd-{cluster.node}", pods.running(), labels={"revision": "7"},
+                    annotations={"kubernetes.io/config.mirror": "a", "kubernetes.io/config.hash": "a"})
+    eventually(lambda: not is_gated(cluster, name))
+    explained_entry(host, cluster, UNGATE, "released")
+    assert fingerprint(host.resource_dir) != records
+
+    host.systemctl("stop", UNGATE)
+    assert (host.show(UNGATE, "ActiveState"), host.show(UNGATE, "NRestarts")) == ("inactive", "0")
+
+
+def test_the_watchdog_restarts_a_frozen_ungate_and_not_an_idle_one(host, cluster):
+    join_as("ungate", host, cluster)
+    host.override(UNGATE, "[Service]\nWatchdogSec=6s\nWatchdogSignal=SIGKILL\nRestartSec=0\n")
+    host.systemctl("start", UNGATE)
+    consistently(lambda: host.show(UNGATE, "NRestarts") == "0", duration=8, interval=1)
+    host.systemctl("kill", "--signal=STOP", UNGATE)
+    name = add_gated_pod(cluster)
+    eventually(lambda: not is_gated(cluster, name))
+    assert host.show(UNGATE, "NRestarts") == "1"
+
+
+def next_release(deb, directory):
+    """The same package with a higher version, and new defaults for health."""
+    tree = directory / "next"
+    output("dpkg-deb", "--raw-extract", deb, tree)
+    control = tree / "DEBIAN/control"
+    control.write_text(control.read_text().replace(f"Version: {VERSION}-1", f"Version: {VERSION}-2"))
+    (tree / "etc/installer-guard/health.conf").write_text("# New defaults\n")
+    output("dpkg-deb", "--build", "--root-owner-group", tree)
+    return directory / "next.deb"
+
+
+def test_upgrade_keeps_settings_and_restarts_only_what_runs(host, cluster, guarded, deb, tmp_path):
+    host.join(cluster)
+    edited = host.path(f"{SETTINGS}/common.conf").read_text()
+    blocker = cluster.add_installer(6, pods.running())
+    host.systemctl("enable", "--now", UNGATE)
+    host.systemctl("start", "--no-block", guarded)
+    host.await_status(guarded, blocker)
+    before = {unit: host.show(unit, "MainPID") for unit in (UNGATE, guarded)}
+
+    host.run("dpkg", "--install", host.lab.share(next_release(deb, tmp_path)))
+    assert host.path(f"{SETTINGS}/common.conf").read_text() == edited
+    assert host.path(f"{SETTINGS}/health.conf").read_text() == "# New defaults\n"
+    assert host.our_units("list-unit-files", "enabled") == host.our_units("list-units", "active") == {UNGATE}
+    assert host.show(UNGATE, "MainPID") != before[UNGATE]
+    assert host.show(guarded, "MainPID") == before[guarded]
+
+
+def test_remove_and_purge_leave_the_node_alone(host, cluster):
+    host.join(cluster)
+    install_revision(host, cluster)
+    host.run("installer-guard", "hold", "--pod=etcd-pod", "--reason=repair")
+    host.systemctl("enable", "--now", UNGATE, *TIMERS)
+    node = fingerprint(host.path("/etc/kubernetes"))
+
+    host.run("dpkg", "--remove", "installer-guard")
+    assert not host.our_units("list-units", "active")
+    assert cluster.node in host.path(f"{SETTINGS}/common.conf").read_text()
+
+    host.run("dpkg", "--purge", "installer-guard")
+    left = host.run("find", "/etc/systemd", "/usr/bin", "/lib/systemd/", "-name", "installer-guard*").stdout
+    assert left == ""
+    assert {path.name for path in host.path(SETTINGS).iterdir()} == {"kubeconfig", "install-etcd-pod.conf"}
+    assert fingerprint(host.path("/etc/kubernetes")) == node
