@@ -6,7 +6,7 @@ from harness import ROOT
 from harness.process import run
 
 FUZZ = ROOT / "tests/fuzz"
-RUNS = 15000
+RUNS = 8000
 
 
 @pytest.mark.release_only

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -68,8 +69,14 @@ def calm_schedule(*later_steps, **settings):
     (invariants.clear_while_a_blocker_lives, calm_schedule(), "--ignore-pod=installer-6-{node}"),
     (invariants.misses_the_end, calm_schedule(Step(0.1, 6, None, False), timeout=20), "--min-wait=14s"),
     (invariants.outlives_its_deadline, calm_schedule(timeout=1), "--timeout=4s"),
-    (invariants.hammers_the_server, calm_schedule(may_watch=False), "--poll-interval=1ms"),
-], ids=[invariant.__name__ for invariant in invariants.ALL])
-def test_each_invariant_can_fail(play, invariant, plan, flag):
+], ids=["clear", "end", "deadline"])
+def test_a_program_that_misbehaves_is_caught(play, invariant, plan, flag):
     """The flag makes the program misbehave. A burst of load may excuse that, so there are more tries."""
     assert any(invariant(play(plan, flag)) for _ in range(5))
+
+
+@pytest.mark.parametrize("pause, caught", [(0.05, True), (0.125, False)])
+def test_hammering_is_caught(pause, caught):
+    """On made-up times: a loaded machine would keep a real program from hammering."""
+    links = [SimpleNamespace(kind="list", began_at=number * pause) for number in range(40)]
+    assert bool(invariants.hammers_the_server(SimpleNamespace(links=links))) == caught
