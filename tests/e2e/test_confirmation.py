@@ -184,6 +184,14 @@ def test_rerun_confirms_what_was_left_unconfirmed(etcd, guard):
     assert etcd.status()["last_good"] == 2
 
 
+def test_rerun_does_not_roll_back_a_confirmed_revision(etcd, guard):
+    etcd.replace_mirror(2)
+    guard.run(*etcd.flags(2), *AT_ONCE, code=0)
+    etcd.set_status(pods.running(ready=False))
+    guard.run(*etcd.flags(2), *BRIEFLY, "--rollback=unconfirmed", code=7)
+    assert live_revision(guard) == 2
+
+
 def test_same_number_with_other_content_needs_a_new_mirror_pod(etcd, guard):
     installer = start_waiting(guard, *etcd.flags(1, script="sleep 2"), *AT_ONCE)
     etcd.replace_mirror(1)
@@ -199,9 +207,12 @@ def test_manifest_without_a_label_is_known_by_its_hash(plain, guard):
     assert outcome(installer) == (0, "ready", 2)
 
 
-def test_comment_needs_no_new_mirror_pod(plain, guard):
-    guard.run(*plain.plain_flags("# a comment\n", script="sleep 1"), *AT_ONCE, code=0)
-    assert plain.path.read_text().endswith("# a comment\n")
+@pytest.mark.parametrize("edit", [{"comment": "# a comment\n"}, {"restartPolicy": "Always"}],
+                         ids=["comment", "default"])
+def test_edit_that_leaves_the_pod_the_same_needs_no_new_mirror_pod(plain, guard, edit):
+    before = plain.path.read_text()
+    guard.run(*plain.plain_flags(script="sleep 1", **edit), "--wait-ready=20s", "--ready-for=0", code=0)
+    assert plain.path.read_text() != before
 
 
 def test_comment_does_not_confirm_an_edit_that_has_yet_to_run(plain, guard):

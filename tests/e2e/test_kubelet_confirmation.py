@@ -18,10 +18,14 @@ def etcd(kubelet, guard):
 
 
 def ready_mirror(etcd):
-    """The mirror pod's metadata, if its container runs and is ready."""
-    mirror = etcd.mirror() or {"status": {}}
-    containers = mirror["status"].get("containerStatuses", [])
-    return containers and containers[0]["ready"] and mirror["metadata"]
+    """The mirror pod, if its container runs and is ready."""
+    mirror = etcd.mirror()
+    containers = mirror and mirror["status"].get("containerStatuses")
+    return containers and containers[0]["ready"] and mirror
+
+
+def revision_of(mirror):
+    return mirror and mirror["metadata"]["labels"]["revision"]
 
 
 def test_good_revision_is_confirmed_only_once_its_own_mirror_pod_is_ready(etcd, guard, tmp_path):
@@ -35,12 +39,12 @@ def test_good_revision_is_confirmed_only_once_its_own_mirror_pod_is_ready(etcd, 
 
     installer = guard.start(*flags, *CONFIRM)
     installer.wait_for("^waiting.*not ready", SLOW)
-    assert etcd.mirror()["metadata"]["uid"] != old["uid"]
+    assert etcd.mirror()["metadata"]["uid"] != old["metadata"]["uid"]
     consistently(lambda: installer.running, duration=2)
     (tmp_path / "ready").touch()
     result = installer.wait(SLOW)
     assert (result.code, result.json["result"]) == (0, "ready")
-    assert ready_mirror(etcd)["labels"]["revision"] == "2"
+    assert revision_of(ready_mirror(etcd)) == "2"
 
 
 def test_crash_looping_revision_is_rolled_back_and_the_old_pod_runs_again(etcd, guard):
@@ -52,8 +56,8 @@ def test_crash_looping_revision_is_rolled_back_and_the_old_pod_runs_again(etcd, 
                        "-o", "json", code=8, timeout=SLOW)
     assert (result.json["result"], result.json["revision"], live_revision(guard)) == ("rolled-back", 1, 1)
     assert etcd.mirror_name in result.last_line
-    eventually(lambda: ready_mirror(etcd) and ready_mirror(etcd)["labels"]["revision"] == "1", SLOW)
-    assert ready_mirror(etcd)["uid"] != old["uid"]
+    eventually(lambda: revision_of(ready_mirror(etcd)) == "1", SLOW)
+    assert ready_mirror(etcd)["metadata"]["uid"] != old["metadata"]["uid"]
     status = etcd.status()
     assert (status["mirror"]["current"], status["last_good"]) == (True, 1)
 
@@ -61,7 +65,7 @@ def test_crash_looping_revision_is_rolled_back_and_the_old_pod_runs_again(etcd, 
 def test_manifest_without_a_label_is_confirmed_and_so_is_its_rollback(etcd, guard):
     def confirmed_hash(*command):
         assert guard.run(*command, *CONFIRM, code=0, timeout=SLOW).json["result"] == "ready"
-        return ready_mirror(etcd)["annotations"][HASH]
+        return ready_mirror(etcd)["metadata"]["annotations"][HASH]
 
     first = confirmed_hash(*etcd.plain_flags(script="sleep 1001"))
     assert confirmed_hash(*etcd.plain_flags(script="sleep 1002")) != first
@@ -72,8 +76,8 @@ def test_manifest_without_a_label_is_confirmed_and_so_is_its_rollback(etcd, guar
 def test_rollback_with_only_the_go_installers_directories(etcd, guard):
     etcd.revision(4).install_as_go(guard)
     etcd.revision(5, script="exit 1").install_as_go(guard)
-    eventually(lambda: etcd.mirror() and etcd.mirror()["metadata"]["labels"]["revision"] == "5", SLOW)
+    eventually(lambda: revision_of(etcd.mirror()) == "5", SLOW)
 
     result = guard.run("rollback", f"--pod={POD}", *CONFIRM, code=0, timeout=SLOW)
     assert (result.json["result"], result.json["revision"]) == ("ready", 4)
-    assert ready_mirror(etcd)["labels"]["revision"] == "4"
+    assert revision_of(ready_mirror(etcd)) == "4"
