@@ -1,11 +1,18 @@
 #include "guard/flow/status.h"
 
+#include <inttypes.h>
+
 #include "command.h"
 
 enum {
 	MOST_REVISIONS = 6,
 	MOST_FINDINGS = 4
 };
+
+static struct time_text age_text(msec_t time)
+{
+	return duration_text((wall_now() - time) / 1000 * 1000);
+}
 
 static void describe_live(const struct pod_status *status, struct buffer *out)
 {
@@ -19,8 +26,7 @@ static void describe_live(const struct pod_status *status, struct buffer *out)
 		buffer_puts(out, "no revision");
 	else
 		buffer_printf(out, "revision %s", revision_text(live->version.revision).text);
-	buffer_printf(out, ", written %s ago",
-	              duration_text(wall_now() - SECONDS(live->status.st_mtime)).text);
+	buffer_printf(out, ", written %s ago", age_text(SECONDS(live->status.st_mtime)).text);
 	if (static_pod_is_confirmed(&status->pod))
 		buffer_puts(out, ", confirmed ready");
 	if (status->drift.count == 0 && record_find(&status->pod.record, live->version.revision))
@@ -57,12 +63,26 @@ static void describe_mirror(const struct pod_status *status, struct buffer *out)
 	const char *label = status->mirror ? pod_label(status->mirror, "revision") : NULL;
 
 	if (!status->mirror) {
-		buffer_puts(out, status->cluster_seen ? "none" : "");
+		buffer_puts(out, status->cluster_seen ? "none" : "unknown: the cluster was not seen");
 		return;
 	}
 	buffer_printf(out, "%s%s%s%s, %s: %s", status->mirror->name, label ? ", revision " : "", label ?: "",
 	              status->mirror_is_current ? "" : " (not the live manifest's)",
 	              health_name(status->health), status->health_reason.data);
+
+	int64_t restarts = pod_restarts(status->mirror, true);
+	if (restarts > 0)
+		buffer_printf(out, "; %" PRId64 " restart%s", restarts, plural((size_t)restarts));
+	if (status->restarted_at)
+		buffer_printf(out, ", the last %s ago", age_text(status->restarted_at).text);
+}
+
+static void describe_failed_installer(const struct pod_status *status, struct buffer *out)
+{
+	if (!status->failed_installer)
+		return;
+	buffer_printf(out, "%s failed: ", status->failed_installer->name);
+	health_judge(status->failed_installer, out);
 }
 
 static void describe_hold(const struct pod_status *status, struct buffer *out)
@@ -88,11 +108,11 @@ static void add_row(struct table *table, enum tone tone, const char *title,
 		TABLE_ROW(table, tone, title, text.data);
 }
 
-static void print_pod(const struct pod_status *status)
+static void print_pod(const struct pod_status *status, const char *node)
 {
 	struct table table = {0};
 
-	print_line(TONE_PLAIN, "%s", status->pod.name);
+	print_line(TONE_PLAIN, "%s on %s", status->pod.name, node ?: "this node");
 	if (status->unreadable.code)
 		TABLE_ROW(&table, TONE_BAD, "Error", status->unreadable.message);
 	else
@@ -112,6 +132,7 @@ static void print_pod(const struct pod_status *status)
 	add_row(&table, status->mirror_is_current && status->health == HEALTH_HEALTHY ? TONE_GOOD : TONE_BAD,
 	        "Mirror pod", describe_mirror, status);
 	add_row(&table, TONE_PENDING, "Blocking", describe_installers, status);
+	add_row(&table, TONE_BAD, "Installer", describe_failed_installer, status);
 	TABLE_ROW(&table, TONE_PLAIN, "Next step", status->next_step.data);
 	table_print(&table, "  ");
 }
@@ -178,6 +199,8 @@ static void put_pod(struct json_writer *json, const struct pod_status *status)
 	json_put_strings(json, "duplicates", &status->duplicates);
 	put_history(json, status);
 	put_cluster(json, status);
+	json_put_string(json, "failed_installer",
+	                status->failed_installer ? status->failed_installer->name : NULL);
 	json_put_string(json, "error", status->unreadable.code ? status->unreadable.message : NULL);
 	json_put_string(json, "next_step", status->next_step.data);
 	json_end_object(json);
@@ -203,7 +226,7 @@ static void print_status(struct invocation *invocation, const struct node_status
 		           invocation->layout.resource_dir);
 	ARRAY_FOREACH (pod, status->pods) {
 		fputs(pod == status->pods.items ? "" : "\n", stdout);
-		print_pod(*pod);
+		print_pod(*pod, invocation->session.node);
 	}
 }
 

@@ -66,6 +66,7 @@ static int look_at_disk(struct trial *trial, struct error *err)
 	if (disk_read(trial->layout, trial->pod, &disk, err) < 0 ||
 	    check_still_live(trial, &disk.pod, err) < 0)
 		return -1;
+	trial->confirmation->confirmed_before = version_equal(&disk.pod.record.confirmed, trial->version);
 	if (!trial->follower.name)
 		follower_start(&trial->follower, trial->session, &disk.pod);
 	return 0;
@@ -136,11 +137,14 @@ int confirm(struct session *session, const struct layout *layout, const char *po
 	AUTO_FREE char *why = xstrdup(settled < 0 ? err->message : follower->reason.data);
 	if (look_at_disk(&trial, err) < 0)
 		return -1;
-	confirmation->degraded = follower->state == MIRROR_DEGRADED;
-	report_blame(session->report, follower->name);
+	confirmation->degraded = follower->has_crashed;
+	report_blame(session->report, follower->namespace, follower->name);
 	error_set(err, FAILURE_UNCONFIRMED,
 	          "revision %" PRId64 " of %s is installed, but %s is %s after %s: %s", version->revision,
-	          pod, follower->name, confirmation->degraded ? "Degraded" : "not confirmed ready",
+	          pod, follower->name,
+	          follower->state == MIRROR_DEGRADED ? "Degraded"
+	          : follower->has_crashed            ? "crashing"
+	                                             : "not confirmed ready",
 	          duration_text(monotonic_now() - session->started).text, why);
 	return fail_advising(err,
 	                     "Look with 'installer-guard status' and 'crictl ps -a', or go back with "

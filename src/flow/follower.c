@@ -11,7 +11,7 @@ void follower_start(struct follower *follower, const struct session *session, co
 	follower_clear(follower);
 	follower->version = live->version;
 	follower->written_at = modified_at(&live->status);
-	follower->arrival = live->activation ? live->activation->arrival : (struct arrival){0};
+	follower->arrival = static_pod_arrival(pod);
 	follower->namespace = xstrdup(live->manifest.namespace);
 	follower->name = xformat("%s-%s", live->manifest.name, session->node);
 	follower->label = xstrdup(live->manifest.revision_label);
@@ -30,17 +30,24 @@ enum mirror_state follower_judge(struct follower *follower, msec_t ready_for, ms
 {
 	const struct pod *mirror = pod_set_find(&follower->watch.pods, follower->namespace, follower->name);
 	struct buffer *reason = &follower->reason;
+	bool was_seen = follower->probation.run[0];
+	msec_t current_from =
+	        mirror ? mirror_current_from(&follower->arrival, follower->label, mirror) : NEVER;
 
 	buffer_truncate(reason, 0);
-	if (!mirror || !mirror_is_current(&follower->arrival, follower->label, mirror)) {
+	if (wall_now() < current_from) {
 		buffer_puts(reason,
 		            mirror ? "the mirror pod is still the old one" : "there is no mirror pod yet");
 		follower->probation = (struct probation){0};
+		if (current_from != NEVER)
+			*wake = earlier(*wake, monotonic_now() + current_from - wall_now());
 		return follower->state = MIRROR_UNREADY;
 	}
 	/* While the API server was away, the kubelet could not tell it of a crash. */
 	follower->state = probation_observe(&follower->probation, mirror, ready_for,
 	                                    follower->watch.client->last_failure, monotonic_now(), reason);
+	follower->has_crashed |= follower->state == MIRROR_DEGRADED ||
+	                         (was_seen && pod_restarts(mirror, true) > follower->restarts);
 	follower->restarts = pod_restarts(mirror, true);
 	if (follower->state == MIRROR_PROVING) {
 		buffer_printf(reason, ", and must stay so for %s", duration_text(ready_for).text);

@@ -84,7 +84,7 @@ static int check_identity(struct guard *guard, struct error *err)
 		return -1;
 	if (!guard->own_pod_deleted && !(own && own->deleted_at))
 		return 0;
-	report_blame(session->report, own_name);
+	report_blame(session->report, NULL, own_name);
 	error_set(err, FAILURE_GENERAL,
 	          "our own pod %s (POD_NAME) in namespace %s was deleted, so nothing was changed", own_name,
 	          session->namespace);

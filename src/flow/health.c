@@ -35,7 +35,7 @@ int health_conclude(const struct checkup *checkup, struct report *report, struct
 	error_set(err, FAILURE_UNHEALTHY, "%s", summary.data);
 	if (!worst || worst->health == HEALTH_HEALTHY)
 		return fail_advising(err, "Check the selector, the namespace and the node");
-	report_blame(report, worst->name);
+	report_blame(report, worst->namespace, worst->name);
 	return fail_advising(err, "Look at it with 'kubectl describe pod -n %s %s'", worst->namespace,
 	                     worst->name);
 }

@@ -55,7 +55,7 @@ static int go_back(struct install *install, struct error *err)
 		return fail_advising(err, "%s", text_or(problem.advice, "See 'installer-guard status'"));
 	}
 	install->rolled_back_to = commit.version;
-	report_blame(install->session->report, install->source.pod);
+	report_blame(install->session->report, NULL, install->source.pod);
 	error_set(err, FAILURE_ROLLED_BACK, "revision %" PRId64 " is live again: %s", commit.version.revision,
 	          err->message);
 	return fail_advising(err, "Find the cause with 'crictl logs' before you install it again");
@@ -73,6 +73,9 @@ static int confirm_or_go_back(struct install *install, struct error *err)
 	}
 	bool wanted = install->rollback == ROLLBACK_UNCONFIRMED ||
 	              (install->rollback == ROLLBACK_DEGRADED && confirmation->degraded);
+	/* A rerun restarts nothing: whatever ails the pod now, this revision has worked. */
+	if (!install->commit.changed && confirmation->confirmed_before)
+		return -1;
 	return wanted && err->code == FAILURE_UNCONFIRMED && !confirmation->replaced ? go_back(install, err)
 	                                                                             : -1;
 }

@@ -41,7 +41,7 @@ static int check_live_revision(struct install *install, struct error *err)
 	if (unknown < 0)
 		return -1;
 	if (!unknown) {
-		report_blame(install->session->report, pod);
+		report_blame(install->session->report, NULL, pod);
 		error_set(err, FAILURE_SUPERSEDED,
 		          "revision %" PRId64 " of %s is live, and is newer than %" PRId64, live, pod,
 		          install->source.revision);

@@ -3,7 +3,10 @@
 
 #include <inttypes.h>
 
+#include "guard/base/file.h"
 #include "guard/flow/guard.h"
+
+#define RECENT MINUTES(5)
 
 static bool can_roll_back(const struct pod_status *status)
 {
@@ -11,85 +14,133 @@ static bool can_roll_back(const struct pod_status *status)
 	       !revisions_contain(&status->damaged, status->rollback_target);
 }
 
-static void offer_rollback(const struct pod_status *status, const char *lead, struct buffer *out)
+static void offer_rollback(const struct pod_status *status, struct buffer *out)
 {
-	if (can_roll_back(status))
-		buffer_printf(out, "%s'installer-guard rollback --pod %s' goes to revision %" PRId64, lead,
-		              status->pod.name, status->rollback_target);
+	if (!can_roll_back(status))
+		return;
+	buffer_separate(out, ". ");
+	buffer_printf(out, "To go back to revision %" PRId64 ": 'installer-guard rollback --pod %s'",
+	              status->rollback_target, status->pod.name);
 }
 
-static bool advise_on_disk(const struct pod_status *status, struct buffer *out)
+static void advise_on_hold(const struct pod_status *status, struct buffer *out)
+{
+	buffer_printf(out,
+	              "A repair is under way. When it is over: 'installer-guard hold --pod %s --release'",
+	              status->pod.name);
+}
+
+/* Each of two copies is the other's duplicate, and to move both would stop the pod. */
+static void advise_on_duplicate(const struct pod_status *status, struct buffer *out)
+{
+	const char *other = status->duplicates.items[0];
+
+	if (status->pod.on_disk.count > 0 || !has_suffix(other, ".yaml"))
+		buffer_printf(out, "Move %s out of the directory: the kubelet may run it instead", other);
+	else
+		buffer_printf(out,
+		              "%s defines the same pod as another file. If it is the copy, move it out of "
+		              "the directory",
+		              status->pod.manifest_name);
+}
+
+static void advise_on_drift(const struct pod_status *status, struct buffer *out)
 {
 	const struct static_pod *pod = &status->pod;
 	const struct live_manifest *live = &pod->live;
 
-	if (status->unreadable.code) {
-		buffer_puts(out, text_or(status->unreadable.advice, "Mend the file named above"));
-	} else if (status->duplicates.count > 0) {
-		buffer_printf(out, "Move %s out of the directory: the kubelet may run it instead",
-		              status->duplicates.items[0]);
-	} else if (status->drift.count == 0) {
-		return false;
+	if (status->hold.reason) {
+		advise_on_hold(status, out);
 	} else if (!live->exists || live->problem) {
-		buffer_puts(out, "Put a manifest back: 'installer-guard install --manifest FILE --offline'");
-		offer_rollback(status, ", or ", out);
+		offer_rollback(status, out);
+		buffer_separate(out, ". ");
+		buffer_printf(out,
+		              "To use a manifest of your own: 'installer-guard install --manifest FILE --pod "
+		              "%s --offline'",
+		              pod->name);
 	} else if (static_pod_is_edited(pod) && revisions_contain(&pod->on_disk, live->version.revision)) {
 		buffer_printf(out,
-		              "If the edit is not meant to stay: 'installer-guard rollback --pod %s "
-		              "--to-revision %" PRId64 "'",
+		              "To drop the edit: 'installer-guard rollback --pod %s --to-revision %" PRId64
+		              "'",
 		              pod->name, live->version.revision);
-	} else if (static_pod_is_edited(pod)) {
-		buffer_puts(out, "To keep the edit, pass the file to 'installer-guard install --manifest'");
-		offer_rollback(status, "; to drop it, ", out);
 	} else {
-		buffer_puts(out, "Run this revision's install again, which repairs it");
-		offer_rollback(status, "; or ", out);
+		buffer_puts(
+		        out,
+		        static_pod_is_edited(pod)
+		                ? "To keep the edit, pass the file to 'installer-guard install --manifest'"
+		                : "Run this revision's install again, which repairs it");
+		offer_rollback(status, out);
 	}
-	return true;
 }
 
-static bool advise_on_obstacles(const struct pod_status *status, struct buffer *out)
+static bool advise_on_disk(const struct pod_status *status, struct buffer *out)
 {
+	if (status->unreadable.code)
+		buffer_puts(out, text_or(status->unreadable.advice, "Mend the file named above"));
+	else if (status->duplicates.count > 0)
+		advise_on_duplicate(status, out);
+	else if (status->drift.count > 0)
+		advise_on_drift(status, out);
+	return out->size > 0;
+}
+
+static bool advise_on_installers(const struct pod_status *status, struct buffer *out)
+{
+	const struct activation *pending = &status->pod.record.pending;
+	const struct pod *failed = status->failed_installer;
 	struct error blocked = {0};
 
-	if (survey_advise(&status->installers, &blocked))
-		buffer_puts(out, blocked.advice);
-	else if (status->hold.reason)
-		buffer_printf(out, "When the repair is over: 'installer-guard hold --pod %s --release'",
-		              status->pod.name);
-	else if (version_is_set(&status->pod.record.pending.version))
+	if (status->hold.reason)
+		advise_on_hold(status, out);
+	else if (survey_advise(&status->installers, &blocked))
+		buffer_printf(out, "An installer needs a minute or two. %s", blocked.advice);
+	else if (failed)
+		buffer_printf(out, "Read why the installer failed: 'kubectl logs -n %s %s'",
+		              failed->namespace, failed->name);
+	else if (version_is_set(&pending->version))
 		buffer_printf(out, "The %s revision %" PRId64 " was interrupted: run it again",
-		              status->pod.record.pending.rollback ? "rollback to" : "install of",
-		              status->pod.record.pending.version.revision);
+		              pending->rollback ? "rollback to" : "install of", pending->version.revision);
 	return out->size > 0;
 }
 
 static bool advise_on_mirror(const struct pod_status *status, struct buffer *out)
 {
-	if (!status->cluster_seen || !status->pod.live.exists ||
-	    (status->mirror_is_current && status->health == HEALTH_HEALTHY))
+	msec_t now = wall_now();
+
+	if (!status->cluster_seen || !status->pod.live.exists)
 		return false;
-	if (!status->mirror_is_current)
+	if (!status->mirror_is_current && now - modified_at(&status->pod.live.status) < RECENT)
 		buffer_puts(out, "Give the kubelet a minute, then read 'journalctl -u kubelet'");
-	else
+	else if (!status->mirror_is_current)
+		buffer_puts(out, "Read in 'journalctl -u kubelet' why the manifest does not run");
+	else if (status->health != HEALTH_HEALTHY)
 		buffer_puts(out, "Find the cause with 'crictl ps -a' and 'crictl logs'");
-	offer_rollback(status, "; ", out);
+	else if (now - status->restarted_at < RECENT)
+		buffer_puts(out, "It has just restarted, and may be in a crash loop: see 'crictl ps -a' and "
+		                 "'crictl logs'");
+	else
+		return false;
+	offer_rollback(status, out);
 	return true;
 }
 
-static void advise(const struct pod_status *status, bool cluster_failed, struct buffer *out)
+static void advise(const struct node_status *node, const struct pod_status *status, struct buffer *out)
 {
 	bool degraded = status->mirror_is_current && status->health == HEALTH_DEGRADED;
 
 	if (advise_on_disk(status, out) || (degraded && advise_on_mirror(status, out)) ||
-	    advise_on_obstacles(status, out) || advise_on_mirror(status, out))
+	    advise_on_installers(status, out) || advise_on_mirror(status, out))
 		return;
-	if (status->cluster_seen || !cluster_failed) {
+	if (status->cluster_seen) {
 		buffer_puts(out, "Nothing to do");
-		return;
+	} else if (node->cluster_down) {
+		buffer_puts(out, "See with 'crictl ps -a' whether it runs");
+		offer_rollback(status, out);
+	} else {
+		buffer_puts(out, "Nothing to do on disk");
+		if (node->cluster_problem.advice[0])
+			buffer_printf(out, ". To see the cluster too: %s", node->cluster_problem.advice);
 	}
-	buffer_puts(out, "See with 'crictl ps -a' whether it runs");
-	offer_rollback(status, "; if not, ", out);
 }
 
 int status_conclude(struct node_status *status, struct error *err)
@@ -97,7 +148,7 @@ int status_conclude(struct node_status *status, struct error *err)
 	const struct pod_status *troubled = NULL;
 
 	ARRAY_FOREACH (each, status->pods) {
-		advise(*each, status->cluster_problem.code != FAILURE_NONE, &(*each)->next_step);
+		advise(status, *each, &(*each)->next_step);
 		if (!troubled && ((*each)->unreadable.code || (*each)->drift.count > 0))
 			troubled = *each;
 	}

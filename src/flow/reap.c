@@ -93,7 +93,7 @@ static int evict(struct session *session, const struct pod *pod, struct buffer *
 	case ANSWER_PROTECTED:
 		return STATE_REFUSED;
 	default:
-		report_blame(session->report, pod->name);
+		report_blame(session->report, pod->namespace, pod->name);
 		return -1;
 	}
 }

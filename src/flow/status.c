@@ -108,22 +108,44 @@ static int list_once(struct session *session, const char *namespace, struct stri
 	return 0;
 }
 
+static const struct pod *find_failed_installer(const struct pod_status *status, const struct pod_set *pods)
+{
+	const struct pod *newest = NULL;
+	struct attempt highest = {.revision = static_pod_cluster_revision(&status->pod), .retry = INT64_MAX},
+	               attempt;
+
+	ARRAY_FOREACH (each, status->installers.pods) {
+		const struct pod *pod = pod_set_find(pods, each->namespace, each->name);
+
+		if (attempt_parse(pod->name, pod->node, &attempt) &&
+		    attempt_compare(&attempt, &highest) > 0) {
+			highest = attempt;
+			newest = pod;
+		}
+	}
+	return newest && newest->phase == PHASE_FAILED ? newest : NULL;
+}
+
 static void judge_cluster(struct pod_status *status, const struct pod_set *pods,
                           const char *installer_namespace, const char *node)
 {
-	const struct live_manifest *live = &status->pod.live;
+	const struct manifest *live = &status->pod.live.manifest;
 	AUTO_FREE char *name = xformat("%s-%s", status->identity.name, node);
+	const struct arrival arrival = static_pod_arrival(&status->pod);
 
 	status->cluster_seen = true;
 	survey_take(&status->installers, &(struct claim){.revision = NO_REVISION}, pods, installer_namespace);
+	status->failed_installer = find_failed_installer(status, pods);
 	status->mirror = pod_set_find(pods, status->identity.namespace, name);
 	if (!status->mirror)
 		return;
 	status->health = health_judge(status->mirror, &status->health_reason);
 	status->mirror_is_current =
-	        live->manifest.name &&
-	        mirror_is_current(live->activation ? &live->activation->arrival : &(struct arrival){0},
-	                          live->manifest.revision_label, status->mirror);
+	        live->name &&
+	        wall_now() >= mirror_current_from(&arrival, live->revision_label, status->mirror);
+	ARRAY_FOREACH (container, status->mirror->containers)
+		if (container->restarts > 0)
+			status->restarted_at = later(status->restarted_at, container->started_at);
 }
 
 int status_ask_cluster(struct session *session, struct node_status *status, struct error *err)
@@ -147,5 +169,6 @@ int status_ask_cluster(struct session *session, struct node_status *status, stru
 		else
 			*problem = *err;
 	}
+	status->cluster_down = problem->code && monotonic_now() >= session->deadline;
 	return 0;
 }

@@ -240,6 +240,12 @@ static int serve_round(struct ungater *ungater, struct error *err)
 	if (run_round(ungater, true, err) < 0)
 		return -1;
 
+	if (ungater->refusal.code) {
+		report_warning(session->report, "%s. %s", ungater->refusal.message, ungater->refusal.advice);
+		report_status(ungater->refusal.message);
+		return 0;
+	}
+
 	size_t waiting = ungater->gated.pods.count;
 	AUTO_FREE char *status =
 	        xformat("watching: %zu gated pod%s on node %s", waiting, plural(waiting), session->node);

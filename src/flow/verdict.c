@@ -25,7 +25,7 @@ bool survey_advise(const struct survey *survey, struct error *err)
 	else if (pod)
 		error_advise(err,
 		             "Look at it with 'kubectl describe pod -n %s %s'; if it will never end, delete "
-		             "it or pass --ignore-pod",
+		             "it or run wait or install with --ignore-pod",
 		             pod->namespace, pod->name);
 	return pod != NULL;
 }
@@ -50,10 +50,11 @@ int survey_conclude(const struct survey *survey, const struct claim *claim, stru
 {
 	const struct surveyed_pod *newer = last_with(survey, INSTALLER_NEWER);
 	const struct surveyed_pod *blocker = last_with(survey, INSTALLER_BLOCKING);
+	const struct surveyed_pod *culprit = newer ?: blocker ?: &(struct surveyed_pod){0};
 	AUTO(buffer_clear) struct buffer blockers = {0};
 
 	report_overruled(survey, claim, report);
-	report_blame(report, newer ? newer->name : blocker ? blocker->name : NULL);
+	report_blame(report, culprit->namespace, culprit->name);
 	if (newer) {
 		error_set(err, FAILURE_SUPERSEDED, "installer pod %s exists, and its %s", newer->name,
 		          newer->reason);

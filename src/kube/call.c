@@ -120,6 +120,10 @@ static enum answer read_refusal(struct call *call)
 
 	error_set(&call->error, FAILURE_API, "HTTP %ld: %.600s", code,
 	          text_or(value_text(status, "message"), otherwise));
+	/* An authorizer says 'cannot <verb> resource "<resource>"'. Any other refusal is about the object. */
+	if (status && (code == 400 || code == 403) && (call->tolerated & ANSWER_PROTECTED) &&
+	    !strstr(call->error.message, " resource \""))
+		return ANSWER_PROTECTED;
 	if (answer == ANSWER_FORBIDDEN && status)
 		error_advise(&call->error,
 		             "Grant the verb \"%s\" on the resource \"%s\" to these credentials", call->verb,

@@ -78,39 +78,69 @@ bool manifest_same_name(const struct manifest *a, const struct manifest *b)
 	return a->name && streq(a->name, b->name) && streq(a->namespace, b->namespace);
 }
 
-/* What Go's encoder adds to a Pod, and its decoder cannot tell from nothing. */
-static bool means_nothing(const struct value *member)
+static bool is_default(const char *parent, const struct value *member)
 {
+	static const struct {
+		const char *parent_suffix, *key, *value;
+	} defaults[] = {
+	        {"spec", "restartPolicy", "Always"},
+	        {"spec", "dnsPolicy", "ClusterFirst"},
+	        {"spec", "schedulerName", "default-scheduler"},
+	        {"spec", "terminationGracePeriodSeconds", "30"},
+	        {"spec", "enableServiceLinks", "true"},
+	        {"spec", "hostNetwork", "false"},
+	        {"containers", "terminationMessagePath", "/dev/termination-log"},
+	        {"containers", "terminationMessagePolicy", "File"},
+	        {"ports", "protocol", "TCP"},
+	        {"volumeMounts", "readOnly", "false"},
+	        {"httpGet", "scheme", "HTTP"},
+	        {"Probe", "initialDelaySeconds", "0"},
+	        {"Probe", "timeoutSeconds", "1"},
+	        {"Probe", "periodSeconds", "10"},
+	        {"Probe", "successThreshold", "1"},
+	        {"Probe", "failureThreshold", "3"},
+	};
+
+	for (size_t i = 0; i < LENGTH_OF(defaults); i++)
+		if (has_suffix(parent, defaults[i].parent_suffix) && streq(member->key, defaults[i].key))
+			return streq(member->text, defaults[i].value);
+	return false;
+}
+
+/* The kubelet compares Pods once they are decoded and defaulted, when these are the same as nothing. */
+static bool means_nothing(const char *parent, const struct value *member)
+{
+	if (!member || member->type == VALUE_NULL)
+		return true;
 	if (member->type == VALUE_OBJECT)
 		return !member->first &&
 		       IS_ONE_OF(member->key, "resources", "status", "labels", "annotations");
-	return member->type == VALUE_NULL || (member->type == VALUE_ARRAY && !member->first);
+	return member->type == VALUE_ARRAY ? !member->first : is_default(parent, member);
 }
 
-static bool same_value(const struct value *a, const struct value *b)
+/* `key` is that of the values, or of the list that they are in. */
+static bool same_value(const char *key, const struct value *a, const struct value *b)
 {
 	if (!b || a->type != b->type)
 		return false;
 	if (a->text)
 		return a->size == b->size && memcmp(a->text, b->text, a->size) == 0;
 	if (a->type == VALUE_ARRAY) {
-		for (a = a->first, b = b->first; a && same_value(a, b); a = a->next)
+		for (a = a->first, b = b->first; a && same_value(key, a, b); a = a->next)
 			b = b->next;
 		return !a && !b;
 	}
 	VALUE_FOREACH (member, a)
-		if (!means_nothing(member) && !same_value(member, value_get(b, member->key)))
+		if (!means_nothing(key, member) &&
+		    !same_value(member->key, member, value_get(b, member->key)))
 			return false;
-	VALUE_FOREACH (member, b) {
-		const struct value *counterpart = value_get(a, member->key);
-
-		if (!means_nothing(member) && (!counterpart || means_nothing(counterpart)))
+	VALUE_FOREACH (member, b)
+		if (!means_nothing(key, member) && means_nothing(key, value_get(a, member->key)))
 			return false;
-	}
 	return true;
 }
 
 bool manifest_same_pod(const struct manifest *a, const struct manifest *b)
 {
-	return a->document.root && same_value(a->document.root, b->document.root);
+	return a->document.root && same_value("", a->document.root, b->document.root);
 }

@@ -252,8 +252,8 @@ int manifest_validate(const struct manifest *manifest, struct strings *unknown_k
 		return -1;
 	if (!is_dns_subdomain(manifest->name) || !is_dns_label(manifest->namespace))
 		return fail(err, FAILURE_INPUT, "line %u: %.63s/%.253s is not a valid namespace and name",
-		            value_get(root, "metadata")->line, manifest->namespace, manifest->name);
-	if (!value_first(containers))
+		            (value_get(root, "metadata") ?: root)->line, manifest->namespace, manifest->name);
+	if (!containers || !containers->first)
 		return fail(err, FAILURE_INPUT, "line %u: the Pod has no spec.containers",
 		            (pod_spec ?: root)->line);
 	if (check_names(volumes, "volume", err) < 0 || check_containers(containers, volumes, err) < 0)

@@ -142,10 +142,14 @@ static void read_scheduling(struct pod_reader *reader, const struct value *spec)
 
 static void read_spec(struct pod_reader *reader, const struct value *spec)
 {
+	static const char grace[] = "terminationGracePeriodSeconds";
 	struct pod *pod = reader->pod;
 
 	pod->node = read_string(&reader->in, spec, "nodeName");
 	pod->restart_policy = read_restart_policy(spec, RESTART_ALWAYS);
+	pod->grace_period = value_get(spec, grace)
+	                            ? SECONDS(clamp(read_integer(&reader->in, spec, grace), 0, INT32_MAX))
+	                            : SECONDS(30);
 	pod->priority = read_integer(&reader->in, spec, "priority");
 	VALUE_FOREACH (volume, read_objects(reader, spec, "volumes"))
 		pod->local_storage |= value_get(volume, "emptyDir") || value_get(volume, "hostPath");

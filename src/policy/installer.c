@@ -27,6 +27,11 @@ bool attempt_parse(const char *name, const char *node, struct attempt *attempt)
 	return true;
 }
 
+int attempt_compare(const struct attempt *a, const struct attempt *b)
+{
+	return COMPARE(a->revision, b->revision) ?: COMPARE(a->retry, b->retry);
+}
+
 bool has_installer_label(const struct pod *pod)
 {
 	return streq(pod_label(pod, "app"), "installer");
@@ -90,7 +95,7 @@ static const char *why_same_revision_yields(const struct claim *claim, const str
 		return claim->in_pod ? "of our own revision, and may be us: POD_NAME is not set" : NULL;
 	if (!attempt_parse(claim->own_pod, pod->node, &ours) || ours.revision != theirs->revision)
 		return NULL;
-	int order = COMPARE(theirs->retry, ours.retry) ?: strcmp(pod->name, claim->own_pod);
+	int order = attempt_compare(theirs, &ours) ?: strcmp(pod->name, claim->own_pod);
 	return order > 0 ? "a later attempt at our revision, which waits for us" : NULL;
 }
 

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define KUBELET_DELAY SECONDS(30) /* it reads the directory every 20 s at the least */
+
 static bool restarted_since(const struct pod *mirror, msec_t time)
 {
 	ARRAY_FOREACH (container, mirror->containers)
@@ -11,24 +13,47 @@ static bool restarted_since(const struct pod *mirror, msec_t time)
 	return mirror->containers.count > 0;
 }
 
+/* When the kubelet read the manifest, by this node's own clock; or 0. */
+static msec_t seen_at(const struct pod *mirror)
+{
+	msec_t seen = 0;
+
+	if (mirror->annotations.config_seen)
+		timestamp_parse(mirror->annotations.config_seen, &seen);
+	return seen;
+}
+
 bool mirror_is_current(const struct arrival *arrival, const char *revision_label, const struct pod *mirror)
 {
-	const struct annotations *annotations = &mirror->annotations;
-	bool is_replaced = arrival->mirror_known && streq(annotations->config_hash, arrival->replaced_mirror);
-	msec_t seen = 0; /* when the kubelet read the manifest, by this node's own clock */
+	bool is_replaced =
+	        arrival->mirror_known && streq(mirror->annotations.config_hash, arrival->replaced_mirror);
+	msec_t seen = seen_at(mirror);
 
 	if (!streq(pod_label(mirror, "revision"), revision_label))
 		return false;
 	if (!arrival->at || (arrival->label_is_new && !arrival->returning))
 		return true;
-	if (annotations->config_seen)
-		timestamp_parse(annotations->config_seen, &seen);
 	/* The replaced manifest's mirror pod may appear only after our commit. */
 	if (seen && seen >= arrival->replaced_at && seen < arrival->at)
 		return false;
 	if (!is_replaced && (arrival->mirror_known || seen >= arrival->at))
 		return true;
 	return arrival->returning && (seen >= arrival->at || restarted_since(mirror, arrival->at));
+}
+
+msec_t mirror_current_from(const struct arrival *arrival, const char *revision_label,
+                           const struct pod *mirror)
+{
+	msec_t seen = seen_at(mirror);
+	bool predates_replaced = arrival->label_is_new || (seen && seen < arrival->replaced_at);
+
+	if (mirror_is_current(arrival, revision_label, mirror))
+		return 0;
+	if (!streq(pod_label(mirror, "revision"), revision_label) ||
+	    !(arrival->maybe_same_pod || (arrival->returning && predates_replaced)))
+		return NEVER;
+	/* A pod that outlasts its grace period was never stopped: to the kubelet, nothing changed. */
+	return arrival->at + mirror->grace_period + KUBELET_DELAY;
 }
 
 enum mirror_state probation_observe(struct probation *probation, const struct pod *mirror, msec_t ready_for,
@@ -45,7 +70,7 @@ enum mirror_state probation_observe(struct probation *probation, const struct po
 	/* A crash or a lapse between two of our looks changes one of these. */
 	snprintf(run, sizeof run, "%.64s/%" PRId64 "/%" PRId64, mirror->uid ?: "", pod_restarts(mirror, true),
 	         ready ? ready->changed_at : 0);
-	if (!streq(run, probation->run) || probation->healthy_since < watched_since) {
+	if (strcmp(run, probation->run) != 0 || probation->healthy_since < watched_since) {
 		memcpy(probation->run, run, sizeof run);
 		probation->healthy_since = now;
 	}

@@ -168,8 +168,7 @@ bool reap_is_stuck_installer(const struct pod *pod, const struct pod_set *others
 		const struct pod *other = others->items[i];
 
 		if (streq(other->namespace, pod->namespace) && streq(other->node, pod->node) &&
-		    is_numbered_installer(other, &theirs) &&
-		    (COMPARE(theirs.revision, own.revision) ?: COMPARE(theirs.retry, own.retry)) > 0) {
+		    is_numbered_installer(other, &theirs) && attempt_compare(&theirs, &own) > 0) {
 			buffer_printf(reason, "replaced by %s; %s", other->name, state.data);
 			return true;
 		}

@@ -52,6 +52,7 @@ void report_close(struct report *report)
 	tdestroy(report->said, free);
 	tdestroy(report->said_before, free);
 	free(report->culprit);
+	free(report->culprit_namespace);
 }
 
 static void erase_progress(struct report *report)
@@ -199,15 +200,18 @@ void report_detail(struct report *report, int level, const char *format, ...)
 	emit(report, &(struct line){NULL, level > 0 ? LOG_DEBUG : LOG_INFO, TONE_PLAIN, NULL, text});
 }
 
-void report_blame(struct report *report, const char *pod)
+void report_blame(struct report *report, const char *namespace, const char *pod)
 {
+	string_replace(&report->culprit_namespace, namespace);
 	string_replace(&report->culprit, pod);
 }
 
 void report_failure(struct report *report, const struct error *err)
 {
-	const struct notice notice = {
-	        .state = state_of_failure(err->code), .pod = report->culprit, .reason = err->message};
+	const struct notice notice = {.state = state_of_failure(err->code),
+	                              .namespace = report->culprit_namespace,
+	                              .pod = report->culprit,
+	                              .reason = err->message};
 	const char *stop = has_suffix(err->message, ".") || has_suffix(err->message, "?") ? "" : ".";
 	AUTO_FREE char *text = err->advice[0] ? xformat("%s%s %s%s", err->message, stop, err->advice,
 	                                                has_suffix(err->advice, "?") ? "" : ".")

@@ -69,17 +69,6 @@ static int save_edited_manifest(struct transaction *transaction, const struct st
 	             : -1;
 }
 
-/* The Go pruner removes directories and leaves our entries. */
-static void forget_removed_revisions(struct static_pod *pod, int64_t kept)
-{
-	for (size_t i = pod->record.revisions.count; i-- > 0;) {
-		int64_t revision = pod->record.revisions.items[i].version.revision;
-
-		if (revision != kept && !revisions_contain(&pod->on_disk, revision))
-			record_forget(&pod->record, revision);
-	}
-}
-
 /* The record goes first, so that a manifest with no revision label is never live without its number. */
 static int stage_record(struct transaction *transaction, struct static_pod *pod,
                         const struct handover *handover, struct commit *commit, struct error *err)
@@ -98,7 +87,7 @@ static int stage_record(struct transaction *transaction, struct static_pod *pod,
 		if (live->activation)
 			record->last = *live->activation;
 		record->pending = next;
-		forget_removed_revisions(pod, commit->version.revision);
+		static_pod_forget_removed(pod, commit->version.revision);
 	} else if (live->activation == &record->last) {
 		record->pending = (struct activation){0}; /* it never happened */
 	}

@@ -23,7 +23,7 @@ int inspect_duplicates(const struct store *store, const char *own_name, const st
 	ARRAY_FOREACH (name, names) {
 		AUTO(manifest_clear) struct manifest other = {0};
 
-		if (!streq(*name, own_name) && load_like_kubelet(store, *name, &other) &&
+		if (strcmp(*name, own_name) != 0 && load_like_kubelet(store, *name, &other) &&
 		    manifest_same_name(manifest, &other))
 			ARRAY_APPEND(*paths, xformat("%s/%s", store->manifests.path, *name));
 	}

@@ -127,7 +127,7 @@ static int inspect_stored_manifest(const struct store *store, const struct stati
 		return found < 0 ? -1 : 0;
 	if (err->code != FAILURE_INPUT)
 		return -1;
-	findings_add(findings, dir, pod->manifest_name, error_prefix(err, "invalid")->message, true);
+	findings_add(findings, dir, pod->manifest_name, error_prefix(err, "not a valid Pod")->message, true);
 	return 0;
 }
 
@@ -209,7 +209,7 @@ int inspect_drift(const struct store *store, const struct static_pod *pod, struc
 	                           : live->version.revision;
 
 	if (live->problem) {
-		AUTO_FREE char *problem = xformat("invalid: %s", live->problem);
+		AUTO_FREE char *problem = xformat("not a Pod: %s", live->problem);
 
 		findings_add(findings, dir, pod->manifest_name, problem, true);
 	} else if (has_history && (!live->exists || static_pod_is_edited(pod))) {

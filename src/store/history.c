@@ -22,6 +22,30 @@ bool static_pod_is_confirmed(const struct static_pod *pod)
 	       pod->record.confirmed_mtime == modified_at(&pod->live.status);
 }
 
+bool static_pod_forget_removed(struct static_pod *pod, int64_t kept)
+{
+	size_t before = pod->record.revisions.count;
+
+	for (size_t i = before; i-- > 0;) {
+		int64_t revision = pod->record.revisions.items[i].version.revision;
+
+		if (revision != kept && !revisions_contain(&pod->on_disk, revision))
+			record_forget(&pod->record, revision);
+	}
+	return pod->record.revisions.count < before;
+}
+
+/* After someone else's edit, all that we know is that a mirror pod from before it is suspect. */
+struct arrival static_pod_arrival(const struct static_pod *pod)
+{
+	if (pod->live.activation)
+		return pod->live.activation->arrival;
+	if (!static_pod_is_edited(pod))
+		return (struct arrival){0};
+	return (struct arrival){
+	        .at = modified_at(&pod->live.status), .mirror_known = true, .maybe_same_pod = true};
+}
+
 /* False if the label shows that someone else has installed another revision since. */
 static bool derives_from_our_last(const struct static_pod *pod)
 {

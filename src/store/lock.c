@@ -19,18 +19,15 @@ int lock_try(int fd, const char *path, struct error *err)
 int lock_file_try(const char *path, struct error *err)
 {
 	/* Anyone may write to /var/lock, so a link or a FIFO there is not to be trusted. */
-	AUTO(close_fd) int fd = open(path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
+	int fd = open(path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
 
 	if (fd < 0) {
 		error_set_errno(err, FAILURE_GENERAL, "cannot open the lock file %s", path);
 		return fail_advising(err, "Its directory must exist and be writable");
 	}
 	if (lock_try(fd, path, err) < 0)
-		return -1;
-
-	int locked = fd;
-	fd = -1;
-	return locked;
+		close_fd(&fd);
+	return fd;
 }
 
 void lock_release(int *fd)

@@ -66,14 +66,15 @@ int prune_revisions(struct store *store, struct static_pod *pod, const struct re
 		if (!reason && transaction_remove(&transaction, resources, name, err) < 0)
 			return -1;
 	}
-	if (dry_run || changes.count == 0)
+	if (dry_run)
 		return 0;
 	if (transaction_commit(&transaction, err) < 0 || transaction_tidy(&transaction, err) < 0)
 		return -1;
-	if (pod->record_text.size == 0)
+	pod->on_disk.count = 0;
+	ARRAY_FOREACH (each, *pruning)
+		if (each->kept_because)
+			ARRAY_APPEND(pod->on_disk, each->revision);
+	if (!static_pod_forget_removed(pod, pod->live.version.revision))
 		return 0;
-	ARRAY_FOREACH (pruned, *pruning)
-		if (!pruned->kept_because)
-			record_forget(&pod->record, pruned->revision);
 	return static_pod_save(store, pod, err) < 0 ? -1 : dir_sync(&store->records, err);
 }

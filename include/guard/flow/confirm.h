@@ -15,6 +15,7 @@ struct follower {
 	/* As of the last follower_judge(). */
 	enum mirror_state state;
 	int64_t restarts;
+	bool has_crashed; /* under our eyes, though it may look well at this moment */
 	struct buffer reason;
 };
 
@@ -33,7 +34,7 @@ int confirm_prepare(struct session *session, const struct manifest *manifest, st
 struct confirmation {
 	msec_t budget, ready_for;
 	bool stop_at_crash_loop;
-	bool degraded, replaced; /* say more about FAILURE_UNCONFIRMED */
+	bool degraded, replaced, confirmed_before; /* say more about FAILURE_UNCONFIRMED */
 };
 
 /* Records success on the disk. Fails with FAILURE_SUPERSEDED if a newer revision goes live meanwhile. */

@@ -21,7 +21,9 @@ struct pod_status {
 	bool mirror_is_current;
 	enum health health;
 	struct buffer health_reason;
+	msec_t restarted_at; /* the mirror pod's latest restart, or 0 */
 	struct survey installers;
+	const struct pod *failed_installer; /* the newest, if it failed and its revision is not live */
 
 	struct buffer next_step;
 };
@@ -32,6 +34,7 @@ struct node_status {
 	ARRAY(struct pod_status *) pods;
 	struct pod_set cluster_pods;
 	struct error cluster_problem; /* why the cluster was not seen, if it was asked */
+	bool cluster_down;            /* as opposed to our credentials or flags being wrong */
 };
 
 /* `only` names one static pod, or is NULL. */

@@ -11,7 +11,7 @@ enum answer {
 	ANSWER_UNAUTHORIZED = 1 << 3,
 	ANSWER_CONFLICT = 1 << 4,  /* a precondition failed */
 	ANSWER_EXPIRED = 1 << 5,   /* a continue token or a resource version */
-	ANSWER_PROTECTED = 1 << 6, /* by a disruption budget */
+	ANSWER_PROTECTED = 1 << 6, /* by a disruption budget, or by admission control */
 	ANSWER_TRANSIENT = 1 << 7,
 	ANSWER_FATAL = 1 << 8,
 };

@@ -48,5 +48,5 @@ typedef int pod_judge(void *context, const struct pod_set *pods, msec_t *wake, s
 int pod_watch_until(struct pod_watch *watch, msec_t deadline, pod_judge *judge, void *context,
                     struct error *err);
 
-/* Applies one event of the stream. Exposed for fuzzing. */
-int pod_watch_apply(void *watch, struct document *event, struct error *err);
+/* Applies one event of the stream to the watch that is the context. Exposed for fuzzing. */
+int pod_watch_apply(void *context, struct document *event, struct error *err);

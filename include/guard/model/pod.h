@@ -79,6 +79,7 @@ struct pod {
 	enum restart_policy restart_policy;
 	const char *reason, *message;
 	msec_t created_at, deleted_at, newest_timestamp;
+	msec_t grace_period;
 	int64_t priority;
 	bool local_storage;
 	struct annotations annotations;

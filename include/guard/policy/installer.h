@@ -30,6 +30,8 @@ struct attempt {
 
 /* Reads `installer-<revision>[-retry-<n>]-<node>`. False unless the name starts with "installer-". */
 bool attempt_parse(const char *name, const char *node, struct attempt *attempt);
+/* Orders by revision, then by retry. */
+int attempt_compare(const struct attempt *a, const struct attempt *b);
 bool has_installer_label(const struct pod *pod);
 /* Both append why to `reason`. */
 bool installer_terminated(const struct pod *pod, struct buffer *reason);

@@ -11,9 +11,15 @@ struct arrival {
 	bool returning;           /* it was live before, so its old mirror pod may never have gone */
 	bool mirror_known;        /* we looked at the mirror pod beforehand, */
 	char replaced_mirror[65]; /* and this was its config.hash, if there was one */
+	bool maybe_same_pod;      /* someone else wrote it, and may have changed nothing; never recorded */
 };
 
+/* Whether the mirror pod itself shows that it stands for this manifest. */
 bool mirror_is_current(const struct arrival *arrival, const char *revision_label, const struct pod *mirror);
+/* The wall-clock time from which it counts as current: 0 if it shows so, later if only lasting can, or NEVER.
+ */
+msec_t mirror_current_from(const struct arrival *arrival, const char *revision_label,
+                           const struct pod *mirror);
 
 enum mirror_state {
 	MIRROR_UNREADY,

@@ -12,7 +12,7 @@ struct report {
 	int64_t verbosity;
 
 	bool stderr_is_journal, terminal, colour;
-	char *culprit;
+	char *culprit, *culprit_namespace;
 	void *said, *said_before;
 	char *progress;
 	msec_t progress_deadline, progress_drawn_at;
@@ -34,7 +34,7 @@ void report_warning(struct report *report, const char *format, ...) PRINTF_LIKE(
 void report_detail(struct report *report, int level, const char *format, ...) PRINTF_LIKE(3);
 /* The last word of a failed run, about the pod last passed to report_blame(). */
 void report_failure(struct report *report, const struct error *err);
-void report_blame(struct report *report, const char *pod);
+void report_blame(struct report *report, const char *namespace, const char *pod); /* either may be NULL */
 
 /* Begins a new look at things. A warning or a wait that the previous look reported is not repeated. */
 void report_next_look(struct report *report);

@@ -38,9 +38,13 @@ int64_t static_pod_cluster_revision(const struct static_pod *pod);
 /* Whether the live manifest is neither one that we made live nor any revision's. */
 bool static_pod_is_edited(const struct static_pod *pod);
 bool static_pod_is_confirmed(const struct static_pod *pod);
+/* How to know the live manifest's mirror pod. */
+struct arrival static_pod_arrival(const struct static_pod *pod);
 /* Where a rollback goes. Its revision may be NO_REVISION, and its digest unset. */
 struct version static_pod_rollback_target(const struct static_pod *pod);
 
+/* Drops the entries whose directories are gone, but for `kept`. Returns whether there were any. */
+bool static_pod_forget_removed(struct static_pod *pod, int64_t kept);
 /* Under the lock: writes the record if it has changed. The caller syncs the directory of records. */
 int static_pod_save(struct store *store, struct static_pod *pod, struct error *err);
 /* Formats the record into `record_text`, and returns whether that changed it. */
