@@ -230,6 +230,32 @@ static void print_status(struct invocation *invocation, const struct node_status
 	}
 }
 
+static bool is_shown_as_duplicate(const struct node_status *status, const char *path)
+{
+	ARRAY_FOREACH (pod, status->pods)
+		if (strings_contain(&(*pod)->duplicates, path))
+			return true;
+	return false;
+}
+
+static void warn_of_gaps(struct invocation *invocation, const struct node_status *status)
+{
+	struct report *report = &invocation->report;
+
+	if (!status->has_manifest_dir)
+		report_warning(report, "%s does not exist; check --pod-manifest-dir",
+		               invocation->layout.manifest_dir);
+	ARRAY_FOREACH (path, status->other_manifests)
+		if (!is_shown_as_duplicate(status, *path))
+			report_warning(report,
+			               "the kubelet also runs %s, which is not shown: its name does not end "
+			               "in .yaml",
+			               *path);
+	if (status->cluster_problem.code)
+		report_warning(report, "this is only what the disk says: %s",
+		               status->cluster_problem.message);
+}
+
 static int run(struct invocation *invocation, struct error *err)
 {
 	AUTO(status_clear) struct node_status status = {0};
@@ -242,9 +268,7 @@ static int run(struct invocation *invocation, struct error *err)
 
 	int outcome = status_conclude(&status, err);
 	print_status(invocation, &status);
-	if (status.cluster_problem.code)
-		report_warning(&invocation->report, "this is only what the disk says: %s",
-		               status.cluster_problem.message);
+	warn_of_gaps(invocation, &status);
 	return outcome;
 }
 

@@ -22,6 +22,7 @@ void status_clear(struct node_status *status)
 	}
 	ARRAY_CLEAR(status->pods);
 	strings_clear(&status->names);
+	strings_clear(&status->other_manifests);
 	pod_set_clear(&status->cluster_pods);
 }
 
@@ -75,6 +76,9 @@ int status_read_disk(const struct layout *layout, const char *only, struct node_
 		return -1;
 	if (only)
 		strings_add(&status->names, only);
+	else if (inspect_other_manifests(&store, &status->other_manifests, err) < 0)
+		return -1;
+	status->has_manifest_dir = store.manifests.path;
 	ARRAY_FOREACH (name, status->names) {
 		struct pod_status *pod = xcalloc(1, sizeof *pod);
 

@@ -13,8 +13,9 @@ static bool load_like_kubelet(const struct store *store, const char *name, struc
 	       manifest_parse(&text, manifest, &ignored) == 0;
 }
 
-int inspect_duplicates(const struct store *store, const char *own_name, const struct manifest *manifest,
-                       struct strings *paths, struct error *err)
+/* With no `like`, finds those that --pod cannot name. */
+static int find_manifests(const struct store *store, const char *except, const struct manifest *like,
+                          struct strings *paths, struct error *err)
 {
 	AUTO(strings_clear) struct strings names = {0};
 
@@ -23,11 +24,22 @@ int inspect_duplicates(const struct store *store, const char *own_name, const st
 	ARRAY_FOREACH (name, names) {
 		AUTO(manifest_clear) struct manifest other = {0};
 
-		if (strcmp(*name, own_name) != 0 && load_like_kubelet(store, *name, &other) &&
-		    manifest_same_name(manifest, &other))
+		if (strcmp(*name, except) != 0 && load_like_kubelet(store, *name, &other) &&
+		    (like ? manifest_same_name(like, &other) : !has_suffix(*name, ".yaml")))
 			ARRAY_APPEND(*paths, xformat("%s/%s", store->manifests.path, *name));
 	}
 	return 0;
+}
+
+int inspect_duplicates(const struct store *store, const char *own_name, const struct manifest *manifest,
+                       struct strings *paths, struct error *err)
+{
+	return find_manifests(store, own_name, manifest, paths, err);
+}
+
+int inspect_other_manifests(const struct store *store, struct strings *paths, struct error *err)
+{
+	return find_manifests(store, "", NULL, paths, err);
 }
 
 static int add_stems(const struct dir *dir, const char *suffix, struct strings *pods, struct error *err)

@@ -32,6 +32,8 @@ struct pod_status {
 struct node_status {
 	struct strings names;
 	ARRAY(struct pod_status *) pods;
+	bool has_manifest_dir;
+	struct strings other_manifests;
 	struct pod_set cluster_pods;
 	struct error cluster_problem; /* why the cluster was not seen, if it was asked */
 	bool cluster_down;            /* as opposed to our credentials or flags being wrong */

@@ -31,6 +31,8 @@ int inspect_drift(const struct store *store, const struct static_pod *pod, struc
 /* The other files that the kubelet loads and that define the same pod. */
 int inspect_duplicates(const struct store *store, const char *own_name, const struct manifest *manifest,
                        struct strings *paths, struct error *err);
+/* The files that the kubelet runs and that we cannot manage, as their names do not end in ".yaml". */
+int inspect_other_manifests(const struct store *store, struct strings *paths, struct error *err);
 /* The names that --pod could take. */
 int inspect_static_pods(const struct store *store, struct strings *names, struct error *err);
 
