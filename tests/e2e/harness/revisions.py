@@ -221,7 +221,8 @@ class Revision:
             assert stat.S_IMODE(path.stat().st_mode) == 0o600, f"{name} has a wrong mode"
 
     def assert_certs(self, node):
-        found = {name: entry for name, entry in tree(cert_dir(node)).items() if name != "staging"}
+        found = {name: entry for name, entry in tree(cert_dir(node)).items()
+                 if not name.startswith("staging")}
         wrong = differing(found, self.cert_tree())
         assert not wrong, f"the certs differ in {wrong}"
 
