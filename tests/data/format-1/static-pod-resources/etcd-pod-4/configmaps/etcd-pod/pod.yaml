@@ -1,0 +1,1 @@
+{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "etcd", "labels": {"app": "etcd", "revision": "4"}, "annotations": {}, "namespace": "kube-system"}, "spec": {"containers": [{"name": "main", "image": "localhost/busybox:lab", "imagePullPolicy": "Never", "command": ["sh", "-c", "sleep 86400"]}], "hostNetwork": true, "terminationGracePeriodSeconds": 1}}
