@@ -70,8 +70,7 @@ def test_confirmation_has_its_own_budget(etcd, guard):
 @pytest.mark.parametrize("restarts", [0, 1], ids=["lapse", "restart"])
 def test_interruption_starts_the_count_again(etcd, guard, restarts):
     installer = start_waiting(guard, *etcd.flags(2), "--wait-ready", "--ready-for=2s")
-    with installer.paused():
-        etcd.replace_mirror(2, pods.running(seconds_ago=3600))
+    etcd.replace_mirror(2, pods.running(seconds_ago=3600))
     installer.wait_for("must stay")
     with installer.paused():
         time.sleep(1)  # so that the first count would end well before the second
@@ -268,8 +267,7 @@ def test_api_server_restart(private_cluster, guard):
     etcd = StaticPod(private_cluster, guard)
     etcd.install(1)
     installer = start_waiting(guard, *etcd.flags(2), "--rollback=unconfirmed", "--ready-for=3s")
-    with installer.paused():
-        etcd.replace_mirror(2)
+    etcd.replace_mirror(2)
     installer.wait_for("must stay")
     with installer.paused():
         private_cluster.server.stop()

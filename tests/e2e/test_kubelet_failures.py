@@ -1,12 +1,12 @@
-"""Real crash loops under `health` and `reap`, and a confirmation that loses its API server."""
+"""Real crash loops under `health` and `reap`, and confirmations that get no answer."""
 
 import json
 
 import pytest
 
-from harness import eventually
+from harness import eventually, pods
 from harness.mirrors import StaticPod
-from harness.revisions import live_revision
+from harness.revisions import POD, live_revision
 
 pytestmark = pytest.mark.release_only
 
@@ -65,6 +65,15 @@ def test_annotation_makes_a_pod_that_never_restarts_healthy(kubelet, guard):
     assert result.json["pods"][0]["health"] == "Healthy"
     eventually(lambda: kubelet.pod("job")["status"]["phase"] == "Running", SLOW)
     assert guard.run(*strict, "-l", "app=job", code=6).json["pods"][0]["health"] == "Progressing"
+
+
+def test_rollback_of_a_manifest_that_the_kubelet_rejected_is_confirmed(kubelet, guard):
+    """The earlier pod may never stop, and then no new mirror pod comes."""
+    etcd, confirm = StaticPod(kubelet, guard), [f"--wait-ready={SLOW}s", "--ready-for=1s"]
+    guard.run(*etcd.flags(1), *confirm, code=0, timeout=SLOW)
+    guard.run(*etcd.flags(2, containers=[pods.container(ports=[{"containerPort": 99999}])]), code=0)
+    guard.run("rollback", f"--pod={POD}", *confirm, code=0, timeout=SLOW)
+    assert etcd.status()["mirror"]["current"]
 
 
 def test_api_server_stopped_during_confirmation(kubelet, guard):

@@ -61,6 +61,12 @@ def test_every_static_pod_is_shown_whoever_installed_it(etcd, cluster, guard):
 
 def test_empty_node(guard):
     assert guard.run("status", "-o", "json", code=0).json["static_pods"] == []
+    assert "mistyped does not exist" in guard.run("status", "--pod-manifest-dir=mistyped").stderr
+
+
+def test_manifest_with_another_suffix_is_mentioned(guard):
+    (guard.manifest_dir / "vip.json").write_text(json.dumps(static_pod("vip", revision=None)))
+    assert "vip.json" in guard.run("status", "--offline", code=0).stderr
 
 
 @pytest.mark.parametrize("damage", [os.unlink, lambda path: path.write_text("other")], ids=["gone", "edited"])
@@ -92,9 +98,7 @@ def test_edited_manifest_and_the_way_back(etcd, guard):
 @pytest.mark.parametrize("damage", [os.unlink, lambda path: path.write_text("{")], ids=["gone", "broken"])
 def test_lost_manifest_and_the_way_back(etcd, guard, damage):
     damage(etcd.path)
-    advice = screen(guard, code=1)["Next step"]
-    assert ROLLBACK in advice and "revision 2" in advice
-    guard.run("rollback", f"--pod={POD}", code=0)
+    follow_advice(guard, screen(guard, code=1))
     assert live_revision(guard) == 2
 
 
@@ -117,6 +121,13 @@ def test_hold_and_its_release(etcd, guard):
     assert "defragmenting" in rows["Hold"] and etcd.status()["hold"] == "defragmenting"
     follow_advice(guard, rows)
     assert "Hold" not in screen(guard)
+
+
+def test_manifest_moved_away_under_a_hold_is_left_there(etcd, guard):
+    guard.run("hold", f"--pod={POD}", "--reason=restoring", code=0)
+    etcd.path.unlink()
+    advice = screen(guard, code=1)["Next step"]
+    assert "--release" in advice and ROLLBACK not in advice
 
 
 def test_crash_loop_and_the_way_back(etcd, guard):
@@ -148,6 +159,16 @@ def test_blocking_installers(etcd, cluster, guard):
     assert "crictl" in rows["Next step"]
 
 
+def test_failed_installer_is_shown_until_a_later_attempt(etcd, cluster, guard):
+    cluster.add_installer(2, pods.failed())
+    assert "Installer" not in screen(guard)
+    failed = cluster.add_installer(3, pods.failed(message="a secret is missing"))
+    rows = screen(guard)
+    assert "a secret is missing" in rows["Installer"] and failed in rows["Next step"]
+    cluster.add_installer(3, pods.running(), retry=1)
+    assert "Installer" not in screen(guard)
+
+
 def test_answers_while_a_commit_holds_the_lock(etcd, guard):
     lock = os.open(guard.resource_dir, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
@@ -173,3 +194,4 @@ def test_disk_answers_when_the_api_server_does_not(etcd, cluster, guard, fault):
 def test_disk_answers_without_credentials(etcd, guard):
     result = guard.run("status", env={"KUBECONFIG": None}, code=0)
     assert "revision 2" in result.stdout and "only what the disk says" in result.last_line
+    assert "--kubeconfig" in result.stdout and ROLLBACK not in result.stdout

@@ -209,7 +209,8 @@ def test_edit_by_hand_is_not_confirmed_by_the_mirror_pod_from_before(cluster, et
     etcd.replace_mirror(1)
     etcd.path.write_text(etcd.path.read_text().replace("86400", "1"))
     add_gated(cluster, "agent", f"{POD}=1")
-    assert actions(guard, "--ready-for=0") == {"agent": "waiting"}
+    # A longer run would wait out the grace period, and conclude that the edit changed nothing.
+    assert actions(guard, "--ready-for=0", "--timeout=10s") == {"agent": "waiting"}
     etcd.replace_mirror(1)
     assert actions(guard, "--ready-for=0") == {"agent": "released"}
 

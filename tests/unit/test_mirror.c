@@ -6,6 +6,19 @@
 #define COMMITTED .replaced_at = SECONDS(100), .at = SECONDS(200)
 #define REPLACED_OLD .mirror_known = true, .replaced_mirror = "old"
 
+/* The times are in seconds. */
+static struct pod *mirror_from(const char *label, const char *hash, int seen, int started)
+{
+	AUTO_FREE char *metadata =
+	        xformat("labels: {%s%s}, annotations: {kubernetes.io/config.hash: %s, "
+	                "kubernetes.io/config.seen: %s}",
+	                label ? "revision: " : "", label ?: "", hash, timestamp_text(SECONDS(seen)).text);
+	AUTO_FREE char *status =
+	        xformat(MAIN("running: {startedAt: %s}"), timestamp_text(SECONDS(started)).text);
+
+	return pod_from((struct pod_text){metadata, "terminationGracePeriodSeconds: 15", status});
+}
+
 TEST(which_mirror_pod_stands_for_our_manifest)
 {
 	static const struct arrival labelled = {COMMITTED, .label_is_new = true},
@@ -42,16 +55,43 @@ TEST(which_mirror_pod_stands_for_our_manifest)
 	};
 
 	ARRAY_FOREACH (row, ROWS(rows)) {
-		AUTO_FREE char *metadata = xformat("labels: {%s%s}, annotations: {kubernetes.io/config.hash: "
-		                                   "%s, kubernetes.io/config.seen: %s}",
-		                                   row->label ? "revision: " : "", row->label ?: "",
-		                                   row->hash, timestamp_text(SECONDS(row->seen)).text);
-		AUTO_FREE char *status =
-		        xformat(MAIN("running: {startedAt: %s}"), timestamp_text(SECONDS(row->started)).text);
-		AUTO(pod_free) struct pod *mirror = pod_from((struct pod_text){metadata, "", status});
+		AUTO(pod_free)
+		struct pod *mirror = mirror_from(row->label, row->hash, row->seen, row->started);
 
 		expect_number(row->name, mirror_is_current(row->arrival, row->our_label, mirror),
 		              row->current);
+	}
+}
+
+TEST(pod_that_the_kubelet_never_stopped_counts_after_its_grace_period)
+{
+	static const struct arrival forward = {COMMITTED, REPLACED_OLD},
+	                            back = {COMMITTED, REPLACED_OLD, .returning = true},
+	                            labelled_back = {COMMITTED, REPLACED_OLD, .label_is_new = true,
+	                                             .returning = true},
+	                            edited = {
+	                                    .at = SECONDS(200), .mirror_known = true, .maybe_same_pod = true};
+	static const struct {
+		const char *name;
+		const struct arrival *arrival;
+		const char *our_label, *label;
+		int seen;
+		msec_t from;
+	} rows[] = {
+	        {"forward", &forward, NULL, NULL, 50, NEVER},
+	        {"back to it", &back, NULL, NULL, 50, SECONDS(245)},
+	        {"back from it", &back, NULL, NULL, 101, NEVER},
+	        {"back to its label", &labelled_back, "6", "6", 50, SECONDS(245)},
+	        {"back to another label", &labelled_back, "6", "5", 50, NEVER},
+	        {"from before an edit by hand", &edited, "6", "6", 50, SECONDS(245)},
+	        {"from after that edit", &edited, "6", "6", 201, 0},
+	};
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(pod_free) struct pod *mirror = mirror_from(row->label, "old", row->seen, row->seen);
+
+		expect_number(row->name, mirror_current_from(row->arrival, row->our_label, mirror),
+		              row->from);
 	}
 }
 
@@ -98,6 +138,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(which_mirror_pod_stands_for_our_manifest),
+	        cmocka_unit_test(pod_that_the_kubelet_never_stopped_counts_after_its_grace_period),
 	        cmocka_unit_test(ready_takes_ten_unbroken_seconds),
 	};
 
