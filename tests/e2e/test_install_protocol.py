@@ -304,6 +304,28 @@ def test_rides_out_an_outage_without_blocking_a_rollback(cluster, guard):
     revision.assert_live(guard)
 
 
+def test_certs_are_fetched_again_after_an_outage_in_the_last_look(cluster, guard):
+    def choose(link):
+        if link.path.endswith("/tls") and not fetched:
+            fetched.append(link)
+            return faults.drip(size=1, interval=0.5, seconds=1.5)  # so that the first look grows stale
+        return faults.reset() if fetched and link.kind == "list" else faults.relay
+
+    fetched = []
+    account = cluster.add_account([rule("list", "pods"), rule("get", "configmaps secrets")])
+    revision = full_revision(7, cert="old").publish(cluster)
+    with HttpProxy(cluster.server) as proxy:
+        proxy.choose = choose
+        kubeconfig = cluster.write_kubeconfig(user={"token": account.token}, server=proxy.url)
+        installer = guard.start(*revision.command(guard, f"--kubeconfig={kubeconfig}"))
+        eventually(lambda: proxy.seen("list")[-1:] and proxy.seen("list")[-1].struck_at)
+        cluster.api.patch(cluster.path("secrets", "tls"), {"stringData": {"tls.crt": "rotated"}})
+        consistently(lambda: installer.running, 5)
+        proxy.choose = lambda link: faults.relay
+        assert installer.wait().code == 0
+    full_revision(7, cert="rotated").assert_certs(guard)
+
+
 @pytest.mark.parametrize("recent", [f"manifests/{POD}.yaml", f"static-pod-resources/{POD}-6",
                                     f"static-pod-resources/{POD}-6/secrets/keys"])
 def test_recent_change_on_disk_must_settle(cluster, guard, recent):
