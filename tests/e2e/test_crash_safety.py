@@ -1,0 +1,299 @@
+"""Each system call that changes the disk meets SIGKILL, ENOSPC and EIO in turn, and the node survives.
+
+With -rP, pytest shows the number of faults that each test injected.
+"""
+
+import errno
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable
+
+import pytest
+
+from harness import Guard, syscalls
+from harness.revisions import (POD, RECORDS, Revision, cert_dir, differing, install_plain, live_revision,
+                               plain_manifest, revisions_on_disk, static_pod, tree)
+
+pytestmark = pytest.mark.release_only
+
+ATTEMPTS = 5  # at hitting the intended call: network traffic can shift a call's ordinal
+
+
+@dataclass
+class Job:
+    arguments: list
+    assert_safe: Callable  # at any moment
+    assert_done: Callable
+
+
+def revision(number, cert="cert"):
+    return Revision(number, secrets={"keys": {"key": "REVISION"}}, cert_secrets={"tls": {"crt": cert}},
+                    secondary={"monitor-pod.yaml": static_pod("monitor")})
+
+
+def assert_one_is_live(node, *revisions):
+    live = {each.number: each for each in revisions}.get(live_revision(node))
+    assert live, "neither the old manifest nor the new one is live"
+    live.assert_whole(node)
+    assert (node.manifest_dir / f"{POD}.yaml").read_bytes() == (
+        live.directory(node) / f"{POD}.yaml").read_bytes()
+    return live
+
+
+def assert_either(path, *trees):
+    assert tree(path) in trees, f"{path} is neither old nor new"
+
+
+def assert_next_rollback(guard, pod, number):
+    assert guard.run("rollback", f"--pod={pod}", "--dry-run", "-o=json", code=0).json["revision"] == number
+
+
+def new_revision(guard, cluster):
+    old, new = revision(6, cert="old"), revision(7, cert="new")
+    old.publish(cluster).install(guard)
+
+    def assert_safe():
+        if assert_one_is_live(guard, old, new) is new:
+            new.assert_live(guard)
+            new.assert_certs(guard)
+        if new.directory(guard).exists():
+            new.assert_whole(guard)
+        assert_either(cert_dir(guard) / "secrets/tls", {"crt": (0o600, b"old")}, {"crt": (0o600, b"new")})
+
+    def assert_done():
+        new.assert_live(guard)
+        assert_next_rollback(guard, POD, 6)
+
+    return Job(new.publish(cluster).command(guard), assert_safe, assert_done)
+
+
+def first_revision(guard, cluster):
+    """Not even the directories exist."""
+    new = Revision(1, cert_secrets={"tls": {"crt": "new"}}).publish(cluster)
+    guard.resource_dir.rmdir()
+    guard.manifest_dir.rmdir()
+
+    def assert_done():
+        new.assert_live(guard)
+        new.assert_certs(guard)
+
+    return Job(new.command(guard), lambda: live_revision(guard) is None or assert_done(), assert_done)
+
+
+def repair(guard, cluster):
+    """The live revision has a changed secret, an object that is gone, an old cert and edited manifests."""
+    damaged, mended = revision(7, cert="old"), revision(7, cert="new")
+    damaged.secrets |= {"keys": {"key": "wrong", "stray": "s"}, "gone": {"key": "k"}}
+    mended.secrets["gone"], mended.optional = None, {"gone"}
+    damaged.publish(cluster).install(guard)
+    for name, manifest in damaged.manifests().items():
+        (guard.manifest_dir / name).write_text(json.dumps(manifest).replace("sleep", "edited"))
+    live, secrets = guard.manifest_dir / f"{POD}.yaml", mended.directory(guard) / "secrets"
+    edited, before = live.read_bytes(), {name: tree(secrets / name) for name in ("keys", "gone")}
+
+    def assert_safe():
+        if live.read_bytes() != edited:
+            assert_done()
+        assert_either(secrets / "keys", before["keys"], {"key": (0o600, b"7")})
+        assert not (secrets / "gone").exists() or tree(secrets / "gone") == before["gone"]
+        assert_either(cert_dir(guard) / "secrets/tls", {"crt": (0o600, b"old")}, {"crt": (0o600, b"new")})
+
+    def assert_done():
+        mended.assert_live(guard)
+        mended.assert_certs(guard)
+
+    return Job(mended.publish(cluster).command(guard), assert_safe, assert_done)
+
+
+def plain_over_foreign(guard, _cluster):
+    live, source = guard.manifest_dir / "etcd.yaml", guard.home / "etcd.yaml"
+    live.write_text(plain_manifest("kubeadm"))
+    source.write_text(plain_manifest("new"))
+
+    def assert_safe():
+        if live.read_text() != plain_manifest("kubeadm"):
+            assert live.read_text() == plain_manifest("new")
+            copies = [path.read_text() for path in sorted(guard.resource_dir.glob("etcd-*/etcd.yaml"))]
+            assert copies == [plain_manifest("kubeadm"), plain_manifest("new")]
+
+    def assert_done():
+        assert live.read_text() == plain_manifest("new")
+        assert_next_rollback(guard, "etcd", 1)
+
+    return Job(["install", f"--manifest={source}", "--offline", "--settle=0"], assert_safe, assert_done)
+
+
+def rollback(guard, _cluster):
+    """On a node that only the Go installer has written to."""
+    _, target, bad = [Revision(number).install_as_go(guard) for number in (5, 6, 7)]
+
+    def assert_done():
+        target.assert_live(guard)
+        assert_next_rollback(guard, POD, 5)
+
+    return Job(["rollback", f"--pod={POD}"], lambda: assert_one_is_live(guard, target, bad), assert_done)
+
+
+def rollback_of_an_edit(guard, _cluster):
+    for version in (1, 2):
+        install_plain(guard, plain_manifest(version))
+    live = guard.manifest_dir / "etcd.yaml"
+    live.write_text(plain_manifest("edited"))
+
+    def assert_safe():
+        if live.read_text() != plain_manifest("edited"):
+            assert live.read_text() == plain_manifest(2)
+            assert (0o600, plain_manifest("edited").encode()) in tree(guard.resource_dir).values()
+
+    def assert_done():
+        assert live.read_text() == plain_manifest(2)
+        assert_next_rollback(guard, "etcd", 1)
+
+    return Job(["rollback", "--pod=etcd"], assert_safe, assert_done)
+
+
+def prune(guard, cluster):
+    revisions = {number: Revision(number, secrets={"keys": {"key": "k"}}) for number in (1, 2, 3, 4)}
+    for each in revisions.values():
+        each.publish(cluster).install(guard)
+
+    def assert_safe():
+        revisions[4].assert_live(guard)
+        for number in {3, *revisions_on_disk(guard)}:
+            revisions[number].assert_whole(guard)
+
+    def assert_done():
+        assert revisions_on_disk(guard) == [3, 4]
+
+    return Job(["prune", f"--pod={POD}", "--keep=1"], assert_safe, assert_done)
+
+
+JOBS = [new_revision, first_revision, repair, plain_over_foreign, rollback, rollback_of_an_edit, prune]
+
+
+class Bench:
+    """Runs a job again and again from the same disk."""
+
+    def __init__(self, guard, job):
+        self._guard, self._job = guard, job
+        self._root = guard.resource_dir.parent
+        self._log, self._saved = self._root.parent / "trace", self._root.parent / "saved"
+        self._directories = [guard.resource_dir, guard.manifest_dir]
+        for directory in filter(Path.exists, self._directories):
+            shutil.copytree(directory, self._saved / directory.name)
+        result, self.calls = self._run()
+        assert result.code == 0, result
+        self._finished = self._contents()
+
+    def strike(self, call, fault):
+        """Injects one fault, and checks the node, and checks it again after a rerun."""
+        result, calls = self._run_until_struck(call, fault)
+        try:
+            self._job.assert_safe()
+            self._check_report(result, call, fault)
+            if fault == "SIGKILL":
+                self._rerun_and_check_syncs(calls)
+            elif result.code != 0:
+                self._guard.run(*self._job.arguments, code=0)
+            self._job.assert_safe()
+            self._job.assert_done()
+            assert differing(self._contents(), self._finished) == []
+        except AssertionError as error:
+            raise AssertionError(f"after {fault} at {call}: {error}") from error
+
+    def assert_durable(self, calls):
+        """Records may lag, because the disk has the last word."""
+        unsynced = syscalls.check_order(calls, self._guard.manifest_dir)
+        assert set(unsynced) <= {self._guard.resource_dir / RECORDS}, f"{unsynced} is never synced"
+
+    def _rerun_and_check_syncs(self, killed):
+        """What the killed run renamed looks right to the rerun, which must still sync it."""
+        result, calls = self._run()
+        assert result.code == 0, result
+        self.assert_durable([call for call in killed if call.name not in syscalls.CREATIONS]
+                            + [call for call in calls if call.name not in syscalls.REMOVALS])
+
+    def _run(self, *injection):
+        result = self._guard.under(*syscalls.strace(self._log, *injection)).run(*self._job.arguments)
+        return result, syscalls.disk_calls(self._log, self._root)
+
+    def _run_until_struck(self, call, fault):
+        for _ in range(ATTEMPTS):
+            for directory in self._directories:
+                shutil.rmtree(directory, ignore_errors=True)
+            if self._saved.exists():
+                shutil.copytree(self._saved, self._root, dirs_exist_ok=True)
+            result, calls = self._run(call, fault)
+            if [each.paths for each in calls if each.struck] == [call.paths]:
+                return result, calls
+        pytest.fail(f"{fault} never struck {call}")
+
+    def _check_report(self, result, call, fault):
+        if fault == "SIGKILL":
+            assert result.code == -9, result
+        elif call.name != "sync_file_range":  # a hint, which fsync follows
+            cause = os.strerror(getattr(errno, fault))
+            assert result.code == 1 and cause in result.last_line, result
+
+    def _contents(self):
+        """Records hold times, so only their names count."""
+        return {directory / name: name.endswith(".record") or entry
+                for directory in self._directories for name, entry in tree(directory).items()}
+
+
+@pytest.mark.parametrize("fault", syscalls.FAULTS)
+@pytest.mark.parametrize("prepare", JOBS)
+def test_survives_a_fault_at_every_call(cluster, guard, prepare, fault):
+    bench = Bench(guard, prepare(guard, cluster))
+    failures = []
+    for call in bench.calls:
+        try:
+            bench.strike(call, fault)
+        except AssertionError as error:
+            failures.append(str(error))
+    print(f"{len(bench.calls)} faults injected")
+    assert bench.calls
+    if failures:
+        pytest.fail("\n".join(failures), pytrace=False)
+
+
+@pytest.mark.parametrize("prepare", JOBS)
+def test_syncs_before_and_after_each_rename(cluster, guard, prepare):
+    bench = Bench(guard, prepare(guard, cluster))
+    assert any(call.name in syscalls.RENAMES for call in bench.calls)
+    bench.assert_durable(bench.calls)
+
+
+def test_main_manifest_goes_live_last(cluster, guard):
+    calls = Bench(guard, new_revision(guard, cluster)).calls
+    targets = [call.paths[1] for call in calls if call.name in syscalls.RENAMES]
+    assert [path.name for path in targets if RECORDS not in path.parts] == [
+        f"{POD}-7", "tls", "monitor-pod.yaml", f"{POD}.yaml"]
+
+
+def test_order_check_notices_each_missing_sync(cluster, guard):
+    bench = Bench(guard, new_revision(guard, cluster))
+    synced = {call.paths[0] for call in bench.calls if call.name in syscalls.SYNCS}
+    assert len(synced) > 10
+    for path in synced:
+        with pytest.raises(AssertionError, match="sync"):
+            bench.assert_durable([call for call in bench.calls
+                                  if not (call.name in syscalls.SYNCS and call.paths == [path])])
+
+
+def test_fault_injection_catches_an_installer_that_rewrites_in_place(tmp_path):
+    """As the Go installer does."""
+    install = Guard(shutil.which("install", path=os.defpath), tmp_path / "node")
+    new, old = Revision(7).install_as_go(install), Revision(6).install_as_go(install)
+    arguments = ["--mode=600", new.directory(install) / f"{POD}.yaml", install.manifest_dir]
+    bench = Bench(install, Job(arguments, lambda: assert_one_is_live(install, old, new), lambda: None))
+    creation = next(call for call in bench.calls if call.name in syscalls.CREATIONS)
+
+    for fault in syscalls.FAULTS:
+        with pytest.raises(AssertionError, match="neither the old manifest nor the new one"):
+            bench.strike(creation, fault)
+    with pytest.raises(AssertionError, match="removes something in use"):
+        bench.assert_durable(bench.calls)
