@@ -32,22 +32,33 @@ static void print_result(struct invocation *invocation, const struct pruning *pr
 	json_end_array(json);
 }
 
+static int check_exists(const char *flag, const char *path, struct error *err)
+{
+	AUTO(dir_close) struct dir dir = {0};
+
+	if (dir_open(path, DIR_IF_EXISTS, &dir, err) < 0)
+		return -1;
+	if (dir.path)
+		return 0;
+	error_set(err, FAILURE_GENERAL, "%s does not exist", path);
+	return fail_advising(err, "Check --%s", flag);
+}
+
 static int prune(struct invocation *invocation, struct pruning *pruning, struct error *err)
 {
 	const struct options *options = &invocation->options;
 	AUTO(disk_clear) struct disk disk = {0};
-	AUTO(dir_close) struct dir resources = {0};
 	struct retention retention = {.max_eligible = option_given(options, "max-eligible-revision")
 	                                                      ? options->max_eligible_revision
 	                                                      : INT64_MAX,
 	                              .keep_newest = options->keep};
 
-	if (dir_open(options->resource_dir, DIR_IF_EXISTS, &resources, err) < 0)
+	/* A mistyped manifest directory would leave the live revision unprotected. An operator passes none.
+	 */
+	if (check_exists("resource-dir", options->resource_dir, err) < 0 ||
+	    (option_given(options, "pod-manifest-dir") &&
+	     check_exists("pod-manifest-dir", options->manifest_dir, err) < 0))
 		return -1;
-	if (!resources.path) {
-		error_set(err, FAILURE_GENERAL, "%s does not exist", options->resource_dir);
-		return fail_advising(err, "Check --resource-dir");
-	}
 	if (disk_lock(&invocation->session, &invocation->layout, options->pod, &disk, err) < 0 ||
 	    hold_check(&disk.store, options->pod, err) < 0)
 		return -1;

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <sys/random.h>
-#include <time.h>
 
 #include "guard/base/text.h"
 
@@ -16,7 +15,7 @@ static msec_t read_clock(clockid_t clock)
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return SECONDS(now.tv_sec) + now.tv_nsec / 1000000;
+	return msec_of(now);
 }
 
 msec_t monotonic_now(void)

@@ -77,11 +77,21 @@ int disk_check_known(const struct layout *layout, const char *pod, struct error 
 void disk_report_commit(struct session *session, const struct commit *commit)
 {
 	if (commit->saved_path)
-		report_warning(session->report, "the live manifest was not ours; it %s kept as %s",
-		               commit->dry_run ? "would be" : "is", commit->saved_path);
+		report_warning(
+		        session->report, "no revision holds the manifest that was live; it %s kept as %s%s",
+		        commit->dry_run ? "would be" : "is", commit->saved_path,
+		        has_suffix(commit->saved_path, SAVED_SUFFIX) ? ", where rollback does not look" : "");
 	if (commit->dry_run)
 		return;
 	ARRAY_FOREACH (change, commit->changes)
 		report_detail(session->report, 2, "%s %s",
 		              change->kind == CHANGE_REMOVE ? "removed" : "wrote", change->path);
+}
+
+void disk_report_duplicates(struct session *session, const struct strings *paths)
+{
+	ARRAY_FOREACH (path, *paths)
+		report_warning(session->report,
+		               "%s defines the same pod, and the kubelet may run that instead: move it away",
+		               *path);
 }

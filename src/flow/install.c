@@ -74,7 +74,8 @@ static int confirm_or_go_back(struct install *install, struct error *err)
 	bool wanted = install->rollback == ROLLBACK_UNCONFIRMED ||
 	              (install->rollback == ROLLBACK_DEGRADED && confirmation->degraded);
 	/* A rerun restarts nothing: whatever ails the pod now, this revision has worked. */
-	if (!install->commit.changed && confirmation->confirmed_before)
+	if (confirmation->confirmed_before &&
+	    buffer_equal(&install->replaced_text, &install->bundle.main_text))
 		return -1;
 	return wanted && err->code == FAILURE_UNCONFIRMED && !confirmation->replaced ? go_back(install, err)
 	                                                                             : -1;

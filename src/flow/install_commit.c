@@ -181,11 +181,7 @@ static enum step commit(struct install *install, struct error *err)
 	enum step step = signals_check(err) < 0 ? STEP_FAILED : commit_on_disk(install, &duplicates, err);
 
 	if (step == STEP_DONE)
-		ARRAY_FOREACH (path, duplicates)
-			report_warning(
-			        session->report,
-			        "%s defines the same pod, and the kubelet may run that instead: move it away",
-			        *path);
+		disk_report_duplicates(session, &duplicates);
 	if (step != STEP_START_OVER)
 		return step;
 
@@ -213,13 +209,14 @@ static enum step attempt(struct install *install, struct error *err)
 	if (install->wait_ready && confirm_prepare(session, &install->bundle.main, &install->commit, err) < 0)
 		return STEP_FAILED;
 
-	msec_t age = monotonic_now() - looked_at;
-	if (age > CERT_LIFETIME && session->client && session->client->last_failure >= looked_at)
-		return STEP_START_OVER;
+	bool stale = monotonic_now() - looked_at > LOOK_LIFETIME || install->guard.watch.changed;
+	int clear = stale ? guard_look(&install->guard, err) : 1;
+	if (clear <= 0)
+		return clear < 0 ? STEP_FAILED : STEP_START_OVER;
 
-	int clear =
-	        age > LOOK_LIFETIME || install->guard.watch.changed ? guard_look(&install->guard, err) : 1;
-	return clear > 0 ? commit(install, err) : clear < 0 ? STEP_FAILED : STEP_START_OVER;
+	bool had_outage = session->client && session->client->last_failure >= looked_at;
+	return had_outage && monotonic_now() - looked_at > CERT_LIFETIME ? STEP_START_OVER
+	                                                                 : commit(install, err);
 }
 
 /* Waits for nothing, and shows the changes even if the real run would have to wait. */

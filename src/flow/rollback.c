@@ -12,6 +12,18 @@ static bool is_an_operators(const struct static_pod *pod)
 	                                              : pod->live.manifest.revision_label != NULL;
 }
 
+/* Only for a warning, so it fails in silence: the rollback is done. */
+static void find_duplicates(const struct disk *disk, int64_t revision, struct strings *duplicates)
+{
+	AUTO(buffer_clear) struct buffer text = {0};
+	AUTO(manifest_clear) struct manifest manifest = {0};
+	struct error ignored;
+
+	if (revision_read_manifest(&disk->store, &disk->pod, revision, &text, &ignored) > 0 &&
+	    manifest_parse(&text, &manifest, &ignored) == 0)
+		inspect_duplicates(&disk->store, disk->pod.manifest_name, &manifest, duplicates, &ignored);
+}
+
 int roll_back(struct session *session, const struct rollback_request *request, struct commit *commit,
               int64_t *from, struct error *err)
 {
@@ -26,16 +38,13 @@ int roll_back(struct session *session, const struct rollback_request *request, s
 	*from = live->version.revision;
 
 	bool operators = is_an_operators(&disk.pod);
-	if (inspect_duplicates(&disk.store, disk.pod.manifest_name, &live->manifest, &duplicates, err) < 0 ||
-	    commit_rollback(&disk.store, &disk.pod, request->to_revision, commit, err) < 0)
+	if (commit_rollback(&disk.store, &disk.pod, request->to_revision, commit, err) < 0)
 		return -1;
+	find_duplicates(&disk, commit->version.revision, &duplicates);
 	disk_unlock(&disk);
 	session->report->revision = commit->version.revision;
 	disk_report_commit(session, commit);
-	ARRAY_FOREACH (path, duplicates)
-		report_warning(session->report,
-		               "%s defines the same pod, and the kubelet may run that instead: move it away",
-		               *path);
+	disk_report_duplicates(session, &duplicates);
 	if (operators && *from > commit->version.revision)
 		report_warning(session->report,
 		               "the operator will wait for ever for revision %" PRId64

@@ -104,6 +104,7 @@ void session_post_event(struct session *session, const struct event *event)
 	msec_t deadline = client->deadline, now = monotonic_now();
 	struct error err;
 
+	client->last_disconnection = 0; /* a refusal is not worth waiting out */
 	client->deadline = clamp(deadline, now + LATE_EVENT_BUDGET, now + EVENT_BUDGET);
 	if (kube_post_event(client, event, &err) < 0 && err.code < FAILURE_SIGNAL)
 		report_warning(session->report, "the Event %s was not posted: %s", event->reason,

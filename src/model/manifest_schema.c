@@ -250,9 +250,14 @@ int manifest_validate(const struct manifest *manifest, struct strings *unknown_k
 
 	if (check_members(root, pod, "", unknown_keys, err) < 0)
 		return -1;
-	if (!is_dns_subdomain(manifest->name) || !is_dns_label(manifest->namespace))
-		return fail(err, FAILURE_INPUT, "line %u: %.63s/%.253s is not a valid namespace and name",
-		            (value_get(root, "metadata") ?: root)->line, manifest->namespace, manifest->name);
+	VALUE_FOREACH (member, value_get(root, "metadata"))
+		if (streq(member->key, "name")
+		            ? !is_dns_subdomain(manifest->name)
+		            : streq(member->key, "namespace") && !is_dns_label(manifest->namespace))
+			return fail(err, FAILURE_INPUT,
+			            "line %u: metadata.%s \"%.253s\" is not a valid name of lower-case "
+			            "letters, digits and '-'",
+			            member->line, member->key, member->text);
 	if (!containers || !containers->first)
 		return fail(err, FAILURE_INPUT, "line %u: the Pod has no spec.containers",
 		            (pod_spec ?: root)->line);

@@ -56,10 +56,23 @@ static struct arrival describe_arrival(const struct live_manifest *live, const s
 	return arrival;
 }
 
+/* An edit by hand has no other copy. Nor has a repair by --manifest, once an operator takes its number. */
+static bool would_be_lost(const struct static_pod *pod, const struct handover *handover,
+                          const struct commit *commit)
+{
+	const struct live_manifest *live = &pod->live;
+
+	if (!live->exists || commit->saved_path || buffer_equal(&live->text, handover->text))
+		return false;
+	return static_pod_is_edited(pod) || (live->version.revision == commit->version.revision &&
+	                                     !manifest_same_pod(&live->manifest, handover->manifest));
+}
+
 static int save_edited_manifest(struct transaction *transaction, const struct static_pod *pod,
                                 const char *records, struct commit *commit, struct error *err)
 {
-	AUTO_FREE char *name = xformat("%s.%.12s.saved", pod->manifest_name, pod->live.version.manifest.hex);
+	AUTO_FREE char *name =
+	        xformat("%s.%.12s" SAVED_SUFFIX, pod->manifest_name, pod->live.version.manifest.hex);
 	struct place *place = transaction_place(transaction, records, NULL, STAGE_IN_RECORDS, err);
 
 	commit->saved_path = xformat("%s/%s", records, name);
@@ -77,7 +90,7 @@ static int stage_record(struct transaction *transaction, struct static_pod *pod,
 	struct live_manifest *live = &pod->live;
 	struct record *record = &pod->record;
 
-	if (static_pod_is_edited(pod) && !buffer_equal(&live->text, handover->text) && !commit->saved_path &&
+	if (would_be_lost(pod, handover, commit) &&
 	    save_edited_manifest(transaction, pod, records, commit, err) < 0)
 		return -1;
 	if (!live->activation || !version_equal(&live->version, &commit->version)) {

@@ -42,8 +42,9 @@ struct arrival static_pod_arrival(const struct static_pod *pod)
 		return pod->live.activation->arrival;
 	if (!static_pod_is_edited(pod))
 		return (struct arrival){0};
+	/* Not mtime, which mv and cp -p bring along. */
 	return (struct arrival){
-	        .at = modified_at(&pod->live.status), .mirror_known = true, .maybe_same_pod = true};
+	        .at = msec_of(pod->live.status.st_ctim), .mirror_known = true, .maybe_same_pod = true};
 }
 
 /* False if the label shows that someone else has installed another revision since. */
@@ -64,6 +65,9 @@ struct version static_pod_rollback_target(const struct static_pod *pod)
 	bool known = pod->live.activation || pod->live.stored;
 	struct version target = {.revision = NO_REVISION};
 
+	/* An interrupted rollback is finished, and goes no further. */
+	if (pod->live.activation == &pod->record.pending && pod->record.pending.rollback)
+		return pod->record.pending.version;
 	if (!known && derives_from_our_last(pod))
 		return pod->record.last.version;
 	if (known && entry && version_is_set(&entry->previous))

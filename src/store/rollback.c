@@ -20,15 +20,8 @@ static int advise_on_choice(const struct static_pod *pod, int64_t refused, struc
 static int choose_target(const struct static_pod *pod, int64_t revision, struct version *target,
                          struct error *err)
 {
-	const struct activation *pending = &pod->record.pending;
-
-	if (revision != NO_REVISION)
-		*target = (struct version){.revision = revision};
-	else if (pod->live.activation == pending &&
-	         pending->rollback) /* interrupted: finish it, go no further */
-		*target = pending->version;
-	else
-		*target = static_pod_rollback_target(pod);
+	*target = revision == NO_REVISION ? static_pod_rollback_target(pod)
+	                                  : (struct version){.revision = revision};
 	if (revisions_contain(&pod->on_disk, target->revision))
 		return 0;
 	if (target->revision == NO_REVISION)

@@ -139,7 +139,9 @@ int static_pod_read(const struct store *store, const char *name, struct static_p
 	                           .last_known_good = read_last_known_good(store, name)};
 
 	int found = dir_read(&store->manifests, pod->manifest_name, &live->text, &live->status, err);
-	if (found < 0 || read_record(store, pod, err) < 0 || list_revisions(store, pod, err) < 0)
+	if (found < 0)
+		return fail_within(err, "the live manifest must be read or moved aside");
+	if (read_record(store, pod, err) < 0 || list_revisions(store, pod, err) < 0)
 		return -1;
 	live->exists = found;
 	if (!live->exists)

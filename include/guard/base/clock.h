@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 typedef int64_t msec_t;
 
@@ -13,6 +14,11 @@ typedef int64_t msec_t;
 
 msec_t monotonic_now(void);
 msec_t wall_now(void);
+
+static inline msec_t msec_of(struct timespec time)
+{
+	return SECONDS(time.tv_sec) + time.tv_nsec / 1000000;
+}
 
 static inline msec_t earlier(msec_t a, msec_t b)
 {

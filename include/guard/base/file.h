@@ -24,5 +24,5 @@ char *path_beside(const char *file, const char *path);
 
 static inline msec_t modified_at(const struct stat *status)
 {
-	return SECONDS(status->st_mtim.tv_sec) + status->st_mtim.tv_nsec / 1000000;
+	return msec_of(status->st_mtim);
 }

@@ -26,3 +26,4 @@ void disk_clear(struct disk *disk);
 int disk_check_known(const struct layout *layout, const char *pod, struct error *err);
 /* Says what a commit did besides making a revision live. */
 void disk_report_commit(struct session *session, const struct commit *commit);
+void disk_report_duplicates(struct session *session, const struct strings *paths);

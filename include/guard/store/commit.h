@@ -7,6 +7,8 @@
 #include "guard/store/static_pod.h"
 #include "guard/store/transaction.h"
 
+#define SAVED_SUFFIX ".saved"
+
 /* Set the first group and zero the rest. */
 struct commit {
 	bool dry_run;
