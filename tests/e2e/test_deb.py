@@ -32,14 +32,11 @@ def cluster(systemd_cluster):
 def host(systemd, deb):
     """A node with the package freshly installed."""
     host = Host(systemd)
+    host.wipe()
     host.manifest_dir.mkdir(parents=True)
     host.run("dpkg", "--install", systemd.share(deb))
     yield host
     print(host.run("journalctl", "--lines=40", "--no-hostname").stdout)  # shown for a failed test
-    host.systemctl("stop", "installer-guard*")
-    host.systemctl("reset-failed")
-    host.run("dpkg", "--purge", "installer-guard")
-    host.run("rm", "-rf", "/etc/kubernetes", SETTINGS, "/run/systemd/system.control")
 
 
 def join_as(command, host, cluster):
@@ -157,6 +154,7 @@ def test_install_service_installs_a_revision(host, cluster):
     install_revision(host, cluster, "--pod-manifests-lock-file=/var/lock/etcd.lock")
     unit = "installer-guard-install@etcd-pod.service"
     assert explained_entry(host, cluster, unit, "installed")["GUARD_REVISION"] == "7"
+    assert "installed: revision 7" in host.systemctl("status", "--full", unit, check=False).stdout
 
 
 def test_install_service_installs_a_plain_manifest(host, cluster):
@@ -167,6 +165,19 @@ def test_install_service_installs_a_plain_manifest(host, cluster):
     host.systemctl("start", "installer-guard-install@etcd")
     assert (host.manifest_dir / "etcd.yaml").read_text() == text
     assert not host.lab.entries(GUARD_NODE=cluster.node, PRIORITY=4)
+
+
+def test_the_sandbox_refuses_another_directory_until_it_is_named(host):
+    unit = "installer-guard-install@etcd.service"
+    host.path("/srv/manifests").mkdir()
+    host.path(f"{SETTINGS}/new.yaml").write_text(yaml.safe_dump(static_pod(revision=None)))
+    flags = f"--manifest={SETTINGS}/new.yaml --offline --pod-manifest-dir=/srv/manifests"
+    host.configure("install", INSTALL_FLAGS=flags)
+    assert host.systemctl("start", unit, check=False).code != 0
+    host.await_status(unit, "Read-only file system")
+    host.override(unit, "[Service]\nReadWritePaths=/srv/manifests\n")
+    host.systemctl("start", unit)
+    assert host.path("/srv/manifests/etcd.yaml").exists()
 
 
 def hasten(host, timer):

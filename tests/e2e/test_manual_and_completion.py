@@ -26,7 +26,7 @@ SHELLS = {
     "bash": ("bash --norc", ". /usr/share/bash-completion/bash_completion; "
              "bind 'set show-all-if-ambiguous on'; bind 'set page-completions off'; "
              "bind 'set completion-query-items 0'"),
-    "zsh": ("zsh -f", "fpath+=($XDG_DATA_HOME/zsh/site-functions); autoload compinit; compinit -uD; "
+    "zsh": ("zsh -f", "fpath=($XDG_DATA_HOME/zsh/site-functions $fpath); autoload compinit; compinit -uD; "
             "bindkey -e; LISTMAX=1000; unsetopt list_ambiguous"),
 }
 

@@ -45,6 +45,7 @@ def test_every_setting_is_kept_by_an_upgrade(rpm):
 
 def test_install_reinstall_and_erase_under_systemd(rpm, systemd):
     host = Host(systemd)
+    host.wipe()
     Revision(7).install_as_go(host)
     node = fingerprint(host.path("/etc/kubernetes"))
     host.run("rpm", "--install", "--nodeps", systemd.share(rpm))

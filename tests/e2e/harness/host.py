@@ -3,6 +3,7 @@
 from .waiting import eventually
 
 SETTINGS = "/etc/installer-guard"
+OVERRIDES = "/run/systemd/system.control"
 
 
 class Host:
@@ -15,6 +16,14 @@ class Host:
 
     def path(self, inside):
         return self.root / inside.lstrip("/")
+
+    def wipe(self):
+        """Removes what an earlier test left, or what is installed on the machine under the lab's overlay."""
+        self.systemctl("stop", "installer-guard*")
+        self.systemctl("reset-failed")
+        self.run("dpkg", "--purge", "installer-guard")
+        self.run("rm", "-rf", "/etc/kubernetes", SETTINGS, OVERRIDES, "/usr/local/lib/systemd",
+                 "/usr/local/bin/installer-guard")
 
     def systemctl(self, *arguments, check=True):
         return self.run("systemctl", *arguments, check=check)
@@ -33,7 +42,7 @@ class Host:
             settings.writelines(f'{variable}="{value}"\n' for variable, value in variables.items())
 
     def override(self, unit, text):
-        drop_ins = self.path(f"/run/systemd/system.control/{unit}.d")
+        drop_ins = self.path(f"{OVERRIDES}/{unit}.d")
         drop_ins.mkdir(parents=True)
         (drop_ins / "test.conf").write_text(text)
         self.systemctl("daemon-reload")
