@@ -19,7 +19,7 @@ ZSH_COMPLETION := $(ZSHCOMPLETIONDIR)/_installer-guard
 SANDBOX := installer-guard-.service.d
 UNITS := $(patsubst unit/%,%,$(wildcard unit/*.service unit/*.timer unit/$(SANDBOX)/*.conf))
 CONFIGS := $(notdir $(wildcard unit/config/*.conf))
-DOCUMENTS := $(wildcard README.md docs/*.md)
+DOCUMENTS := $(wildcard README.md docs/*.md docs/examples/*)
 EXAMPLES := $(wildcard packaging/kubernetes/*.yaml)
 
 # The files in unit/ are written for PREFIX=/usr.
