@@ -260,7 +260,7 @@ int manifest_validate(const struct manifest *manifest, struct strings *unknown_k
 			            member->line, member->key, member->text);
 	if (!containers || !containers->first)
 		return fail(err, FAILURE_INPUT, "line %u: the Pod has no spec.containers",
-		            (pod_spec ?: root)->line);
+		            pod_spec ? pod_spec->line : 1);
 	if (check_names(volumes, "volume", err) < 0 || check_containers(containers, volumes, err) < 0)
 		return -1;
 	VALUE_FOREACH (init, value_get(pod_spec, "initContainers"))

@@ -58,16 +58,13 @@ static bool derives_from_our_last(const struct static_pod *pod)
 	                                (entry && entry->source == SOURCE_MANIFEST));
 }
 
-struct version static_pod_rollback_target(const struct static_pod *pod)
+struct version static_pod_previous(const struct static_pod *pod)
 {
 	int64_t live = pod->live.version.revision, good = pod->last_known_good;
 	const struct recorded_revision *entry = record_find(&pod->record, live);
 	bool known = pod->live.activation || pod->live.stored;
 	struct version target = {.revision = NO_REVISION};
 
-	/* An interrupted rollback is finished, and goes no further. */
-	if (pod->live.activation == &pod->record.pending && pod->record.pending.rollback)
-		return pod->record.pending.version;
 	if (!known && derives_from_our_last(pod))
 		return pod->record.last.version;
 	if (known && entry && version_is_set(&entry->previous))
@@ -79,4 +76,12 @@ struct version static_pod_rollback_target(const struct static_pod *pod)
 		if (live == NO_REVISION || *revision < live)
 			target.revision = *revision;
 	return target;
+}
+
+struct version static_pod_rollback_target(const struct static_pod *pod)
+{
+	const struct activation *pending = &pod->record.pending;
+
+	return pod->live.activation == pending && pending->rollback ? pending->version
+	                                                            : static_pod_previous(pod);
 }

@@ -49,7 +49,7 @@ int prune_revisions(struct store *store, struct static_pod *pod, const struct re
 	struct transaction transaction = {
 	        .store = store, .pod = pod->name, .dry_run = dry_run, .changes = &changes};
 	AUTO(buffer_clear) struct buffer target_text = {0};
-	int64_t target = static_pod_rollback_target(pod).revision;
+	int64_t target = static_pod_previous(pod).revision;
 	/* On a full disk, no staging directory could be made. */
 	struct place *resources =
 	        transaction_place(&transaction, store->layout->resource_dir, NULL, STAGE_ALONGSIDE, err);

@@ -27,8 +27,10 @@ static int remove_temporaries(const struct transaction *transaction, const struc
 
 	if (dir_list(dir, &names, err) < 0)
 		return -1;
+	/* Synced first, or a pruned revision could get its name back, half deleted, after a power cut. */
 	ARRAY_FOREACH (name, names)
-		if (after_prefix(*name, prefix) && dir_remove(dir, *name, err) < 0)
+		if (after_prefix(*name, prefix) &&
+		    (dir_sync(dir, err) < 0 || dir_remove(dir, *name, err) < 0))
 			return -1;
 	return 0;
 }

@@ -40,7 +40,9 @@ bool static_pod_is_edited(const struct static_pod *pod);
 bool static_pod_is_confirmed(const struct static_pod *pod);
 /* How to know the live manifest's mirror pod. */
 struct arrival static_pod_arrival(const struct static_pod *pod);
-/* Where a rollback goes. Its revision may be NO_REVISION, and its digest unset. */
+/* One step back from the live manifest. Its revision may be NO_REVISION, and its digest unset. */
+struct version static_pod_previous(const struct static_pod *pod);
+/* The same, except that an interrupted rollback is only finished. */
 struct version static_pod_rollback_target(const struct static_pod *pod);
 
 /* Drops the entries whose directories are gone, but for `kept`. Returns whether there were any. */
