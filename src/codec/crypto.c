@@ -5,6 +5,11 @@
 
 static const char hex_digits[] = "0123456789abcdef";
 
+void crypto_start(void)
+{
+	OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+}
+
 struct digest digest_of(const struct buffer *content)
 {
 	unsigned char bytes[32];

@@ -112,7 +112,9 @@ static int parse_string(struct parser *parser, const jsmntok_t *token, struct va
 {
 	char *start = parser->text + token->start, *end = parser->text + token->end, *out = start;
 
-	for (const char *in = start; in < end;) {
+	while (out < end && (unsigned char)*out >= 0x20 && *out != '\\') /* most strings need no more */
+		out++;
+	for (const char *in = out; in < end;) {
 		char c = *in++;
 
 		if ((unsigned char)c < 0x20)

@@ -69,20 +69,18 @@ static int deliver_document(struct json_stream *stream, struct error *err)
 
 static const char *skip_string(struct json_stream *stream, const char *at, const char *end)
 {
-	while (at < end) {
-		if (stream->escaped) {
-			stream->escaped = false;
-			at++;
-		}
-		while (at < end && *at != '"' && *at != '\\')
-			at++;
-		if (at == end)
-			break;
-		if (*at++ == '"') {
-			stream->in_string = false;
-			break;
-		}
-		stream->escaped = true;
+	while (at < end && stream->in_string) {
+		at += TAKE(stream->escaped);
+
+		const char *quote = memchr(at, '"', (size_t)(end - at)), *stop = quote ?: end,
+		           *backslashes = stop;
+		while (backslashes > at && backslashes[-1] == '\\')
+			backslashes--;
+
+		bool escapes_next = (stop - backslashes) % 2 == 1;
+		stream->escaped = !quote && escapes_next;
+		stream->in_string = !quote || escapes_next;
+		at = quote ? quote + 1 : end;
 	}
 	return at;
 }

@@ -6,6 +6,7 @@
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
 #include "guard/base/signals.h"
+#include "guard/codec/crypto.h"
 #include "guard/kube/endpoint.h"
 
 enum {
@@ -99,6 +100,7 @@ static void sweep(struct pool *pool)
 
 int transport_open(const struct kube_config *config, struct transport **opened, struct error *err)
 {
+	crypto_start();
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
 		return fail(err, FAILURE_GENERAL, "cannot initialise libcurl");
 

@@ -28,15 +28,19 @@ def large_list(stage):
 def huge_list(stage):
     """check and health --all-nodes, 20,000 pods"""
     quarter = stage.scaled(5000, least=2)
-    sizes = []
-    for count in (quarter, 4 * quarter):
-        stage.grow_to(count)
-        print(f"  {count:,} pods")
-        sizes.append([stage.check(), Contender("health", stage.guard("health", "--all-nodes"))])
-        alternate(stage.rounds(5), *sizes[-1], stage.list_with_curl())
+    sizes, curls = [], []
+    # A server for each size, so that the sizes can alternate: the machine's speed drifts.
+    for own, count in ((stage.another(), quarter), (stage, 4 * quarter)):
+        own.grow_to(count)
+        sizes.append([own.check(), Contender("health", own.guard("health", "--all-nodes"))])
+        curls.append(own.list_with_curl())
+        for contender in (*sizes[-1], curls[-1]):
+            contender.name += f" of {count:,}"
+    alternate(stage.rounds(11), *sizes[0], curls[0], *sizes[1], curls[1])
     for small, large in zip(*sizes):
         target(f"{large.name}, growth of the time for each pod", large.median / 4 / small.median, 1.25)
         target(f"{large.name}, MiB", large.peak_mib, 32)
+    print(f"  curl's growth of the time for each pod: {curls[1].median / 4 / curls[0].median:.2f}")
 
 
 def _write_dump(path, size, head, item, separator, tail):

@@ -43,5 +43,5 @@ def wake(stage):
     ours = Waiter("wait", stage.guard("wait", "--settle=0", f"--node={cluster.node}"), cluster)
     kubectl = Waiter("kubectl wait", stage.kubectl("wait", "--for=jsonpath={.status.phase}=Succeeded",
                                                    f"pod/installer-6-{cluster.node}"), cluster)
-    alternate(stage.rounds(31), ours, kubectl)
+    alternate(stage.rounds(101), ours, kubectl)
     target("times kubectl wait", ours.median / kubectl.median, 1)

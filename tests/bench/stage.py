@@ -29,6 +29,11 @@ class Stage:
     def etcd(self):
         return Etcd(self.cluster.server)
 
+    def another(self):
+        directory = self.directory / "another"
+        directory.mkdir()
+        return Stage(self.binary, self._scale, directory, self.cleanup)
+
     def scaled(self, amount, least=1):
         return max(least, round(amount * self._scale))
 

@@ -2,6 +2,9 @@
 
 #include "guard/base/buffer.h"
 
+/* Call it before libcurl starts. It spares the exit a teardown that takes a millisecond and helps no one. */
+void crypto_start(void);
+
 /* SHA-256 in hexadecimal. Zero is "no content", which equals nothing. */
 struct digest {
 	char hex[65];
