@@ -14,6 +14,8 @@ enum {
 	MOST_CONNECTIONS = 8
 };
 
+#define AFTERGLOW 250
+
 struct transfer {
 	struct exchange *exchange; /* NULL once it is over */
 	CURL *easy;
@@ -29,6 +31,7 @@ struct pool {
 	CURLM *multi;
 	struct transfer *transfers;
 	bool distrusted;
+	msec_t active_at;
 };
 
 struct transport {
@@ -231,6 +234,7 @@ int transport_start(struct transport *transport, struct exchange *exchange,
 	exchange->retry_after = 0;
 	exchange->state = EXCHANGE_RUNNING;
 	transfer->exchange = exchange;
+	pool->active_at = monotonic_now();
 	return 0;
 }
 
@@ -311,7 +315,27 @@ static void collect(struct pool *pool)
 			                               : "with no answer");
 			end_exchange(pool, transfer, EXCHANGE_TIMED_OUT);
 		}
-	sweep(pool);
+}
+
+/*
+ * libcurl 7.88 now and then loses its own request to be run again at once, and would then sleep until our
+ * deadline with the answer in its buffers. So after any activity we run it a few more times, ever more
+ * rarely.
+ */
+static msec_t next_run(const struct pool *pool)
+{
+	msec_t now = monotonic_now(), quiet = now - pool->active_at;
+
+	return quiet < AFTERGLOW ? now + later(quiet, 2) : NEVER;
+}
+
+static size_t progress(const struct pool *pool)
+{
+	size_t sum = 0;
+
+	for (const struct transfer *transfer = pool->transfers; transfer; transfer = transfer->next)
+		sum += transfer->received + (transfer->exchange == NULL);
+	return sum;
 }
 
 int transport_poll(struct transport *transport, msec_t until, int fd, struct error *err)
@@ -319,7 +343,7 @@ int transport_poll(struct transport *transport, msec_t until, int fd, struct err
 	struct curl_waitfd fds[] = {{.fd = signals_fd(), .events = CURL_WAIT_POLLIN},
 	                            {.fd = fd, .events = CURL_WAIT_POLLIN}};
 	struct pool *pool = transport->pool;
-	int running;
+	int running = 0, readable = 0;
 
 	if (!pool)
 		return sleep_until(until, fd, err);
@@ -327,11 +351,16 @@ int transport_poll(struct transport *transport, msec_t until, int fd, struct err
 		if (transfer->exchange)
 			until = earlier(until, transfer->exchange->deadline);
 
-	CURLMcode code = curl_multi_poll(pool->multi, fds, LENGTH_OF(fds), poll_timeout(until), NULL);
+	size_t before = progress(pool);
+	CURLMcode code = curl_multi_poll(pool->multi, fds, LENGTH_OF(fds),
+	                                 poll_timeout(earlier(until, next_run(pool))), &readable);
 	if (signals_check(err) < 0)
 		return -1;
 	if (code != CURLM_OK || (code = curl_multi_perform(pool->multi, &running)) != CURLM_OK)
 		return fail(err, FAILURE_GENERAL, "libcurl failed: %s", curl_multi_strerror(code));
 	collect(pool);
+	if (readable > 0 || progress(pool) != before)
+		pool->active_at = monotonic_now();
+	sweep(pool);
 	return fds[1].revents != 0;
 }

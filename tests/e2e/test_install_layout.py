@@ -1,6 +1,7 @@
 """install as a drop-in for the Go installer: its flags, the files that it writes, and its Events."""
 
 import random
+import re
 
 import pytest
 import yaml
@@ -275,3 +276,14 @@ def test_event_of_a_failure_names_the_cause(cluster, guard, cause):
     assert (event["type"], event["reason"]) == ("Warning", "StaticPodInstallerFailed")
     assert event["message"].startswith("Installing revision 7: ")
     assert culprit in event["message"]
+
+
+@pytest.mark.release_only
+def test_never_sleeps_on_an_answer_that_has_come(cluster, guard, tmp_path):
+    """libcurl 7.88 loses a wake-up now and then, and more often when it is slowed down."""
+    revision = kube_apiserver_sized().publish(cluster)
+    trace = tmp_path / "polls"
+    slowed = guard.under("strace", "-ttT", "-e", "trace=poll,recvfrom,sendto", "-o", trace)
+    for _ in range(60):
+        revision.install(slowed, "--dry-run")
+        assert not re.search(r"poll\(.*, \d{4,}\) += 0 \(Timeout\)", trace.read_text())
