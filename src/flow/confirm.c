@@ -27,7 +27,7 @@ static void trial_clear(struct trial *trial)
 int confirm_prepare(struct session *session, const struct manifest *manifest, struct commit *commit,
                     struct error *err)
 {
-	AUTO_FREE char *name = xformat("%s-%s", manifest->name, session->node);
+	AUTO_FREE char *name = manifest_mirror_name(manifest, session->node);
 	const struct pod_query query = {
 	        .namespace = manifest->namespace, .node = session->node, .name = name};
 	AUTO(pod_set_clear) struct pod_set found = {0};

@@ -13,7 +13,7 @@ void follower_start(struct follower *follower, const struct session *session, co
 	follower->written_at = modified_at(&live->status);
 	follower->arrival = static_pod_arrival(pod);
 	follower->namespace = xstrdup(live->manifest.namespace);
-	follower->name = xformat("%s-%s", live->manifest.name, session->node);
+	follower->name = manifest_mirror_name(&live->manifest, session->node);
 	follower->label = xstrdup(live->manifest.revision_label);
 	follower->watch = session_watch(session, (struct pod_query){.namespace = follower->namespace,
 	                                                            .node = session->node,

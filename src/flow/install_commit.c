@@ -108,7 +108,7 @@ static enum step await_peers(struct install *install, struct error *err)
 	struct session *session = install->session;
 	const struct manifest *manifest = &install->bundle.main;
 	/* The pod that we replace may be the very thing that this revision mends. */
-	AUTO_FREE char *replaced = xformat("%s-%s", manifest->name, session->node);
+	AUTO_FREE char *replaced = manifest_mirror_name(manifest, session->node);
 	struct health_wait wait = {.query = {.namespace = install->peer_namespace ?: manifest->namespace,
 	                                     .labels = install->peers},
 	                           .except_namespace = manifest->namespace,

@@ -134,7 +134,7 @@ static void judge_cluster(struct pod_status *status, const struct pod_set *pods,
                           const char *installer_namespace, const char *node)
 {
 	const struct manifest *live = &status->pod.live.manifest;
-	AUTO_FREE char *name = xformat("%s-%s", status->identity.name, node);
+	AUTO_FREE char *name = manifest_mirror_name(&status->identity, node);
 	const struct arrival arrival = static_pod_arrival(&status->pod);
 
 	status->cluster_seen = true;

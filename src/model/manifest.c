@@ -73,6 +73,11 @@ void manifest_drop_uid(struct manifest *manifest, struct buffer *text)
 	*text = writer.out;
 }
 
+char *manifest_mirror_name(const struct manifest *manifest, const char *node)
+{
+	return xformat("%s-%s", manifest->name, node);
+}
+
 bool manifest_same_name(const struct manifest *a, const struct manifest *b)
 {
 	return a->name && streq(a->name, b->name) && streq(a->namespace, b->namespace);

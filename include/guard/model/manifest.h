@@ -24,6 +24,9 @@ int manifest_validate(const struct manifest *manifest, struct strings *unknown_k
 /* Rewrites `text` as JSON with no metadata.uid. */
 void manifest_drop_uid(struct manifest *manifest, struct buffer *text);
 
+/* The name that the kubelet gives the mirror pod. The caller frees it. */
+char *manifest_mirror_name(const struct manifest *manifest, const char *node);
+
 /* Whether both define a pod of one name. False if either is unparsed. */
 bool manifest_same_name(const struct manifest *a, const struct manifest *b);
 /* Whether the kubelet would see no difference. False if either is unparsed. */
