@@ -1,22 +1,22 @@
 #include "command.h"
-#include "guard/flow/look.h"
+#include "guard/job/look.h"
 
 static int run(struct invocation *invocation, struct error *err)
 {
 	struct session *session = &invocation->session;
 	const char *file = invocation->options.from_file;
-	AUTO(survey_clear) struct survey survey = {0};
+	AUTO(installer_list_clear) struct installer_list installers = {0};
 	struct guard_rules rules;
 
 	if (invocation_guard_rules(invocation, &rules, err) < 0 ||
 	    (file ? invocation_find_node(invocation, err) : invocation_connect(invocation, err)) < 0 ||
-	    look_at_installers(session, file, &rules.claim, &survey, err) < 0)
+	    look_at_installers(session, file, &rules.claim, &installers, err) < 0)
 		return -1;
 
-	int outcome = survey_conclude(&survey, &rules.claim, session->report, err);
-	print_survey(invocation, &survey, outcome, err);
+	int outcome = installer_list_conclude(&installers, &rules.claim, session->report, err);
+	print_installers(invocation, &installers, outcome, err);
 	if (outcome == 0)
-		survey_report_clear(&survey, session->report);
+		installer_list_report_clear(&installers, session->report);
 	return outcome;
 }
 

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "guard/codec/json_write.h"
-#include "guard/flow/confirm.h"
-#include "guard/flow/guard.h"
-#include "guard/flow/outcome.h"
+#include "guard/job/confirm.h"
+#include "guard/job/guard.h"
+#include "guard/job/outcome.h"
 #include "guard/report/table.h"
 #include "options.h"
 
@@ -75,8 +75,8 @@ void print_changes(struct invocation *invocation, const struct commit *commit);
 void print_outcomes(struct invocation *invocation, const struct outcomes *outcomes, int outcome,
                     const char *if_none);
 /* The result of check and wait. */
-void print_survey(struct invocation *invocation, const struct survey *survey, int outcome,
-                  const struct error *err);
+void print_installers(struct invocation *invocation, const struct installer_list *installers, int outcome,
+                      const struct error *err);
 
 /* For --help and the manual. */
 struct term {

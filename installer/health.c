@@ -1,14 +1,14 @@
-#include "guard/flow/health.h"
+#include "guard/job/health.h"
 
 #include "command.h"
 
-static void print_table(const struct checkup *checkup)
+static void print_table(const struct health_report *verdicts)
 {
 	struct table table = {0};
 
-	if (checkup->pods.count > 0)
+	if (verdicts->pods.count > 0)
 		TABLE_ROW(&table, TONE_PLAIN, "HEALTH", "GATE", "NAMESPACE", "POD", "REASON");
-	ARRAY_FOREACH (pod, checkup->pods)
+	ARRAY_FOREACH (pod, verdicts->pods)
 		TABLE_ROW(&table,
 		          pod->health == HEALTH_HEALTHY ? TONE_GOOD
 		          : pod->passes                 ? TONE_PENDING
@@ -18,10 +18,10 @@ static void print_table(const struct checkup *checkup)
 	table_print(&table, "");
 }
 
-static void put_pods(struct json_writer *json, const struct checkup *checkup)
+static void put_pods(struct json_writer *json, const struct health_report *verdicts)
 {
 	json_begin_array(json, "pods");
-	ARRAY_FOREACH (pod, checkup->pods) {
+	ARRAY_FOREACH (pod, verdicts->pods) {
 		result_begin_pod(json, pod->namespace, pod->name, pod->reason);
 		json_put_string(json, "health", health_name(pod->health));
 		json_put_bool(json, "passes", pod->passes);
@@ -30,7 +30,7 @@ static void put_pods(struct json_writer *json, const struct checkup *checkup)
 	json_end_array(json);
 }
 
-static int examine(struct invocation *invocation, struct checkup *checkup, struct error *err)
+static int examine(struct invocation *invocation, struct health_report *verdicts, struct error *err)
 {
 	const struct options *options = &invocation->options;
 	struct session *session = &invocation->session;
@@ -42,35 +42,36 @@ static int examine(struct invocation *invocation, struct checkup *checkup, struc
 	    (!options->from_file && session_connect(session, err) < 0))
 		return -1;
 	if (options->wait < 0)
-		return health_look(session, options->from_file, options->selector, checkup, err) < 0
+		return health_look(session, options->from_file, options->selector, verdicts, err) < 0
 		               ? -1
-		               : health_conclude(checkup, session->report, err);
+		               : health_conclude(verdicts, session->report, err);
 	if (options->wait > 0)
 		session_start(session, options->wait);
 	return health_wait(
 	        session,
 	        &(struct health_wait){.query = {session->namespace, options->selector, session->node, NULL}},
-	        checkup, err);
+	        verdicts, err);
 }
 
 static int run(struct invocation *invocation, struct error *err)
 {
 	const struct options *options = &invocation->options;
 	AUTO(buffer_clear) struct buffer summary = {0};
-	AUTO(checkup_clear)
-	struct checkup checkup = {.rules = {.strict = options->strict,
-	                                    .ignore_finished = options->ignore_finished,
-	                                    .min_healthy = options->min_healthy,
-	                                    .progress_deadline = later(options->progress_deadline, 0)}};
-	int outcome = examine(invocation, &checkup, err);
+	AUTO(health_report_clear)
+	struct health_report verdicts = {
+	        .rules = {.strict = options->strict,
+	                  .ignore_finished = options->ignore_finished,
+	                  .min_healthy = options->min_healthy,
+	                  .progress_deadline = later(options->progress_deadline, 0)}};
+	int outcome = examine(invocation, &verdicts, err);
 
 	if (outcome < 0 && err->code != FAILURE_UNHEALTHY)
 		return -1;
 	if (invocation->json)
-		put_pods(result_begin(invocation, STATE_HEALTHY, outcome, err), &checkup);
+		put_pods(result_begin(invocation, STATE_HEALTHY, outcome, err), &verdicts);
 	else
-		print_table(&checkup);
-	checkup_describe(&checkup, &summary);
+		print_table(&verdicts);
+	health_report_describe(&verdicts, &summary);
 	if (outcome == 0)
 		report_state(&invocation->report,
 		             &(struct notice){.state = STATE_HEALTHY, .reason = summary.data}, "%s",

@@ -1,4 +1,4 @@
-#include "guard/flow/install.h"
+#include "guard/job/install.h"
 
 #include "command.h"
 #include "guard/base/diff.h"

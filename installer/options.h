@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "guard/flow/fetch.h"
+#include "guard/job/fetch.h"
 
 enum command_id {
 	WAIT = 1 << 0,

@@ -127,7 +127,7 @@ void print_outcomes(struct invocation *invocation, const struct outcomes *outcom
 	json_end_array(json);
 }
 
-static void print_survey_table(const struct survey *survey)
+static void print_installers_table(const struct installer_list *installers)
 {
 	static const enum tone tones[] = {[INSTALLER_TERMINATED] = TONE_GOOD,
 	                                  [INSTALLER_BLOCKING] = TONE_BAD,
@@ -136,22 +136,22 @@ static void print_survey_table(const struct survey *survey)
 	                                  [INSTALLER_IGNORED] = TONE_PLAIN};
 	struct table table = {0};
 
-	if (survey->pods.count > 0)
+	if (installers->pods.count > 0)
 		TABLE_ROW(&table, TONE_PLAIN, "VERDICT", "POD", "REVISION", "REASON");
-	ARRAY_FOREACH (pod, survey->pods)
+	ARRAY_FOREACH (pod, installers->pods)
 		TABLE_ROW(&table, tones[pod->verdict], installer_verdict_name(pod->verdict), pod->name,
 		          revision_text(pod->revision).text, pod->reason);
 	table_print(&table, "");
 }
 
-void print_survey(struct invocation *invocation, const struct survey *survey, int outcome,
-                  const struct error *err)
+void print_installers(struct invocation *invocation, const struct installer_list *installers, int outcome,
+                      const struct error *err)
 {
-	/* After any other failure, the survey is partial or out of date. */
+	/* After any other failure, the installers is partial or out of date. */
 	if (outcome < 0 && err->code != FAILURE_BLOCKED && err->code != FAILURE_SUPERSEDED)
 		return;
 	if (!invocation->json) {
-		print_survey_table(survey);
+		print_installers_table(installers);
 		return;
 	}
 
@@ -159,7 +159,7 @@ void print_survey(struct invocation *invocation, const struct survey *survey, in
 	json_put_string(json, "node", invocation->session.node);
 	json_put_string(json, "namespace", invocation->session.namespace);
 	json_begin_array(json, "pods");
-	ARRAY_FOREACH (pod, survey->pods) {
+	ARRAY_FOREACH (pod, installers->pods) {
 		result_begin_pod(json, pod->namespace, pod->name, pod->reason);
 		json_put_revision(json, "revision", pod->revision);
 		json_put_string(json, "verdict", installer_verdict_name(pod->verdict));

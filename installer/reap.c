@@ -1,4 +1,4 @@
-#include "guard/flow/reap.h"
+#include "guard/job/reap.h"
 
 #include "command.h"
 

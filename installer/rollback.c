@@ -1,4 +1,4 @@
-#include "guard/flow/rollback.h"
+#include "guard/job/rollback.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "guard/flow/status.h"
+#include "guard/job/status.h"
 
 #include <inttypes.h>
 
@@ -27,7 +27,7 @@ static void describe_live(const struct pod_status *status, struct buffer *out)
 	else
 		buffer_printf(out, "revision %s", revision_text(live->version.revision).text);
 	buffer_printf(out, ", written %s ago", age_text(SECONDS(live->status.st_mtime)).text);
-	if (static_pod_is_confirmed(&status->pod))
+	if (history_is_confirmed(&status->pod))
 		buffer_puts(out, ", confirmed ready");
 	if (status->drift.count == 0 && record_find(&status->pod.record, live->version.revision))
 		buffer_puts(out, ", intact");
@@ -94,7 +94,7 @@ static void describe_hold(const struct pod_status *status, struct buffer *out)
 
 static void describe_installers(const struct pod_status *status, struct buffer *out)
 {
-	survey_describe(&status->installers, INSTALLER_BLOCKING, out);
+	installer_list_describe(&status->installers, INSTALLER_BLOCKING, out);
 }
 
 static void add_row(struct table *table, enum tone tone, const char *title,
@@ -188,7 +188,7 @@ static void put_pod(struct json_writer *json, const struct pod_status *status)
 	json_begin_object(json, NULL);
 	json_put_string(json, "pod", status->pod.name);
 	json_put_revision(json, "revision", status->pod.live.version.revision);
-	json_put_bool(json, "confirmed", static_pod_is_confirmed(&status->pod));
+	json_put_bool(json, "confirmed", history_is_confirmed(&status->pod));
 	json_put_revision(json, "last_good", status->last_good);
 	json_put_revision(json, "rollback_target", status->rollback_target);
 	json_put_string(json, "hold", status->hold.reason);

@@ -1,4 +1,4 @@
-#include "guard/flow/ungate.h"
+#include "guard/job/ungate.h"
 
 #include "command.h"
 

@@ -1,5 +1,5 @@
 #include "command.h"
-#include "guard/flow/exclusive.h"
+#include "guard/job/exclusive.h"
 #include "guard/store/lock.h"
 
 static int run(struct invocation *invocation, struct error *err)
@@ -24,7 +24,7 @@ static int run(struct invocation *invocation, struct error *err)
 	                          : guard_wait(&guard, err);
 	/* Standard output is the command's, unless JSON was asked for. */
 	if (!has_command || invocation->json || outcome < 0)
-		print_survey(invocation, &guard.survey, outcome, err);
+		print_installers(invocation, &guard.installers, outcome, err);
 	if (outcome < 0)
 		return -1;
 	guard_report_clear(&guard);

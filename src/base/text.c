@@ -84,6 +84,29 @@ void append_printable(struct buffer *out, const char *text)
 	}
 }
 
+void append_shell_word(struct buffer *out, const char *word)
+{
+	static const char harmless[] =
+	        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=,+@%";
+
+	if (word[0] != '\0' && word[strspn(word, harmless)] == '\0') {
+		buffer_puts(out, word);
+		return;
+	}
+
+	/* Messages put single quotes around a whole command, so double quotes read better where they are
+	 * safe. */
+	if (!strpbrk(word, "\"$`\\!")) {
+		buffer_printf(out, "\"%s\"", word);
+		return;
+	}
+
+	AUTO(buffer_clear) struct buffer escaped = {0};
+	buffer_puts(&escaped, word);
+	buffer_replace_all(&escaped, "'", "'\\''");
+	buffer_printf(out, "'%s'", escaped.data);
+}
+
 enum {
 	LONGEST_WORD = 63
 };

@@ -23,56 +23,57 @@ static msec_t seen_at(const struct pod *mirror)
 	return seen;
 }
 
-bool mirror_is_current(const struct arrival *arrival, const char *revision_label, const struct pod *mirror)
+bool mirror_is_current(const struct cutover *cutover, const char *revision_label, const struct pod *mirror)
 {
 	bool is_replaced =
-	        arrival->mirror_known && streq(mirror->annotations.config_hash, arrival->replaced_mirror);
+	        cutover->mirror_known && streq(mirror->annotations.config_hash, cutover->replaced_mirror);
 	msec_t seen = seen_at(mirror);
 
 	if (!streq(pod_label(mirror, "revision"), revision_label))
 		return false;
-	if (!arrival->at || (arrival->label_is_new && !arrival->returning))
+	if (!cutover->at || (cutover->label_is_new && !cutover->returning))
 		return true;
 	/* The replaced manifest's mirror pod may appear only after our commit. */
-	if (seen && seen >= arrival->replaced_at && seen < arrival->at)
+	if (seen && seen >= cutover->replaced_at && seen < cutover->at)
 		return false;
-	if (!is_replaced && (arrival->mirror_known || seen >= arrival->at))
+	if (!is_replaced && (cutover->mirror_known || seen >= cutover->at))
 		return true;
-	return arrival->returning && (seen >= arrival->at || restarted_since(mirror, arrival->at));
+	return cutover->returning && (seen >= cutover->at || restarted_since(mirror, cutover->at));
 }
 
-msec_t mirror_current_from(const struct arrival *arrival, const char *revision_label,
+msec_t mirror_current_from(const struct cutover *cutover, const char *revision_label,
                            const struct pod *mirror)
 {
 	msec_t seen = seen_at(mirror);
-	bool predates_replaced = arrival->label_is_new || (seen && seen < arrival->replaced_at);
+	bool predates_replaced = cutover->label_is_new || (seen && seen < cutover->replaced_at);
 
-	if (mirror_is_current(arrival, revision_label, mirror))
+	if (mirror_is_current(cutover, revision_label, mirror))
 		return 0;
 	if (!streq(pod_label(mirror, "revision"), revision_label) ||
-	    !(arrival->maybe_same_pod || (arrival->returning && predates_replaced)))
+	    !(cutover->maybe_same_pod || (cutover->returning && predates_replaced)))
 		return NEVER;
 	/* A pod that outlasts its grace period was never stopped: to the kubelet, nothing changed. */
-	return arrival->at + mirror->grace_period + KUBELET_DELAY;
+	return cutover->at + mirror->grace_period + KUBELET_DELAY;
 }
 
-enum mirror_state probation_observe(struct probation *probation, const struct pod *mirror, msec_t ready_for,
-                                    msec_t watched_since, msec_t now, struct buffer *reason)
+enum mirror_state ready_streak_observe(struct ready_streak *ready_streak, const struct pod *mirror,
+                                       msec_t ready_for, msec_t watched_since, msec_t now,
+                                       struct buffer *reason)
 {
 	enum health health = health_judge(mirror, reason);
 	const struct condition *ready = pod_condition(mirror, "Ready");
-	char run[sizeof probation->run];
+	char run[sizeof ready_streak->run];
 
 	if (health != HEALTH_HEALTHY) {
-		*probation = (struct probation){0};
+		*ready_streak = (struct ready_streak){0};
 		return health == HEALTH_DEGRADED ? MIRROR_DEGRADED : MIRROR_UNREADY;
 	}
 	/* A crash or a lapse between two of our looks changes one of these. */
 	snprintf(run, sizeof run, "%.64s/%" PRId64 "/%" PRId64, mirror->uid ?: "", pod_restarts(mirror, true),
 	         ready ? ready->changed_at : 0);
-	if (strcmp(run, probation->run) != 0 || probation->healthy_since < watched_since) {
-		memcpy(probation->run, run, sizeof run);
-		probation->healthy_since = now;
+	if (strcmp(run, ready_streak->run) != 0 || ready_streak->healthy_since < watched_since) {
+		memcpy(ready_streak->run, run, sizeof run);
+		ready_streak->healthy_since = now;
 	}
-	return now - probation->healthy_since >= ready_for ? MIRROR_READY : MIRROR_PROVING;
+	return now - ready_streak->healthy_since >= ready_for ? MIRROR_READY : MIRROR_PROVING;
 }

@@ -1,13 +1,5 @@
 #include "guard/policy/retention.h"
 
-bool revisions_contain(const struct revisions *revisions, int64_t revision)
-{
-	ARRAY_FOREACH (each, *revisions)
-		if (*each == revision)
-			return true;
-	return false;
-}
-
 const char *retention_reason(const struct retention *retention, const struct revisions *on_disk,
                              int64_t revision)
 {

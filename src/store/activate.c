@@ -12,7 +12,7 @@ void commit_clear(struct commit *commit)
 	free(TAKE(commit->saved_path));
 }
 
-int commit_adopt(const struct store *store, struct static_pod *pod, int64_t revision, struct version *version,
+int commit_adopt(const struct store *store, struct snapshot *pod, int64_t revision, struct version *version,
                  struct error *err)
 {
 	const struct recorded_revision *known = record_find(&pod->record, revision);
@@ -37,38 +37,19 @@ int commit_adopt(const struct store *store, struct static_pod *pod, int64_t revi
 	return 0;
 }
 
-static struct arrival describe_arrival(const struct live_manifest *live, const struct handover *handover,
-                                       const struct commit *commit)
-{
-	struct arrival before = live->activation ? live->activation->arrival : (struct arrival){0};
-	const char *label = handover->manifest->revision_label;
-
-	/* An edit that leaves the Pod the same brings no new mirror pod. */
-	if (manifest_same_pod(&live->manifest, handover->manifest))
-		return before;
-
-	struct arrival arrival = {.at = wall_now(),
-	                          .label_is_new = label && !streq(label, live->manifest.revision_label),
-	                          .returning = handover->returning,
-	                          .mirror_known = commit->mirror_known};
-	arrival.replaced_at = before.at ?: live->exists ? modified_at(&live->status) : arrival.at;
-	memcpy(arrival.replaced_mirror, commit->mirror_hash, sizeof arrival.replaced_mirror);
-	return arrival;
-}
-
 /* An edit by hand has no other copy. Nor has a repair by --manifest, once an operator takes its number. */
-static bool would_be_lost(const struct static_pod *pod, const struct handover *handover,
+static bool would_be_lost(const struct snapshot *pod, const struct handover *handover,
                           const struct commit *commit)
 {
 	const struct live_manifest *live = &pod->live;
 
 	if (!live->exists || commit->saved_path || buffer_equal(&live->text, handover->text))
 		return false;
-	return static_pod_is_edited(pod) || (live->version.revision == commit->version.revision &&
-	                                     !manifest_same_pod(&live->manifest, handover->manifest));
+	return history_is_edited(pod) || (live->version.revision == commit->version.revision &&
+	                                  !manifest_same_pod(&live->manifest, handover->manifest));
 }
 
-static int save_edited_manifest(struct transaction *transaction, const struct static_pod *pod,
+static int save_edited_manifest(struct transaction *transaction, const struct snapshot *pod,
                                 const char *records, struct commit *commit, struct error *err)
 {
 	AUTO_FREE char *name =
@@ -83,7 +64,7 @@ static int save_edited_manifest(struct transaction *transaction, const struct st
 }
 
 /* The record goes first, so that a manifest with no revision label is never live without its number. */
-static int stage_record(struct transaction *transaction, struct static_pod *pod,
+static int stage_record(struct transaction *transaction, struct snapshot *pod,
                         const struct handover *handover, struct commit *commit, struct error *err)
 {
 	AUTO_FREE char *records = xformat("%s/" RECORDS_DIR, transaction->store->layout->resource_dir);
@@ -94,17 +75,22 @@ static int stage_record(struct transaction *transaction, struct static_pod *pod,
 	    save_edited_manifest(transaction, pod, records, commit, err) < 0)
 		return -1;
 	if (!live->activation || !version_equal(&live->version, &commit->version)) {
+		const struct successor successor = {.manifest = handover->manifest,
+		                                    .returning = handover->returning,
+		                                    .replaced_hash =
+		                                            commit->mirror_known ? commit->mirror_hash : NULL,
+		                                    .now = wall_now()};
 		const struct activation next = {commit->version, handover->rollback,
-		                                describe_arrival(live, handover, commit)};
+		                                cutover_to(pod, &successor)};
 
 		if (live->activation)
 			record->last = *live->activation;
 		record->pending = next;
-		static_pod_forget_removed(pod, commit->version.revision);
+		history_forget_removed(pod, commit->version.revision);
 	} else if (live->activation == &record->last) {
 		record->pending = (struct activation){0}; /* it never happened */
 	}
-	if (!static_pod_update_record_text(pod))
+	if (!snapshot_update_record_text(pod))
 		return 0;
 
 	struct place *place = transaction_place(transaction, records, NULL, STAGE_IN_RECORDS, err);
@@ -115,7 +101,7 @@ static int stage_record(struct transaction *transaction, struct static_pod *pod,
 	             : -1;
 }
 
-static int stage_manifests(struct transaction *transaction, const struct static_pod *pod,
+static int stage_manifests(struct transaction *transaction, const struct snapshot *pod,
                            const struct handover *handover, bool was_live, struct error *err)
 {
 	struct place *place = transaction_place(transaction, transaction->store->layout->manifest_dir, NULL,
@@ -138,7 +124,7 @@ static int stage_manifests(struct transaction *transaction, const struct static_
 	        &(struct bundle_file){pod->manifest_name, *handover->text, PLAIN_FILE_MODE}, false, err);
 }
 
-static int finish(struct transaction *transaction, struct static_pod *pod, bool rollback, struct error *err)
+static int finish(struct transaction *transaction, struct snapshot *pod, bool rollback, struct error *err)
 {
 	struct store *store = transaction->store;
 
@@ -150,7 +136,7 @@ static int finish(struct transaction *transaction, struct static_pod *pod, bool 
 	if (dir_sync(&store->manifests, err) < 0)
 		return -1;
 	pod->record.last = TAKE(pod->record.pending);
-	if (static_pod_save(store, pod, err) < 0)
+	if (snapshot_save(store, pod, err) < 0)
 		return -1;
 	/*
 	 * A finished rollback, run again, goes further back. So nothing that can fail may follow the rename
@@ -159,7 +145,7 @@ static int finish(struct transaction *transaction, struct static_pod *pod, bool 
 	return rollback ? 0 : dir_sync(&store->records, err);
 }
 
-int commit_activate(struct transaction *transaction, struct static_pod *pod, const struct handover *handover,
+int commit_activate(struct transaction *transaction, struct snapshot *pod, const struct handover *handover,
                     struct commit *commit, struct error *err)
 {
 	const struct live_manifest *live = &pod->live;
@@ -182,15 +168,15 @@ int commit_activate(struct transaction *transaction, struct static_pod *pod, con
 	return 0;
 }
 
-int commit_confirmation(struct store *store, struct static_pod *pod, struct error *err)
+int commit_confirmation(struct store *store, struct snapshot *pod, struct error *err)
 {
 	struct recorded_revision *entry = record_find(&pod->record, pod->live.version.revision);
 
-	if (pod->live.version.revision == NO_REVISION || static_pod_is_confirmed(pod))
+	if (pod->live.version.revision == NO_REVISION || history_is_confirmed(pod))
 		return 0;
 	pod->record.confirmed = pod->live.version;
 	pod->record.confirmed_mtime = modified_at(&pod->live.status);
 	if (entry && version_equal(&entry->version, &pod->live.version))
 		entry->confirmed_at = wall_now();
-	return static_pod_save(store, pod, err) < 0 ? -1 : dir_sync(&store->records, err);
+	return snapshot_save(store, pod, err) < 0 ? -1 : dir_sync(&store->records, err);
 }

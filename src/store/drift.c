@@ -113,7 +113,7 @@ static void compare_checksums(const struct checksums *recorded, const struct che
 	}
 }
 
-static int inspect_stored_manifest(const struct store *store, const struct static_pod *pod, int64_t revision,
+static int inspect_stored_manifest(const struct store *store, const struct snapshot *pod, int64_t revision,
                                    const char *dir, struct findings *findings, struct error *err)
 {
 	AUTO(buffer_clear) struct buffer text = {0};
@@ -131,7 +131,7 @@ static int inspect_stored_manifest(const struct store *store, const struct stati
 	return 0;
 }
 
-int inspect_revision(const struct store *store, const struct static_pod *pod, int64_t revision,
+int inspect_revision(const struct store *store, const struct snapshot *pod, int64_t revision,
                      struct findings *findings, struct error *err)
 {
 	const struct recorded_revision *entry = record_find(&pod->record, revision);
@@ -155,7 +155,7 @@ int inspect_revision(const struct store *store, const struct static_pod *pod, in
 }
 
 /* After a rollback the secondary manifests are still a later revision's, so any revision's copy will do. */
-static int is_any_revisions_copy(const struct store *store, const struct static_pod *pod, const char *name,
+static int is_any_revisions_copy(const struct store *store, const struct snapshot *pod, const char *name,
                                  const struct buffer *text, struct error *err)
 {
 	ARRAY_FOREACH (revision, pod->on_disk) {
@@ -172,7 +172,7 @@ static int is_any_revisions_copy(const struct store *store, const struct static_
 }
 
 /* A missing one is no drift: the startup monitor deletes its own. */
-static int inspect_secondary_manifests(const struct store *store, const struct static_pod *pod,
+static int inspect_secondary_manifests(const struct store *store, const struct snapshot *pod,
                                        struct findings *findings, struct error *err)
 {
 	AUTO(dir_close) struct dir dir = {0};
@@ -197,7 +197,7 @@ static int inspect_secondary_manifests(const struct store *store, const struct s
 	return 0;
 }
 
-int inspect_drift(const struct store *store, const struct static_pod *pod, struct findings *findings,
+int inspect_drift(const struct store *store, const struct snapshot *pod, struct findings *findings,
                   struct error *err)
 {
 	const struct live_manifest *live = &pod->live;
@@ -212,7 +212,7 @@ int inspect_drift(const struct store *store, const struct static_pod *pod, struc
 		AUTO_FREE char *problem = xformat("not a Pod: %s", live->problem);
 
 		findings_add(findings, dir, pod->manifest_name, problem, true);
-	} else if (has_history && (!live->exists || static_pod_is_edited(pod))) {
+	} else if (has_history && (!live->exists || history_is_edited(pod))) {
 		findings_add(findings, dir, pod->manifest_name, live->exists ? "edited" : "missing", true);
 	} else if (live->activation && (live->status.st_mode & ACCESSPERMS) != PLAIN_FILE_MODE) {
 		findings_add(findings, dir, pod->manifest_name, "has another mode", false);

@@ -1,7 +1,7 @@
 #include "guard/store/hold.h"
 
 #include "guard/codec/json_write.h"
-#include "guard/store/record.h"
+#include "guard/model/record.h"
 
 void hold_clear(struct hold *hold)
 {

@@ -68,7 +68,7 @@ static void add_checksums(struct checksums *checksums, const char *prefix, const
 }
 
 /* Takes the version, the source and the previous version from `entry`. */
-static int store_revision(struct transaction *transaction, struct static_pod *pod,
+static int store_revision(struct transaction *transaction, struct snapshot *pod,
                           struct recorded_revision entry, const struct bundle *bundle, struct error *err)
 {
 	const struct recorded_revision *old = record_find(&pod->record, entry.version.revision);
@@ -100,7 +100,7 @@ static int store_revision(struct transaction *transaction, struct static_pod *po
 }
 
 /* What a rollback from the new revision should return to. */
-static int find_previous(const struct store *store, struct static_pod *pod, int64_t revision,
+static int find_previous(const struct store *store, struct snapshot *pod, int64_t revision,
                          struct version *previous, struct error *err)
 {
 	const struct recorded_revision *old = record_find(&pod->record, revision);
@@ -115,7 +115,7 @@ static int find_previous(const struct store *store, struct static_pod *pod, int6
 	return 0;
 }
 
-static int install(struct transaction *transaction, struct static_pod *pod, struct recorded_revision entry,
+static int install(struct transaction *transaction, struct snapshot *pod, struct recorded_revision entry,
                    const struct bundle *bundle, const char *cert_dir, struct commit *commit,
                    struct error *err)
 {
@@ -137,9 +137,8 @@ static int install(struct transaction *transaction, struct static_pod *pod, stru
 	return commit_activate(transaction, pod, &handover, commit, err);
 }
 
-int commit_revision(struct store *store, struct static_pod *pod, int64_t revision,
-                    const struct bundle *bundle, const char *cert_dir, struct commit *commit,
-                    struct error *err)
+int commit_revision(struct store *store, struct snapshot *pod, int64_t revision, const struct bundle *bundle,
+                    const char *cert_dir, struct commit *commit, struct error *err)
 {
 	AUTO(transaction_clear)
 	struct transaction transaction = {
@@ -152,7 +151,7 @@ int commit_revision(struct store *store, struct static_pod *pod, int64_t revisio
 	               : install(&transaction, pod, entry, bundle, cert_dir, commit, err);
 }
 
-static int64_t highest_revision(const struct static_pod *pod)
+static int64_t highest_revision(const struct snapshot *pod)
 {
 	int64_t highest = later(pod->live.version.revision, 0);
 
@@ -162,7 +161,7 @@ static int64_t highest_revision(const struct static_pod *pod)
 }
 
 /* A manifest that no revision holds becomes one, so that a rollback can return to it. */
-static int save_as_revision(struct transaction *transaction, struct static_pod *pod, struct version *saved,
+static int save_as_revision(struct transaction *transaction, struct snapshot *pod, struct version *saved,
                             struct commit *commit, struct error *err)
 {
 	struct recorded_revision entry = {.version = {highest_revision(pod) + 1, pod->live.version.manifest},
@@ -178,7 +177,7 @@ static int save_as_revision(struct transaction *transaction, struct static_pod *
 }
 
 /* Whether the revision is nothing but this manifest, as a rerun finds after a crash. */
-static int holds_only(const struct store *store, const struct static_pod *pod, int64_t revision,
+static int holds_only(const struct store *store, const struct snapshot *pod, int64_t revision,
                       const struct buffer *text, struct error *err)
 {
 	AUTO(buffer_clear) struct buffer copy = {0};
@@ -188,7 +187,7 @@ static int holds_only(const struct store *store, const struct static_pod *pod, i
 	return found <= 0 ? found : buffer_equal(&copy, text) && (!entry || entry->source != SOURCE_OPERATOR);
 }
 
-int commit_plain(struct store *store, struct static_pod *pod, const struct bundle *bundle,
+int commit_plain(struct store *store, struct snapshot *pod, const struct bundle *bundle,
                  struct commit *commit, struct error *err)
 {
 	AUTO(transaction_clear)
@@ -201,7 +200,7 @@ int commit_plain(struct store *store, struct static_pod *pod, const struct bundl
 
 	if (transaction_begin(&transaction, err) < 0)
 		return -1;
-	if (is_live && !static_pod_is_edited(pod)) {
+	if (is_live && !history_is_edited(pod)) {
 		const struct recorded_revision *old = record_find(&pod->record, entry.version.revision);
 		const struct handover handover = {.text = &bundle->main_text, .manifest = &bundle->main};
 

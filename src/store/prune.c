@@ -20,13 +20,13 @@ static bool mounts(const struct buffer *manifest, const char *pod, int64_t revis
 	return false;
 }
 
-static const char *why_needed(const struct static_pod *pod, int64_t revision, int64_t target,
+static const char *why_needed(const struct snapshot *pod, int64_t revision, int64_t target,
                               const struct buffer *target_text)
 {
 	const struct record *record = &pod->record;
 	bool live_is_known = pod->live.version.revision != NO_REVISION;
 
-	if (revision == pod->live.version.revision || revision == static_pod_cluster_revision(pod))
+	if (revision == pod->live.version.revision || revision == history_cluster_revision(pod))
 		return "live";
 	if (revision == target)
 		return "the rollback target";
@@ -41,7 +41,7 @@ static const char *why_needed(const struct static_pod *pod, int64_t revision, in
 	return mounts(target_text, pod->name, revision) ? "mounted by the rollback target" : NULL;
 }
 
-int prune_revisions(struct store *store, struct static_pod *pod, const struct retention *retention,
+int prune_revisions(struct store *store, struct snapshot *pod, const struct retention *retention,
                     bool dry_run, struct pruning *pruning, struct error *err)
 {
 	AUTO(changes_clear) struct changes changes = {0};
@@ -49,7 +49,7 @@ int prune_revisions(struct store *store, struct static_pod *pod, const struct re
 	struct transaction transaction = {
 	        .store = store, .pod = pod->name, .dry_run = dry_run, .changes = &changes};
 	AUTO(buffer_clear) struct buffer target_text = {0};
-	int64_t target = static_pod_previous(pod).revision;
+	int64_t target = history_previous(pod).revision;
 	/* On a full disk, no staging directory could be made. */
 	struct place *resources =
 	        transaction_place(&transaction, store->layout->resource_dir, NULL, STAGE_ALONGSIDE, err);
@@ -74,7 +74,7 @@ int prune_revisions(struct store *store, struct static_pod *pod, const struct re
 	ARRAY_FOREACH (each, *pruning)
 		if (each->kept_because)
 			ARRAY_APPEND(pod->on_disk, each->revision);
-	if (!static_pod_forget_removed(pod, pod->live.version.revision))
+	if (!history_forget_removed(pod, pod->live.version.revision))
 		return 0;
-	return static_pod_save(store, pod, err) < 0 ? -1 : dir_sync(&store->records, err);
+	return snapshot_save(store, pod, err) < 0 ? -1 : dir_sync(&store->records, err);
 }

@@ -4,7 +4,7 @@
 
 #include "guard/store/inspect.h"
 
-static int advise_on_choice(const struct static_pod *pod, int64_t refused, struct error *err)
+static int advise_on_choice(const struct snapshot *pod, int64_t refused, struct error *err)
 {
 	AUTO(buffer_clear) struct buffer others = {0};
 
@@ -17,10 +17,10 @@ static int advise_on_choice(const struct static_pod *pod, int64_t refused, struc
 	return fail_advising(err, "Name a revision with --to-revision (on disk: %.400s)", others.data);
 }
 
-static int choose_target(const struct static_pod *pod, int64_t revision, struct version *target,
+static int choose_target(const struct snapshot *pod, int64_t revision, struct version *target,
                          struct error *err)
 {
-	*target = revision == NO_REVISION ? static_pod_rollback_target(pod)
+	*target = revision == NO_REVISION ? history_rollback_target(pod)
 	                                  : (struct version){.revision = revision};
 	if (revisions_contain(&pod->on_disk, target->revision))
 		return 0;
@@ -32,7 +32,7 @@ static int choose_target(const struct static_pod *pod, int64_t revision, struct 
 	return advise_on_choice(pod, target->revision, err);
 }
 
-static int read_target(const struct store *store, const struct static_pod *pod, const struct version *target,
+static int read_target(const struct store *store, const struct snapshot *pod, const struct version *target,
                        struct buffer *text, struct error *err)
 {
 	AUTO(findings_clear) struct findings findings = {0};
@@ -55,7 +55,7 @@ static int read_target(const struct store *store, const struct static_pod *pod, 
 	return advise_on_choice(pod, damage ? target->revision : NO_REVISION, err);
 }
 
-int commit_rollback(struct store *store, struct static_pod *pod, int64_t revision, struct commit *commit,
+int commit_rollback(struct store *store, struct snapshot *pod, int64_t revision, struct commit *commit,
                     struct error *err)
 {
 	AUTO(transaction_clear)

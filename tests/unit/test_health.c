@@ -41,10 +41,10 @@ TEST(pods_of_a_real_kubelet)
 
 static bool passes(struct health_rules rules, const struct pod *pod, msec_t now)
 {
-	AUTO(checkup_clear) struct checkup checkup = {.rules = rules};
+	AUTO(health_report_clear) struct health_report verdicts = {.rules = rules};
 
-	checkup_add(&checkup, pod, now);
-	return checkup_passes(&checkup);
+	health_report_add(&verdicts, pod, now);
+	return health_report_passes(&verdicts);
 }
 
 TEST(verdicts_and_the_gate)
@@ -150,31 +150,31 @@ TEST(selections)
 	};
 
 	ARRAY_FOREACH (row, ROWS(rows)) {
-		AUTO(checkup_clear) struct checkup checkup = {.rules = row->rules};
+		AUTO(health_report_clear) struct health_report verdicts = {.rules = row->rules};
 
 		for (const char *letter = row->pods; *letter; letter++) {
 			AUTO(pod_free)
 			struct pod *pod = pod_from(
 			        (struct pod_text){.status = statuses[strchr(letters, *letter) - letters]});
 
-			checkup_add(&checkup, pod, 0);
+			health_report_add(&verdicts, pod, 0);
 		}
-		expect_number(row->pods, checkup_passes(&checkup), row->passes);
+		expect_number(row->pods, health_report_passes(&verdicts), row->passes);
 	}
 }
 
-static char *describe_checkup(int64_t min_healthy, struct pod *const *pods, size_t count)
+static char *describe_health_report(int64_t min_healthy, struct pod *const *pods, size_t count)
 {
-	AUTO(checkup_clear) struct checkup checkup = {.rules.min_healthy = min_healthy};
+	AUTO(health_report_clear) struct health_report verdicts = {.rules.min_healthy = min_healthy};
 	struct buffer text = {0};
 
 	for (size_t i = 0; i < count; i++)
-		checkup_add(&checkup, pods[i], 0);
-	checkup_sort(&checkup);
+		health_report_add(&verdicts, pods[i], 0);
+	health_report_sort(&verdicts);
 	for (size_t i = 1; i < count; i++)
-		assert_true(checkup.pods.items[i - 1].health <= checkup.pods.items[i].health);
-	buffer_puts(&text, checkup_passes(&checkup) ? "passes: " : "fails: ");
-	checkup_describe(&checkup, &text);
+		assert_true(verdicts.pods.items[i - 1].health <= verdicts.pods.items[i].health);
+	buffer_puts(&text, health_report_passes(&verdicts) ? "passes: " : "fails: ");
+	health_report_describe(&verdicts, &text);
 	return text.data;
 }
 
@@ -186,9 +186,9 @@ TEST(worst_pods_come_first_and_their_order_changes_nothing)
 
 		for (size_t i = 0; i < LENGTH_OF(pods); i++)
 			pods[i] = random_pod(&seed, &"abcdef"[i]);
-		AUTO_FREE char *before = describe_checkup(min_healthy, pods, LENGTH_OF(pods));
+		AUTO_FREE char *before = describe_health_report(min_healthy, pods, LENGTH_OF(pods));
 		shuffle(&seed, pods, LENGTH_OF(pods));
-		AUTO_FREE char *after = describe_checkup(min_healthy, pods, LENGTH_OF(pods));
+		AUTO_FREE char *after = describe_health_report(min_healthy, pods, LENGTH_OF(pods));
 		assert_string_equal(before, after);
 		ARRAY_FOREACH (pod, ROWS(pods))
 			pod_free(pod);

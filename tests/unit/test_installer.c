@@ -193,17 +193,17 @@ TEST(of_two_live_installers_exactly_one_waits)
 	}
 }
 
-static char *describe_survey(const struct claim *claim, struct pod *const *pods, size_t count)
+static char *describe_installer_list(const struct claim *claim, struct pod *const *pods, size_t count)
 {
-	AUTO(survey_clear) struct survey survey = {0};
+	AUTO(installer_list_clear) struct installer_list installers = {0};
 	struct buffer text = {0};
 
 	for (size_t i = 0; i < count; i++)
-		survey_add(&survey, claim, pods[i]);
-	survey_sort(&survey);
-	ARRAY_FOREACH (pod, survey.pods)
+		installer_list_add(&installers, claim, pods[i]);
+	installer_list_sort(&installers);
+	ARRAY_FOREACH (pod, installers.pods)
 		buffer_printf(&text, "%s %s; ", pod->name, installer_verdict_name(pod->verdict));
-	survey_describe(&survey, INSTALLER_BLOCKING, &text);
+	installer_list_describe(&installers, INSTALLER_BLOCKING, &text);
 	return text.data;
 }
 
@@ -220,9 +220,9 @@ TEST(order_of_pods_changes_nothing)
 
 			pods[i] = random_pod(&seed, name);
 		}
-		AUTO_FREE char *before = describe_survey(&claim, pods, LENGTH_OF(pods));
+		AUTO_FREE char *before = describe_installer_list(&claim, pods, LENGTH_OF(pods));
 		shuffle(&seed, pods, LENGTH_OF(pods));
-		AUTO_FREE char *after = describe_survey(&claim, pods, LENGTH_OF(pods));
+		AUTO_FREE char *after = describe_installer_list(&claim, pods, LENGTH_OF(pods));
 		assert_string_equal(before, after);
 		ARRAY_FOREACH (pod, ROWS(pods))
 			pod_free(pod);

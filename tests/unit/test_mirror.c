@@ -21,7 +21,7 @@ static struct pod *mirror_from(const char *label, const char *hash, int seen, in
 
 TEST(which_mirror_pod_stands_for_our_manifest)
 {
-	static const struct arrival labelled = {COMMITTED, .label_is_new = true},
+	static const struct cutover labelled = {COMMITTED, .label_is_new = true},
 	                            watched = {COMMITTED, REPLACED_OLD},
 	                            first = {COMMITTED, .mirror_known = true}, offline = {COMMITTED},
 	                            unchanged = {REPLACED_OLD},
@@ -29,7 +29,7 @@ TEST(which_mirror_pod_stands_for_our_manifest)
 	                                        .returning = true};
 	static const struct {
 		const char *name;
-		const struct arrival *arrival;
+		const struct cutover *cutover;
 		const char *our_label, *label, *hash;
 		int seen, started; /* seconds */
 		bool current;
@@ -58,14 +58,14 @@ TEST(which_mirror_pod_stands_for_our_manifest)
 		AUTO(pod_free)
 		struct pod *mirror = mirror_from(row->label, row->hash, row->seen, row->started);
 
-		expect_number(row->name, mirror_is_current(row->arrival, row->our_label, mirror),
+		expect_number(row->name, mirror_is_current(row->cutover, row->our_label, mirror),
 		              row->current);
 	}
 }
 
 TEST(pod_that_the_kubelet_never_stopped_counts_after_its_grace_period)
 {
-	static const struct arrival forward = {COMMITTED, REPLACED_OLD},
+	static const struct cutover forward = {COMMITTED, REPLACED_OLD},
 	                            back = {COMMITTED, REPLACED_OLD, .returning = true},
 	                            labelled_back = {COMMITTED, REPLACED_OLD, .label_is_new = true,
 	                                             .returning = true},
@@ -73,7 +73,7 @@ TEST(pod_that_the_kubelet_never_stopped_counts_after_its_grace_period)
 	                                    .at = SECONDS(200), .mirror_known = true, .maybe_same_pod = true};
 	static const struct {
 		const char *name;
-		const struct arrival *arrival;
+		const struct cutover *cutover;
 		const char *our_label, *label;
 		int seen;
 		msec_t from;
@@ -90,7 +90,7 @@ TEST(pod_that_the_kubelet_never_stopped_counts_after_its_grace_period)
 	ARRAY_FOREACH (row, ROWS(rows)) {
 		AUTO(pod_free) struct pod *mirror = mirror_from(row->label, "old", row->seen, row->seen);
 
-		expect_number(row->name, mirror_current_from(row->arrival, row->our_label, mirror),
+		expect_number(row->name, mirror_current_from(row->cutover, row->our_label, mirror),
 		              row->from);
 	}
 }
@@ -121,14 +121,14 @@ TEST(ready_takes_ten_unbroken_seconds)
 	        {"after an outage", 90, 89, MIRROR_PROVING, "uid: b", HEALTHY(1, LATE)},
 	        {"long enough again", 100, 89, MIRROR_READY, "uid: b", HEALTHY(1, LATE)},
 	};
-	struct probation probation = {0};
+	struct ready_streak ready_streak = {0};
 
 	ARRAY_FOREACH (step, ROWS(steps)) {
 		AUTO(pod_free) struct pod *mirror = pod_from((struct pod_text){step->uid, "", step->status});
 		AUTO(buffer_clear) struct buffer reason = {0};
 		enum mirror_state found =
-		        probation_observe(&probation, mirror, SECONDS(10), SECONDS(step->watched_since),
-		                          SECONDS(step->now), &reason);
+		        ready_streak_observe(&ready_streak, mirror, SECONDS(10), SECONDS(step->watched_since),
+		                             SECONDS(step->now), &reason);
 
 		expect_number(step->name, found, step->state);
 	}

@@ -23,7 +23,7 @@ struct error {
 	int code;
 	bool past_limit;    /* the input was too much, so trying again is pointless */
 	char message[1280]; /* the cause and the object */
-	char advice[768];   /* what to do next */
+	char advice[2048];  /* what to do next */
 };
 
 struct error *error_set(struct error *err, int code, const char *format, ...) PRINTF_LIKE(3);

@@ -45,6 +45,9 @@ bool is_control(uint32_t character);
 /* Appends `text` with control characters and malformed bytes spelled out. */
 void append_printable(struct buffer *out, const char *text);
 
+/* Appends `word` so that a shell reads it back as one word. It gets quotes only if it needs them. */
+void append_shell_word(struct buffer *out, const char *word);
+
 /* Finds the candidate that a mistyped word most likely meant. Set `word`, offer candidates, read `best`. */
 struct suggestion {
 	const char *word, *best;

@@ -29,5 +29,3 @@ char *manifest_mirror_name(const struct manifest *manifest, const char *node);
 
 /* Whether both define a pod of one name. False if either is unparsed. */
 bool manifest_same_name(const struct manifest *a, const struct manifest *b);
-/* Whether the kubelet would see no difference. False if either is unparsed. */
-bool manifest_same_pod(const struct manifest *a, const struct manifest *b);

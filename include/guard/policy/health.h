@@ -31,7 +31,7 @@ struct checked_pod {
 };
 
 /* The verdicts on a selection of pods. Set `rules` and zero the rest. */
-struct checkup {
+struct health_report {
 	struct health_rules rules;
 	struct arena arena;
 	ARRAY(struct checked_pod) pods;
@@ -39,10 +39,10 @@ struct checkup {
 	msec_t next_change; /* the wall-clock time at which a pod passes its progress deadline, or 0 */
 };
 
-void checkup_add(struct checkup *checkup, const struct pod *pod, msec_t now);
-void checkup_sort(struct checkup *checkup);
-bool checkup_passes(const struct checkup *checkup);
-/* Says why a sorted checkup passes or fails. */
-void checkup_describe(const struct checkup *checkup, struct buffer *out);
+void health_report_add(struct health_report *verdicts, const struct pod *pod, msec_t now);
+void health_report_sort(struct health_report *verdicts);
+bool health_report_passes(const struct health_report *verdicts);
+/* Says why a sorted verdicts passes or fails. */
+void health_report_describe(const struct health_report *verdicts, struct buffer *out);
 /* Keeps the rules. */
-void checkup_clear(struct checkup *checkup);
+void health_report_clear(struct health_report *verdicts);

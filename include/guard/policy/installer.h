@@ -41,26 +41,28 @@ enum installer_verdict installer_judge(const struct claim *claim, const struct p
 bool installer_disturbs(const struct claim *claim, const struct pod *pod);
 const char *installer_verdict_name(enum installer_verdict verdict);
 
-struct surveyed_pod {
+struct listed_installer {
 	const char *namespace, *name, *reason;
 	int64_t revision;
 	enum installer_verdict verdict;
 	bool being_deleted;
 };
 
-/* The verdicts on all of a node's installer pods. Zero is an empty survey. */
-struct survey {
+/* The verdicts on all of a node's installer pods. Zero is an empty installers. */
+struct installer_list {
 	struct arena arena;
-	ARRAY(struct surveyed_pod) pods;
+	ARRAY(struct listed_installer) pods;
 };
 
-void survey_add(struct survey *survey, const struct claim *claim, const struct pod *pod);
+void installer_list_add(struct installer_list *installers, const struct claim *claim, const struct pod *pod);
 /* Orders the pods by revision, then by name. */
-void survey_sort(struct survey *survey);
-/* Replaces the survey with a sorted one of the set's installer pods, in one namespace or (NULL) in all. */
-void survey_take(struct survey *survey, const struct claim *claim, const struct pod_set *pods,
-                 const char *namespace);
-size_t survey_count(const struct survey *survey, enum installer_verdict verdict);
+void installer_list_sort(struct installer_list *installers);
+/* Replaces the installers with a sorted one of the set's installer pods, in one namespace or (NULL) in all.
+ */
+void installer_list_take(struct installer_list *installers, const struct claim *claim,
+                         const struct pod_set *pods, const char *namespace);
+size_t installer_list_count(const struct installer_list *installers, enum installer_verdict verdict);
 /* Names the first few pods that have the verdict, each with its reason. */
-void survey_describe(const struct survey *survey, enum installer_verdict verdict, struct buffer *out);
-void survey_clear(struct survey *survey);
+void installer_list_describe(const struct installer_list *installers, enum installer_verdict verdict,
+                             struct buffer *out);
+void installer_list_clear(struct installer_list *installers);

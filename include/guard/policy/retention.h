@@ -1,16 +1,7 @@
 /* Which revisions the flags of `prune` let go. */
 #pragma once
 
-#include <stdint.h>
-
-#include "guard/base/memory.h"
-
-struct revisions {
-	int64_t *items;
-	size_t count;
-};
-
-bool revisions_contain(const struct revisions *revisions, int64_t revision);
+#include "guard/model/snapshot.h"
 
 struct retention {
 	int64_t max_eligible;       /* INT64_MAX for no limit */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "guard/store/static_pod.h"
+#include "guard/store/snapshot.h"
 #include "guard/store/transaction.h"
 
 #define SAVED_SUFFIX ".saved"
@@ -12,7 +12,7 @@
 /* Set the first group and zero the rest. */
 struct commit {
 	bool dry_run;
-	bool mirror_known; /* see struct arrival */
+	bool mirror_known; /* see struct cutover */
 	char mirror_hash[65];
 
 	struct version version; /* what is live afterwards */
@@ -24,17 +24,16 @@ struct commit {
 void commit_clear(struct commit *commit);
 
 /* `cert_dir` may be NULL. */
-int commit_revision(struct store *store, struct static_pod *pod, int64_t revision,
-                    const struct bundle *bundle, const char *cert_dir, struct commit *commit,
-                    struct error *err);
+int commit_revision(struct store *store, struct snapshot *pod, int64_t revision, const struct bundle *bundle,
+                    const char *cert_dir, struct commit *commit, struct error *err);
 /* Numbers the revision itself. */
-int commit_plain(struct store *store, struct static_pod *pod, const struct bundle *bundle,
+int commit_plain(struct store *store, struct snapshot *pod, const struct bundle *bundle,
                  struct commit *commit, struct error *err);
 /* To `revision` or, for NO_REVISION, to the usual target. Refuses one that is damaged. */
-int commit_rollback(struct store *store, struct static_pod *pod, int64_t revision, struct commit *commit,
+int commit_rollback(struct store *store, struct snapshot *pod, int64_t revision, struct commit *commit,
                     struct error *err);
 /* Records that the live manifest is ready. */
-int commit_confirmation(struct store *store, struct static_pod *pod, struct error *err);
+int commit_confirmation(struct store *store, struct snapshot *pod, struct error *err);
 
 /* The last step of all three, for their own files. */
 struct handover {
@@ -44,9 +43,9 @@ struct handover {
 	bool rollback, returning;
 };
 
-int commit_activate(struct transaction *transaction, struct static_pod *pod, const struct handover *handover,
+int commit_activate(struct transaction *transaction, struct snapshot *pod, const struct handover *handover,
                     struct commit *commit, struct error *err);
 /* Records the checksums of a revision that someone else wrote, and sets `version` unless it has no manifest.
  */
-int commit_adopt(const struct store *store, struct static_pod *pod, int64_t revision, struct version *version,
+int commit_adopt(const struct store *store, struct snapshot *pod, int64_t revision, struct version *version,
                  struct error *err);

@@ -1,7 +1,7 @@
 /* Looks over the disk for what is damaged, doubled or lately changed. Changes nothing. */
 #pragma once
 
-#include "guard/store/static_pod.h"
+#include "guard/store/snapshot.h"
 
 struct finding {
 	char *path, *problem;
@@ -22,10 +22,10 @@ void findings_clear(struct findings *findings);
 int inspect_checksums(const struct store *store, const char *pod, int64_t revision,
                       struct checksums *checksums, struct error *err);
 /* Compares a revision's directory with our record. With none, only its manifest can be judged. */
-int inspect_revision(const struct store *store, const struct static_pod *pod, int64_t revision,
+int inspect_revision(const struct store *store, const struct snapshot *pod, int64_t revision,
                      struct findings *findings, struct error *err);
 /* All that differs from what was installed, for the live manifest and its revision. */
-int inspect_drift(const struct store *store, const struct static_pod *pod, struct findings *findings,
+int inspect_drift(const struct store *store, const struct snapshot *pod, struct findings *findings,
                   struct error *err);
 
 /* The other files that the kubelet loads and that define the same pod. */
@@ -37,18 +37,18 @@ int inspect_other_manifests(const struct store *store, struct strings *paths, st
 int inspect_static_pods(const struct store *store, struct strings *names, struct error *err);
 
 /* When the live manifest and each revision's directory were last written to. */
-struct footprint {
+struct last_write {
 	char *path;
 	ino_t inode;
 	msec_t changed_at;
 };
 
-struct footprints {
-	struct footprint *items;
+struct last_writes {
+	struct last_write *items;
 	size_t count;
 };
 
-int inspect_footprints(const struct store *store, const char *pod, int64_t except_revision,
-                       struct footprints *footprints, struct error *err);
-bool footprints_contain(const struct footprints *footprints, const struct footprint *footprint);
-void footprints_clear(struct footprints *footprints);
+int inspect_last_writes(const struct store *store, const char *pod, int64_t except_revision,
+                        struct last_writes *last_writes, struct error *err);
+bool last_writes_contain(const struct last_writes *last_writes, const struct last_write *last_write);
+void last_writes_clear(struct last_writes *last_writes);

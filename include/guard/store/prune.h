@@ -1,6 +1,6 @@
 #pragma once
 
-#include "guard/store/static_pod.h"
+#include "guard/store/snapshot.h"
 
 struct pruned_revision {
 	int64_t revision;
@@ -15,5 +15,5 @@ struct pruning {
 void pruning_clear(struct pruning *pruning);
 
 /* Each directory leaves by one rename before anything in it is deleted, so none is ever there in part. */
-int prune_revisions(struct store *store, struct static_pod *pod, const struct retention *retention,
+int prune_revisions(struct store *store, struct snapshot *pod, const struct retention *retention,
                     bool dry_run, struct pruning *pruning, struct error *err);

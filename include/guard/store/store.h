@@ -2,15 +2,11 @@
  */
 #pragma once
 
+#include "guard/model/layout.h"
 #include "guard/store/dir.h"
 
 /* Dot-named, so that the Go pruner does not look in it. */
 #define RECORDS_DIR ".installer-guard"
-
-struct layout {
-	const char *resource_dir, *manifest_dir;
-	const char *lock_files[2]; /* taken as well, unless NULL */
-};
 
 /* Zero is closed. */
 struct store {

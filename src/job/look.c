@@ -1,0 +1,139 @@
+#include "guard/job/look.h"
+
+#include "guard/base/file.h"
+#include "guard/base/limits.h"
+#include "guard/kube/actions.h"
+#include "guard/model/pod_file.h"
+#include "guard/model/selector.h"
+
+enum {
+	MOST_NAMES_SHOWN = 8
+};
+
+/* Does for a file what the server does for a list, and for both keeps count. */
+struct filter {
+	const struct session *session;
+	const struct pod_sink *sink;
+	struct selector selector;
+	size_t pods, on_node, in_namespace;
+	struct strings nodes, namespaces;
+};
+
+static void filter_clear(struct filter *filter)
+{
+	selector_clear(&filter->selector);
+	strings_clear(&filter->nodes);
+	strings_clear(&filter->namespaces);
+}
+
+static bool is_selected(const char *wanted, const char *name, size_t *matches, struct strings *others)
+{
+	bool selected = !wanted || streq(wanted, name);
+
+	*matches += selected;
+	if (!selected && name && others->count < MOST_NAMES_SHOWN)
+		strings_add_once(others, name);
+	return selected;
+}
+
+static void filter_add(void *context, struct pod **pod)
+{
+	struct filter *filter = context;
+	bool on_node = is_selected(filter->session->node, (*pod)->node, &filter->on_node, &filter->nodes);
+	bool in_namespace = is_selected(filter->session->namespace, (*pod)->namespace, &filter->in_namespace,
+	                                &filter->namespaces);
+
+	filter->pods++;
+	if (on_node && in_namespace && selector_matches(&filter->selector, *pod))
+		filter->sink->add(filter->sink->context, pod);
+}
+
+static void filter_reset(void *context)
+{
+	const struct filter *filter = context;
+
+	filter->sink->reset(filter->sink->context);
+}
+
+static int fail_unknown(const char *file, const char *what, const char *name, const struct strings *others,
+                        struct error *err)
+{
+	AUTO(buffer_clear) struct buffer names = {0};
+
+	strings_join(others, ", ", &names);
+	error_set(err, FAILURE_INPUT, "%s: no pod has the %s %s (it has: %.600s%s)", input_name(file), what,
+	          name, text_or(names.data, "none"), others->count == MOST_NAMES_SHOWN ? ", ..." : "");
+	return fail_advising(err, "Choose one with --%s", what);
+}
+
+static int read_file(struct filter *filter, const char *file, const struct pod_sink *sink, struct error *err)
+{
+	AUTO(close_stream) FILE *input = input_open(file, LIMIT_STREAM, err);
+
+	if (!input || pod_file_read(input, sink, err) < 0) {
+		if (input)
+			error_prefix(err, "%s", input_name(file));
+		return fail_advising(err, "Pass the whole output of 'kubectl get pods -o json' or '-o yaml'");
+	}
+	if (filter->pods > 0 && filter->on_node == 0)
+		return fail_unknown(file, "node", filter->session->node, &filter->nodes, err);
+	if (filter->pods > 0 && filter->in_namespace == 0)
+		return fail_unknown(file, "namespace", filter->session->namespace, &filter->namespaces, err);
+	return 0;
+}
+
+int look_at_pods(struct session *session, const char *file, const char *labels, const struct pod_sink *sink,
+                 struct error *err)
+{
+	AUTO(filter_clear) struct filter filter = {.session = session, .sink = sink};
+	const struct pod_sink filtered = {.add = filter_add, .reset = filter_reset, .context = &filter};
+	const struct pod_query query = {
+	        .namespace = session->namespace, .labels = labels, .node = session->node};
+
+	if (labels && selector_parse(labels, &filter.selector, err) < 0)
+		return -1;
+	if (file)
+		return read_file(&filter, file, &filtered, err);
+	if (pod_list(session->client, &query, &filtered, NULL, err) < 0)
+		return -1;
+	return filter.pods > 0 ? 0
+	                       : kube_check_exists(session->client, session->node, session->namespace, err);
+}
+
+struct collector {
+	const struct claim *claim;
+	struct installer_list *installers;
+};
+
+static void collector_add(void *context, struct pod **pod)
+{
+	const struct collector *collector = context;
+
+	installer_list_add(collector->installers, collector->claim, *pod);
+}
+
+static void collector_reset(void *context)
+{
+	installer_list_clear(((struct collector *)context)->installers);
+}
+
+int look_at_installers(struct session *session, const char *file, const struct claim *claim,
+                       struct installer_list *installers, struct error *err)
+{
+	struct collector collector = {claim, installers};
+	const struct pod_sink sink = {.add = collector_add, .reset = collector_reset, .context = &collector};
+
+	if (look_at_pods(session, file, INSTALLER_SELECTOR, &sink, err) < 0)
+		return -1;
+	installer_list_sort(installers);
+	/* Each operator counts its own revisions. */
+	ARRAY_FOREACH (pod, installers->pods)
+		if (claim->revision != NO_REVISION &&
+		    !streq(pod->namespace, installers->pods.items->namespace)) {
+			error_set(err, FAILURE_INPUT,
+			          "--revision is ambiguous: there are installer pods in both %s and %s",
+			          installers->pods.items->namespace, pod->namespace);
+			return fail_advising(err, "Choose one with --namespace");
+		}
+	return 0;
+}
