@@ -10,6 +10,7 @@ void commit_clear(struct commit *commit)
 {
 	changes_clear(&commit->changes);
 	free(TAKE(commit->saved_path));
+	strings_clear(&commit->warnings);
 }
 
 int commit_adopt(const struct store *store, struct snapshot *pod, int64_t revision, struct version *version,

@@ -41,6 +41,22 @@ int hold_check(const struct store *store, const char *pod, struct error *err)
 	                     pod);
 }
 
+int hold_judge(const struct store *store, const char *pod, struct verdict *held, struct error *err)
+{
+	AUTO(hold_clear) struct hold hold = {0};
+
+	*held = (struct verdict){.kind = VERDICT_OK};
+	if (hold_read(store, pod, &hold, err) < 0)
+		return -1;
+	if (!hold.reason)
+		return 0;
+	verdict_set(held, VERDICT_BLOCKED, "%s is on hold since %s: %.600s", pod,
+	            timestamp_text(hold.since).text, hold.reason);
+	verdict_advise(held, "When the repair is over, run '%s'",
+	               our_command(store->layout, "hold --pod %s --release", pod).text);
+	return 0;
+}
+
 int hold_write(struct store *store, const char *pod, const char *reason, struct error *err)
 {
 	AUTO_FREE char *name = xformat("%s" HOLD_SUFFIX, pod);

@@ -36,3 +36,21 @@ void lock_release(int *fd)
 		flock(*fd, LOCK_UN);
 	close_fd(fd);
 }
+
+int lock_verdict(int result, struct verdict *busy, const struct error *err)
+{
+	*busy = (struct verdict){.kind = VERDICT_OK};
+	if (result >= 0)
+		return 0;
+	if (err->code != FAILURE_BLOCKED)
+		return -1;
+	verdict_set(busy, VERDICT_BLOCKED, "%s", err->message);
+	verdict_advise(busy, "%s", err->advice);
+	return 0;
+}
+
+int lock_file_take(const char *path, int *fd, struct verdict *busy, struct error *err)
+{
+	*fd = lock_file_try(path, err);
+	return lock_verdict(*fd, busy, err);
+}

@@ -89,3 +89,14 @@ int store_replace_record(struct store *store, const char *name, const struct buf
 	dir_remove(records, temporary, &(struct error){0});
 	return -1;
 }
+
+int store_take_locks(const struct layout *layout, struct store *store, struct verdict *busy,
+                     struct error *err)
+{
+	return lock_verdict(store_lock(layout, store, err), busy, err);
+}
+
+int store_look_at_locks(const struct layout *layout, struct verdict *busy, struct error *err)
+{
+	return lock_verdict(store_probe_locks(layout, err), busy, err);
+}

@@ -17,8 +17,9 @@ struct commit {
 
 	struct version version; /* what is live afterwards */
 	struct changes changes;
-	bool changed;     /* anything but our records */
-	char *saved_path; /* where someone else's manifest was kept, if one was replaced */
+	bool changed;            /* anything but our records */
+	char *saved_path;        /* where someone else's manifest was kept, if one was replaced */
+	struct strings warnings; /* to report once the locks are released, even if the commit failed */
 };
 
 void commit_clear(struct commit *commit);
