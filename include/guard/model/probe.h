@@ -1,0 +1,69 @@
+/* A manifest's probes, with the kubelet's defaults filled in, and what came of running one. */
+#pragma once
+
+#include "guard/model/manifest.h"
+
+enum probe_kind {
+	PROBE_NONE, /* the manifest has no such probe */
+	PROBE_HTTP,
+	PROBE_TCP,
+	PROBE_GRPC,
+	PROBE_UNSUPPORTED, /* an exec probe, or one that makes no sense */
+};
+
+struct probe_header {
+	const char *name, *value;
+};
+
+struct probe {
+	enum probe_kind kind;
+	const char *unsupported; /* why, for PROBE_UNSUPPORTED */
+	bool host_network;       /* the pod's */
+	const char *host;        /* NULL for the pod's address */
+	int port;                /* a named port has been looked up */
+	msec_t timeout, initial_delay, period;
+	int64_t success_threshold, failure_threshold;
+
+	bool https;
+	const char *path; /* starts with a slash, and may have a query */
+	struct probe_header *headers;
+	size_t header_count;
+
+	const char *service; /* for gRPC; it may be NULL */
+};
+
+/* A container that must keep running for the pod to be ready: a regular one, or a sidecar. */
+struct probed_container {
+	const char *name, *image;
+	struct probe startup, readiness, liveness;
+};
+
+struct pod_probes {
+	struct arena arena;
+	ARRAY(struct probed_container) containers;
+};
+
+/* Never fails: a probe that cannot be understood is PROBE_UNSUPPORTED. The result outlives the manifest. */
+void pod_probes_read(const struct manifest *manifest, struct pod_probes *probes);
+void pod_probes_clear(struct pod_probes *probes);
+
+enum probe_outcome {
+	PROBE_NOT_RUN,
+	PROBE_CANNOT_RUN, /* not by us, or not from here: it says nothing about the container */
+	PROBE_FAILED,
+	PROBE_PASSED,
+};
+
+/* Who was listening on the probe's port. */
+enum probe_listener {
+	LISTENER_UNKNOWN,   /* we may not look; believe a pass only once the old container has exited */
+	LISTENER_CONTAINER, /* the container that was asked about, and nothing else */
+	LISTENER_OTHER,     /* another process, such as the old container; the outcome is PROBE_FAILED */
+};
+
+/* Zero is "not run". */
+struct probe_result {
+	enum probe_outcome outcome;
+	enum probe_listener listener;
+	char detail[400]; /* such as "GET https://10.0.0.1:6443/readyz: HTTP 500" */
+};

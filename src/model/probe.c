@@ -1,0 +1,123 @@
+/* Reads the probes of a manifest's containers, and fills in the API's defaults. */
+#include "guard/model/probe.h"
+
+#define PORT_MAX 65535
+
+/* The API takes zero for "not set". */
+static int64_t positive_or(const struct value *object, const char *key, int64_t otherwise)
+{
+	int64_t number = parse_number(text_or(value_text(object, key), ""));
+
+	if (number <= 0 || number > INT32_MAX)
+		return otherwise;
+	return number;
+}
+
+static const char *copy_text(struct arena *arena, const struct value *object, const char *key)
+{
+	return arena_strdup(arena, text_or(value_text(object, key), NULL));
+}
+
+/* The number of a port that is given by number, or by the name of one of the container's ports; else 0. */
+static int64_t find_port(const struct value *action, const struct value *container)
+{
+	const char *name = value_text(action, "port");
+
+	VALUE_FOREACH (port, value_get(container, "ports"))
+		if (name && streq(value_text(port, "name"), name))
+			return positive_or(port, "containerPort", 0);
+	return positive_or(action, "port", 0);
+}
+
+static void read_http(struct arena *arena, const struct value *action, struct probe *probe)
+{
+	const struct value *headers = value_get(action, "httpHeaders");
+	const char *path = text_or(value_text(action, "path"), "/");
+
+	probe->https = streq(value_text(action, "scheme"), "HTTPS");
+	probe->path = arena_format(arena, "/%s", path + (path[0] == '/'));
+	probe->headers = arena_alloc(arena, value_count(headers), sizeof(*probe->headers));
+	VALUE_FOREACH (header, headers)
+		probe->headers[probe->header_count++] = (struct probe_header){
+		        .name = text_or(copy_text(arena, header, "name"), ""),
+		        .value = text_or(copy_text(arena, header, "value"), ""),
+		};
+}
+
+static struct probe unsupported(const char *why)
+{
+	return (struct probe){.kind = PROBE_UNSUPPORTED, .unsupported = why};
+}
+
+static struct probe read_probe(struct arena *arena, const struct value *spec, const struct value *container,
+                               const char *key)
+{
+	const struct value *object = value_get(container, key);
+	const struct value *action;
+
+	if (!object)
+		return (struct probe){.kind = PROBE_NONE};
+
+	struct probe probe = {
+	        .host_network = streq(value_text(spec, "hostNetwork"), "true"),
+	        .timeout = SECONDS(positive_or(object, "timeoutSeconds", 1)),
+	        .initial_delay = SECONDS(positive_or(object, "initialDelaySeconds", 0)),
+	        .period = SECONDS(positive_or(object, "periodSeconds", 10)),
+	        .success_threshold = positive_or(object, "successThreshold", 1),
+	        .failure_threshold = positive_or(object, "failureThreshold", 3),
+	};
+	if (value_get(object, "exec"))
+		return unsupported("only the kubelet runs an exec probe");
+	if ((action = value_get(object, "httpGet"))) {
+		probe.kind = PROBE_HTTP;
+		probe.host = copy_text(arena, action, "host");
+		read_http(arena, action, &probe);
+	} else if ((action = value_get(object, "tcpSocket"))) {
+		probe.kind = PROBE_TCP;
+		probe.host = copy_text(arena, action, "host");
+	} else if ((action = value_get(object, "grpc"))) {
+		probe.kind = PROBE_GRPC;
+		probe.service = copy_text(arena, action, "service");
+	} else {
+		return unsupported("the probe is of no kind that we know");
+	}
+
+	int64_t port = find_port(action, container);
+	if (port == 0 || port > PORT_MAX)
+		return unsupported(
+		        "the probe's port is neither a port number nor the name of one of the container's ports");
+	probe.port = (int)port;
+	return probe;
+}
+
+static void add_container(struct pod_probes *probes, const struct value *spec, const struct value *container)
+{
+	struct arena *arena = &probes->arena;
+	struct probed_container probed = {
+	        .name = text_or(copy_text(arena, container, "name"), ""),
+	        .image = text_or(copy_text(arena, container, "image"), ""),
+	        .startup = read_probe(arena, spec, container, "startupProbe"),
+	        .readiness = read_probe(arena, spec, container, "readinessProbe"),
+	        .liveness = read_probe(arena, spec, container, "livenessProbe"),
+	};
+
+	ARRAY_APPEND(probes->containers, probed);
+}
+
+void pod_probes_read(const struct manifest *manifest, struct pod_probes *probes)
+{
+	const struct value *spec = value_get(manifest->document.root, "spec");
+
+	*probes = (struct pod_probes){0};
+	VALUE_FOREACH (container, value_get(spec, "initContainers"))
+		if (streq(value_text(container, "restartPolicy"), "Always"))
+			add_container(probes, spec, container);
+	VALUE_FOREACH (container, value_get(spec, "containers"))
+		add_container(probes, spec, container);
+}
+
+void pod_probes_clear(struct pod_probes *probes)
+{
+	ARRAY_CLEAR(probes->containers);
+	arena_clear(&probes->arena);
+}
