@@ -12,6 +12,14 @@ int process_start(char *const *arguments, char *const *environment, int input_fd
                   struct error *err)
 {
 	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t no_signals;
+
+	/* The event loop blocks SIGCHLD, and the child must not inherit that. */
+	sigemptyset(&no_signals);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &no_signals);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
 	signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, the exit status would be lost */
 	posix_spawn_file_actions_init(&actions);
@@ -19,8 +27,9 @@ int process_start(char *const *arguments, char *const *environment, int input_fd
 		posix_spawn_file_actions_adddup2(&actions, input_fd, STDIN_FILENO);
 	if (output_fd >= 0)
 		posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
-	int number = posix_spawnp(pid, arguments[0], &actions, NULL, arguments, environment);
+	int number = posix_spawnp(pid, arguments[0], &actions, &attributes, arguments, environment);
 	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
 	errno = number;
 	return number == 0 ? 0 : fail_errno(err, FAILURE_GENERAL, "cannot run %s", arguments[0]);
 }

@@ -5,16 +5,6 @@
 
 #include "guard/base/file.h"
 
-void url_escape(struct buffer *url, const char *text)
-{
-	char *escaped = curl_easy_escape(NULL, text, 0);
-
-	if (!escaped)
-		abort(); /* out of memory */
-	buffer_puts(url, escaped);
-	curl_free(escaped);
-}
-
 static void free_url(CURLU **url)
 {
 	curl_url_cleanup(*url);

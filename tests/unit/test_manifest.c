@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "guard/model/manifest.h"
+#include "guard/model/manifest_compare.h"
 
 static const char valid[] = "apiVersion: v1\n"
                             "kind: Pod\n"
