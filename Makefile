@@ -1,7 +1,9 @@
 VERSION := $(shell cat VERSION)
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
-LIBRARIES := libcurl libsystemd yaml-0.1 libcrypto
+LIBRARIES := libcurl libsystemd yaml-0.1 libcrypto libprotobuf-c
+PROTOC_C ?= protoc-c
+GENERATED := $(BUILD)/generated
 
 # CPPFLAGS, CFLAGS and LDFLAGS are the builder's. They come last, so they can override ours.
 CFLAGS ?= -O2 -g
@@ -9,7 +11,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -
 # Fortification needs the optimiser, and may be defined only once.
 FORTIFY := $(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),,\
 	$(if $(filter-out -O0,$(filter -O%,$(CFLAGS))),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2))
-ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DGUARD_VERSION='"$(VERSION)"' -Iinclude $(FORTIFY) \
+ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DGUARD_VERSION='"$(VERSION)"' -Iinclude -I$(GENERATED) $(FORTIFY) \
 	$(LIBRARY_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) -pthread -fPIE -fstack-protector-strong -fstack-clash-protection $(CFLAGS)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed $(LDFLAGS)
@@ -18,7 +20,7 @@ LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 
 LIBRARY_SOURCES := $(sort $(wildcard src/*/*.c))
 PROGRAM_SOURCES := $(sort $(wildcard installer/*.c))
-LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
+LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) $(GENERATED)/cri.pb-c.o
 PROGRAM_OBJECTS := $(PROGRAM_SOURCES:%.c=$(BUILD)/obj/%.o)
 LIBRARY := $(BUILD)/libguard.a
 PROGRAM := $(BUILD)/installer-guard
@@ -35,9 +37,16 @@ $(LIBRARY): $(LIBRARY_OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/obj/%.o: %.c VERSION | check-libraries
+$(BUILD)/obj/%.o: %.c VERSION | check-libraries $(GENERATED)/cri.pb-c.h
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: src/node/%.proto | check-libraries
+	@mkdir -p $(@D)
+	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+$(GENERATED)/cri.pb-c.o: $(GENERATED)/cri.pb-c.c $(GENERATED)/cri.pb-c.h
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
 
 check-libraries:
 	@$(PKG_CONFIG) --print-errors --exists $(LIBRARIES) || \

@@ -27,6 +27,6 @@ lint-python:
 lint-warnings:
 	$(MAKE) BUILD=$(BUILD)/lint CFLAGS='-O2 -Werror' all unit-programs
 
-lint-tidy:
+lint-tidy: $(GENERATED)/cri.pb-c.h
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P $(shell nproc) -I {} clang-tidy --quiet {} -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics

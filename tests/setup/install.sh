@@ -3,7 +3,10 @@
 #   install.sh build|demo|test|lint...
 set -euo pipefail
 
-BUILD=(gcc libc6-dev make pkg-config libcurl4-openssl-dev libjsmn-dev libssl-dev libsystemd-dev libyaml-dev)
+BUILD=(
+	gcc libc6-dev make pkg-config protobuf-c-compiler
+	libcurl4-openssl-dev libjsmn-dev libprotobuf-c-dev libssl-dev libsystemd-dev libyaml-dev
+)
 DEMO=(ca-certificates curl etcd-server openssl)
 TEST=(
 	git iproute2 jq libcmocka-dev procps python3-pytest python3-pytest-xdist python3-yaml strace systemd time
@@ -66,8 +69,8 @@ for group in "${@:-}"; do
 	demo) packages+=("${DEMO[@]}") programs+=(kube-apiserver kubectl) ;;
 	test)
 		packages+=("${DEMO[@]}" "${TEST[@]}") programs+=(kube-apiserver kubectl)
-		# Only root can run the node lab.
-		[ "$EUID" -ne 0 ] || packages+=("${NODE_LAB[@]}") programs+=(kubelet)
+		# Only root can run the labs that have a kubelet.
+		[ "$EUID" -ne 0 ] || packages+=("${NODE_LAB[@]}") programs+=(kube{adm,let,-controller-manager,-scheduler})
 		;;
 	*)
 		echo "usage: $0 build|demo|test|lint..." >&2
