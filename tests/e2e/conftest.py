@@ -8,9 +8,10 @@ import pytest
 
 from harness import ROOT, Cluster, Guard, labs
 from harness.namespaces import hide_host
+from harness.selfhosted import SelfHosted
 
-ROOT_LABS = {"journald", "node_lab", "systemd"}
-MODULE_LABS = {"node_lab", "systemd"}
+ROOT_LABS = {"journald", "node_lab", "selfhosted", "systemd"}
+MODULE_LABS = {"node_lab", "selfhosted", "systemd"}
 RUNS_SHOWN = 10
 
 
@@ -85,6 +86,13 @@ def kubelet(node_lab, tmp_path):
     cluster.remove_pods()
 
 
+@pytest.fixture(scope="module")
+def selfhosted():
+    """A kubeadm control plane that the tests of one file share. Each must leave it working."""
+    with SelfHosted() as lab:
+        yield lab
+
+
 @pytest.fixture
 def journald():
     """An empty journal, with the project's catalog."""
@@ -121,6 +129,8 @@ def guard(binary, tmp_path, request):
         guard = guard.on(request.getfixturevalue(name))
     if "kubelet" in request.fixturenames:
         guard.manifest_dir = request.getfixturevalue("node_lab").manifests
+    if "selfhosted" in request.fixturenames:
+        guard = guard.inside(request.getfixturevalue("selfhosted"))
     if "journald" in request.fixturenames:
         guard = guard.logging_to(request.getfixturevalue("journald"))
     yield guard

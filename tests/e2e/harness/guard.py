@@ -1,4 +1,4 @@
-"""Runs the program under test, away from this machine's credentials and manifests."""
+"""Runs the program under test, away from this machine's credentials, manifests and container runtime."""
 
 import copy
 import re
@@ -23,14 +23,31 @@ class Guard:
             path.mkdir(parents=True)
         sanitizer = f"log_path={self._reports}/report:print_stacktrace=1"
         self.env = {"PATH": SYSTEM_PATH, "HOME": self.home, "LC_ALL": "C.UTF-8",
+                    "CONTAINER_RUNTIME_ENDPOINT": "none",
                     "ASAN_OPTIONS": sanitizer, "UBSAN_OPTIONS": sanitizer}
         self._wrapper = []
         self._processes = []
+        self._on_own_node = False
 
     def on(self, cluster):
         """A runner whose KUBECONFIG and NODE_NAME lead to a cluster's namespace and node."""
         guard = self.under(*join_network(cluster.server.network_pid))
         guard.env |= {"KUBECONFIG": cluster.kubeconfig, "NODE_NAME": cluster.node}
+        return guard
+
+    def with_runtime(self, runtime):
+        """A runner that asks the container runtime of a node lab, or a stand-in from harness.cri."""
+        guard = self.under()
+        guard.env["CONTAINER_RUNTIME_ENDPOINT"] = runtime.runtime_endpoint
+        return guard
+
+    def inside(self, selfhosted):
+        """A runner on the self-hosted lab's node, as after ssh: the program finds everything by itself."""
+        guard = self.under(*selfhosted.entrance)
+        del guard.env["CONTAINER_RUNTIME_ENDPOINT"]
+        guard.manifest_dir = selfhosted.manifests
+        guard.resource_dir = selfhosted.path("/etc/kubernetes/static-pod-resources")
+        guard._on_own_node = True
         return guard
 
     def logging_to(self, journald):
@@ -75,7 +92,7 @@ class Guard:
 
     def _with_directories(self, arguments):
         command = next((word for word in arguments if not word.startswith("-")), None)
-        if command not in DISK_COMMANDS:
+        if command not in DISK_COMMANDS or self._on_own_node:
             return arguments
         given = {word.partition("=")[0] for word in arguments}
         defaults = {"--resource-dir": self.resource_dir, "--pod-manifest-dir": self.manifest_dir}

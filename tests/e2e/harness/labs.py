@@ -50,9 +50,14 @@ class NamespacedLab(Lab):
         """The lab's first process, as the host numbers it."""
         return int(self._call("pid"))
 
+    @property
+    def entrance(self):
+        """A wrapper that runs a command inside."""
+        return [LABS / self.script, "exec", self.directory]
+
     def run(self, *command, check=True, **options):
         """Runs a command inside, and returns its Result. Unless check is false, it must succeed."""
-        inside = [LABS / self.script, "exec", self.directory, *command]
+        inside = [*self.entrance, *command]
         result = run(inside, env=os.environ | {"PATH": f"{SYSTEM_PATH}:{os.environ['PATH']}"}, **options)
         assert result.code == 0 or not check, result
         return result
@@ -131,6 +136,10 @@ class Node(Server, NamespacedLab):
     @property
     def network_pid(self):
         return self.pid
+
+    @property
+    def runtime_endpoint(self):
+        return f"unix://{self.directory}/containerd.sock"
 
     def import_image(self, archive):
         self.run("ctr", "--namespace=k8s.io", "images", "import", archive)

@@ -1,0 +1,129 @@
+#!/bin/bash
+# A one-node kubeadm cluster whose etcd, API server, controller manager and scheduler are real static pods,
+# in namespaces of its own with no network but loopback. Needs root. Keep DIR short: sockets live in it.
+#   selfhosted.sh up|down|pid DIR        a second "up" keeps all data, so "down" then "up" is a reboot
+#   selfhosted.sh boot DIR               like "up", but returns once the kubelet is started
+#   selfhosted.sh ready DIR              waits until the four mirror pods are Ready
+#   selfhosted.sh restart-kubelet DIR
+#   selfhosted.sh exec DIR COMMAND...    as root on the node
+# If DIR/before-kubelet exists, each boot runs it after containerd has started, and before the kubelet does.
+# Inside, paths are kubeadm's own. /etc/kubernetes is DIR/kubernetes, /var/lib and /var/log are in DIR/var, and
+# the rest of /etc is an overlay. kubeadm's settings: /etc/kubernetes/kubeadm.yaml. Logs: DIR/*.log.
+# Other pods need hostNetwork, the node cp1 and the image localhost/busybox:lab.
+# shellcheck source=tests/lab/kubelet.sh
+. "$(dirname "$0")/kubelet.sh"
+NODE=cp1
+SOCKET=/run/containerd/containerd.sock
+SETTINGS=/etc/kubernetes/kubeadm.yaml
+
+pack_program() { # NAME TAG: the program and its libraries become localhost/NAME:TAG
+	local root=$DIR/images/$1/root program library
+	program=$(command -v "$1") || die "$1 is missing: 'make test' installs it"
+	mkdir -p "$root"/{bin,tmp}
+	cp "$program" "$root/bin/"
+	for library in $(ldd "$program" 2>/dev/null | grep -o '/[^ ]*') /lib*/ld-linux*; do
+		[ ! -e "$library" ] || cp --parents --dereference "$library" "$root"
+	done
+	pack_image "$1" "$2" "[\"$1\"]"
+}
+
+configure() {
+	local version etcd_version program
+	version=$(kubelet --version | grep -o 'v[0-9][0-9.]*' | head -n 1)
+	etcd_version=$(etcd --version | awk 'NR == 1 {print $3}')
+	mkdir -p "$DIR"/{kubernetes/{manifests,patches},etc/{upper,work}}
+	make_images
+	pack_program etcd "$etcd_version"
+	for program in kube-{apiserver,controller-manager,scheduler}; do pack_program "$program" "$version"; done
+	configure_containerd "$SOCKET"
+	configure_kubelet "$SOCKET" /etc/kubernetes/manifests /etc/kubernetes/pki/ca.crt </dev/null
+	# WatchList is off for etcd 3.4. The default plugin directory would be created in the host's /usr.
+	cat >"$DIR/kubernetes/kubeadm.yaml" <<-END
+		apiVersion: kubeadm.k8s.io/v1beta4
+		kind: InitConfiguration
+		localAPIEndpoint: {advertiseAddress: $NODE_IP}
+		nodeRegistration: {name: $NODE, criSocket: "unix://$SOCKET"}
+		patches: {directory: /etc/kubernetes/patches}
+		---
+		apiVersion: kubeadm.k8s.io/v1beta4
+		kind: ClusterConfiguration
+		kubernetesVersion: $version
+		imageRepository: localhost
+		encryptionAlgorithm: ECDSA-P256
+		etcd: {local: {imageTag: "$etcd_version"}}
+		apiServer: {extraArgs: [{name: feature-gates, value: WatchList=false}]}
+		controllerManager: {extraArgs: [{name: flex-volume-plugin-dir, value: /var/lib/kubelet/volume-plugins}]}
+	END
+	# etcd 3.4 has /health, but neither /livez nor /readyz.
+	jq -n '["liveness", "readiness", "startup"] |
+		map({op: "replace", path: "/spec/containers/0/\(.)Probe/httpGet/path", value: "/health"})' \
+		>"$DIR/kubernetes/patches/etcd+json.json"
+}
+
+# The overlay supplies the mount point, so that the host needs no /etc/kubernetes and gets none.
+mount_etc() {
+	mount -t overlay overlay -o "lowerdir=/etc,upperdir=$DIR/etc/upper,workdir=$DIR/etc/work" /etc
+	mkdir -p /etc/kubernetes
+	mount --bind "$DIR/kubernetes" /etc/kubernetes
+	rm -f /etc/crictl.yaml
+}
+
+lab_inside() {
+	become_node "$NODE"
+	mount_etc
+	start_containerd "$SOCKET"
+	if [ ! -e "$DIR/installed" ]; then
+		kubeadm init phase certs all --config "$SETTINGS"
+		kubeadm init phase kubeconfig all --config "$SETTINGS"
+		kubeadm init phase etcd local --config "$SETTINGS"
+		kubeadm init phase control-plane all --config "$SETTINGS"
+		touch "$DIR/installed"
+	fi
+	if [ -e "$DIR/before-kubelet" ]; then
+		"$DIR/before-kubelet" || echo "before-kubelet ended with $?"
+	fi
+	while :; do
+		kubelet --config "$DIR/kubelet.yaml" --kubeconfig /etc/kubernetes/kubelet.conf -v 2 \
+			--node-ip "$NODE_IP" >>"$DIR/kubelet.log" 2>&1 &
+		echo $! >/run/kubelet.pid
+		touch "$DIR/booted"
+		wait $! || sleep 1 # as PID 1, this also reaps orphans
+	done
+}
+
+lab_exec() { enter --mount --net --pid --uts --ipc --wdns="$PWD" "$@"; }
+
+lab_restart-kubelet() { lab_exec pkill --pidfile /run/kubelet.pid; }
+
+admin() { run kubectl --kubeconfig /etc/kubernetes/super-admin.conf --cache-dir "$DIR/kubectl-cache" "$@"; }
+
+lab_boot() {
+	claim_directory
+	[ -e "$DIR/installed" ] || configure
+	start_machine
+	await init test -e "$DIR/booted"
+}
+
+lab_ready() {
+	await init admin -n kube-system wait --for=condition=Ready --timeout=10s \
+		pod/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}-"$NODE"
+}
+
+lab_up() {
+	lab_boot
+	await init admin get --request-timeout=5s "node/$NODE"
+	if [ ! -e "$DIR/joined" ]; then # this also gives admin.conf its rights
+		run kubeadm init phase upload-config kubeadm --config "$SETTINGS" >>"$DIR/init.log" 2>&1
+		run kubeadm init phase mark-control-plane --config "$SETTINGS" >>"$DIR/init.log" 2>&1
+		touch "$DIR/joined"
+	fi
+	lab_ready
+	echo "control plane Ready after ${SECONDS}s"
+}
+
+lab_down() {
+	stop_namespaces KILL
+	rm -f "$DIR/booted"
+}
+
+dispatch "$@"
