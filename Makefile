@@ -11,7 +11,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -
 # Fortification needs the optimiser, and may be defined only once.
 FORTIFY := $(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),,\
 	$(if $(filter-out -O0,$(filter -O%,$(CFLAGS))),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2))
-ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DGUARD_VERSION='"$(VERSION)"' -Iinclude -I$(GENERATED) $(FORTIFY) \
+ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DGUARD_VERSION='"$(VERSION)"' -Iinclude -Iinstaller -I$(GENERATED) $(FORTIFY) \
 	$(LIBRARY_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) -pthread -fPIE -fstack-protector-strong -fstack-clash-protection $(CFLAGS)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed $(LDFLAGS)
@@ -19,7 +19,7 @@ LIBRARY_CFLAGS = $(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
 LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 
 LIBRARY_SOURCES := $(sort $(wildcard src/*/*.c))
-PROGRAM_SOURCES := $(sort $(wildcard installer/*.c))
+PROGRAM_SOURCES := $(sort $(wildcard installer/*.c installer/*/*.c))
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) $(GENERATED)/cri.pb-c.o
 PROGRAM_OBJECTS := $(PROGRAM_SOURCES:%.c=$(BUILD)/obj/%.o)
 LIBRARY := $(BUILD)/libguard.a

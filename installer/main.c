@@ -1,77 +1,13 @@
+/* Reads the command line, runs one command, and reports how it ended. Nothing else decides the exit code. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
-#include "command.h"
+#include "cli/help.h"
+#include "cli/output.h"
+#include "cli/parse.h"
+#include "guard/base/loop.h"
 #include "guard/base/signals.h"
-
-const struct command *const commands[] = {
-        &wait_command,     &check_command,      &install_command, &prune_command, &status_command,
-        &rollback_command, &hold_command,       &health_command,  &reap_command,  &ungate_command,
-        &help_command,     &completion_command, &manual_command,  NULL,
-};
-
-const struct command *command_find(const char *name, struct error *err)
-{
-	struct suggestion suggestion = {.word = name};
-
-	FOREACH_COMMAND (command) {
-		if (streq(name, command->name) || streq(name, command->alias))
-			return command;
-		suggestion_offer(&suggestion, command->name);
-	}
-	error_set(err, FAILURE_INPUT, "there is no command \"%.64s\"", name);
-	if (suggestion.best)
-		error_advise(err, "Did you mean '%s'?", suggestion.best);
-	error_advise(err, "See 'installer-guard --help'");
-	return NULL;
-}
-
-static void start_session(struct invocation *invocation)
-{
-	const struct options *options = &invocation->options;
-
-	invocation->json = streq(options->output, "json");
-	invocation->report.namespace = options->namespace;
-	invocation->report.revision = options->revision;
-	invocation->report.verbosity = options->verbosity;
-	invocation->session = (struct session){.report = &invocation->report,
-	                                       .kubeconfig = options->kubeconfig,
-	                                       .context = options->context,
-	                                       .namespace = options->namespace,
-	                                       .poll_interval = later(options->poll_interval, 50),
-	                                       .dry_run = options->dry_run};
-	invocation->layout = (struct layout){
-	        options->resource_dir,
-	        options->manifest_dir,
-	        {options->manifests_lock_file,
-	         streq(options->lock_file, options->manifests_lock_file) ? NULL : options->lock_file}};
-	session_start(&invocation->session, options->timeout);
-}
-
-static int run(struct invocation *invocation, int count, char **arguments, struct error *err)
-{
-	struct options *options = &invocation->options;
-
-	if (options_parse(count, arguments, options, err) < 0)
-		return fail_advising(err, "See 'installer-guard %s%s--help'",
-		                     options->command ? options->command->name : "",
-		                     options->command ? " " : "");
-	if (options->version) {
-		puts("installer-guard " GUARD_VERSION);
-		return 0;
-	}
-	if (options->help) {
-		print_help(options->command);
-		return 0;
-	}
-	if (!options->command) {
-		error_set(err, FAILURE_INPUT, "no command was given");
-		return fail_advising(err,
-		                     "Start with 'installer-guard status', or see 'installer-guard --help'");
-	}
-	start_session(invocation);
-	return signals_catch(err) < 0 ? -1 : options->command->run(invocation, err);
-}
 
 /* Were one of them closed, a manifest could be opened in its place and receive our log. */
 static void occupy_standard_streams(void)
@@ -81,26 +17,82 @@ static void occupy_standard_streams(void)
 			_exit(FAILURE_GENERAL);
 }
 
-int main(int count, char **arguments)
+/* Returns as a command's run() does. */
+static int run(struct invocation *invocation, char **words, struct error *err)
+{
+	if (parse_command_line(words, invocation, err) < 0) {
+		if (invocation->command)
+			return fail_advising(err, "See 'installer-guard %s --help'",
+			                     invocation->command->name);
+		return fail_advising(err, "See 'installer-guard --help'");
+	}
+	if (invocation->common.version) {
+		puts("installer-guard " GUARD_VERSION);
+		return 0;
+	}
+	if (invocation->common.help) {
+		print_help(invocation->command);
+		return 0;
+	}
+	if (!invocation->command) {
+		error_set(err, FAILURE_INPUT, "no command was given");
+		return fail_advising(err,
+		                     "Start with 'installer-guard status', or see 'installer-guard --help'");
+	}
+
+	invocation_start(invocation);
+	if (signals_catch(err) < 0)
+		return -1;
+	if (loop_open(err) < 0)
+		return -1;
+	return invocation->command->run(invocation, err);
+}
+
+/* To whoever runs us, a verdict against them and an error look alike: a cause, advice and an exit code. */
+static int fail_with_verdict(struct invocation *invocation, struct error *err)
+{
+	const struct verdict *verdict = &invocation->verdict;
+
+	if (!is_empty(verdict->pod))
+		report_blame(&invocation->report, text_or(verdict->namespace, NULL), verdict->pod);
+	error_set(err, (int)verdict->kind, "%s", verdict->reason);
+	return fail_advising(err, "%s", verdict->advice);
+}
+
+/* Prints the JSON document and the last line, and returns the exit code. */
+static int conclude(struct invocation *invocation, int result, struct error *err)
+{
+	if (result == 0 && invocation->verdict.kind != VERDICT_OK)
+		result = fail_with_verdict(invocation, err);
+	result_finish(invocation, result < 0 ? err : NULL);
+
+	bool output_lost = fflush(stdout) != 0 || ferror(stdout);
+	if (result == 0 && output_lost)
+		result = fail_errno(err, FAILURE_GENERAL,
+		                    "the work is done, but standard output could not be written");
+	if (result >= 0)
+		return result;
+	report_failure(&invocation->report, err);
+	return err->code;
+}
+
+int main(int argc, char **argv)
 {
 	struct invocation invocation = {0};
 	struct error err = {0};
 
+	if (argc < 1)
+		return FAILURE_INPUT;
 	occupy_standard_streams();
 	report_open(&invocation.report);
 
-	int code = run(&invocation, count, arguments, &err);
-	result_finish(&invocation, code < 0 ? &err : NULL);
-	if ((fflush(stdout) != 0 || ferror(stdout)) && code == 0)
-		code = fail_errno(&err, FAILURE_GENERAL,
-		                  "the work is done, but standard output could not be written");
-	if (code < 0) {
-		report_failure(&invocation.report, &err);
-		code = err.code;
-	}
+	int result = run(&invocation, argv + 1, &err);
+	int code = conclude(&invocation, result, &err);
+
 	session_clear(&invocation.session);
 	report_close(&invocation.report);
-	options_clear(&invocation.options);
+	parsed_clear(&invocation);
 	free(invocation.host_name);
+	loop_close();
 	return code;
 }

@@ -80,3 +80,37 @@ def test_node_is_the_flag_then_the_variable_then_the_host_name_in_lower_case(clu
     host.run("check", env={"NODE_NAME": None}, code=3)
     host.run("check", env={"NODE_NAME": other}, code=0)
     host.run("check", "--node", cluster.node, env={"NODE_NAME": other}, code=3)
+
+
+@pytest.mark.parametrize("arguments, said", [
+    ("wait --revison=7 -o json", "no flag --revison"),
+    ("-o json wait --settle=30", "unit"),
+    ("wiat --output json", '"wiat"'),
+    ("--output=json", "needs a command"),
+    ("check stray -ojson", '"stray"'),
+    ("wait --revision --output=json", "--revision needs a value"),
+    ("hold etcd --pod scheduler -o json", "two static pods"),
+])
+def test_mistake_is_a_document_when_json_was_asked_for(guard, arguments, said):
+    result = guard.run(*arguments.split(), code=2)
+    assert result.json["result"] == "failed" and said in result.json["error"]
+    assert result.json["error"] in result.last_line and result.json["advice"] in result.last_line
+
+
+@pytest.mark.parametrize("arguments", ["hold --reason -ojson --bad", "wait --bad -- true -o json",
+                                       "check -o json -o table --bad"])
+def test_mistake_is_no_document_otherwise(guard, arguments):
+    assert not guard.run(*arguments.split(), code=2).stdout
+
+
+def test_a_pod_is_named_by_its_name_or_its_live_manifest(guard, tmp_path):
+    manifests = tmp_path / "live"
+    manifests.mkdir()
+    hold = ["hold", "--dry-run", "-o", "json", f"--pod-manifest-dir={manifests}",
+            f"--resource-dir={tmp_path}/revisions"]
+    for word in ("etcd", "etcd.yaml", f"{manifests}/etcd.yaml", f"{manifests}/../live/etcd.yaml"):
+        assert guard.run(*hold, word, code=0).json["pod"] == "etcd"
+    assert "not in the manifest directory" in guard.run(*hold, f"{tmp_path}/etcd.yaml", code=2).last_line
+    assert "neither" in guard.run(*hold, f"{manifests}/", code=2).last_line
+    assert '"b"' in guard.run(*hold, "a", "b", code=2).last_line
+    assert "join them with '='" in guard.run("rollback", "--wait-ready", "5m", code=2).last_line

@@ -1,8 +1,30 @@
-#include "guard/job/status.h"
-
+/* installer-guard status: shows each static pod, and what to do next. */
 #include <inttypes.h>
+#include <stdio.h>
 
-#include "command.h"
+#include "cli/output.h"
+#include "guard/job/status.h"
+#include "guard/policy/history.h"
+
+struct status_options {
+	char *pod;
+	bool offline;
+};
+
+#define OPTION(member) offsetof(struct status_options, member)
+
+static const struct flag flags[] = {
+        {.name = "pod",
+         .type = FLAG_STATIC_POD,
+         .placeholder = "NAME",
+         .offset = OPTION(pod),
+         .help = "Show only the static pod whose manifest is NAME.yaml."},
+        {.name = "offline",
+         .type = FLAG_SWITCH,
+         .offset = OPTION(offline),
+         .help = "Show only what the disk says."},
+        {0},
+};
 
 enum {
 	MOST_REVISIONS = 6,
@@ -209,10 +231,10 @@ static void put_pod(struct json_writer *json, const struct pod_status *status)
 static void print_status(struct invocation *invocation, const struct node_status *status)
 {
 	const char *problem = status->cluster_problem.code ? status->cluster_problem.message : NULL;
-	struct json_writer *json = &invocation->result;
 
 	if (invocation->json) {
-		json_begin_object(json, NULL);
+		struct json_writer *json = result_begin_listing(invocation);
+
 		json_put_string(json, "node", invocation->session.node);
 		json_put_string(json, "cluster_error", problem);
 		json_begin_array(json, "static_pods");
@@ -247,10 +269,10 @@ static void warn_of_gaps(struct invocation *invocation, const struct node_status
 		               invocation->layout.manifest_dir);
 	ARRAY_FOREACH (path, status->other_manifests)
 		if (!is_shown_as_duplicate(status, *path))
-			report_warning(report,
-			               "the kubelet also runs %s, which is not shown: its name does not end "
-			               "in .yaml",
-			               *path);
+			report_warning(
+			        report,
+			        "the kubelet also runs %s, which is not shown: its name does not end in .yaml",
+			        *path);
 	if (status->cluster_problem.code)
 		report_warning(report, "this is only what the disk says: %s",
 		               status->cluster_problem.message);
@@ -258,11 +280,14 @@ static void warn_of_gaps(struct invocation *invocation, const struct node_status
 
 static int run(struct invocation *invocation, struct error *err)
 {
+	struct status_options *options = invocation->options;
 	AUTO(status_clear) struct node_status status = {0};
-	bool online = !invocation->options.offline;
+	bool online = !options->offline;
 
+	if (invocation_pod(invocation, &options->pod, err) < 0)
+		return -1;
 	invocation_find_node(invocation, online ? &status.cluster_problem : err);
-	if (status_read_disk(&invocation->layout, invocation->options.pod, &status, err) < 0 ||
+	if (status_read_disk(&invocation->layout, options->pod, &status, err) < 0 ||
 	    (online && status.pods.count > 0 && status_ask_cluster(&invocation->session, &status, err) < 0))
 		return -1;
 
@@ -272,19 +297,21 @@ static int run(struct invocation *invocation, struct error *err)
 	return outcome;
 }
 
+static const struct example examples[] = {
+        {.purpose = "Look at the whole node", .command = "installer-guard status"},
+        {.purpose = "One pod, without the API server",
+         .command = "installer-guard status --pod etcd-pod --offline"},
+        {0},
+};
+
 const struct command status_command = {
         .name = "status",
-        .id = STATUS,
         .summary = "Show what is on disk, what the cluster sees, and the next step",
         .description =
-                "For each static pod: the live revision and its history, damaged or edited files, duplicate "
-                "manifests, "
-                "any hold, the mirror pod, blocking installers, and what to do next. With the API server "
-                "down, it "
-                "answers within three seconds with what the disk says. Exits with 1 if there is drift.",
-        .examples = (const struct example[]){{"Look at the whole node", "installer-guard status"},
-                                             {"One pod, without the API server",
-                                              "installer-guard status --pod etcd-pod --offline"},
-                                             {0}},
+                "For each static pod: the live revision and its history, damaged or edited files, duplicate manifests, any hold, the mirror pod, blocking installers, and what to do next. With the API server down, it answers within three seconds with what the disk says. Exits with 1 if there is drift.",
+        .examples = examples,
+        .arguments = {.kind = ARGUMENT_POD, .usage = "[POD]", .most = 1},
+        .flags = flags,
+        .options_size = sizeof(struct status_options),
         .run = run,
 };

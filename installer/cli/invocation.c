@@ -1,0 +1,161 @@
+/* What commands take from the command line and the environment. */
+#include "cli/invocation.h"
+
+#include <ctype.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "guard/model/names.h"
+
+#define SHORTEST_POLL_INTERVAL 50
+
+void invocation_start(struct invocation *invocation)
+{
+	const struct common_options *common = &invocation->common;
+
+	invocation->report.namespace = common->namespace;
+	invocation->report.verbosity = common->verbosity;
+	invocation->layout = (struct layout){
+	        .resource_dir = common->resource_dir,
+	        .manifest_dir = common->manifest_dir,
+	};
+	invocation->session = (struct session){
+	        .report = &invocation->report,
+	        .kubeconfig = common->kubeconfig,
+	        .context = common->context,
+	        .namespace = common->namespace,
+	        .poll_interval = later(common->poll_interval, SHORTEST_POLL_INTERVAL),
+	        .dry_run = common->dry_run,
+	};
+	session_start(&invocation->session, common->timeout);
+}
+
+/* The kubelet registers its node under this name, unless it is told another. */
+static char *lower_case_host_name(void)
+{
+	struct utsname system;
+
+	if (uname(&system) < 0)
+		return xstrdup("");
+	for (char *c = system.nodename; *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+	return xstrdup(system.nodename);
+}
+
+int invocation_find_node(struct invocation *invocation, struct error *err)
+{
+	const char *node = text_or(invocation->common.node, getenv("NODE_NAME"));
+	const char *source = "NODE_NAME";
+
+	if (is_empty(node)) {
+		if (!invocation->host_name)
+			invocation->host_name = lower_case_host_name();
+		node = invocation->host_name;
+		source = "the host name";
+	}
+	if (!is_dns_subdomain(node)) {
+		error_set(err, FAILURE_INPUT, "%s \"%.253s\" is not a valid name for a node", source, node);
+		return fail_advising(err, "Pass --node");
+	}
+	invocation->session.node = node;
+	invocation->report.node = node;
+	return 0;
+}
+
+void invocation_name_node(struct invocation *invocation)
+{
+	struct error ignored = {0};
+
+	invocation_find_node(invocation, &ignored);
+}
+
+int invocation_connect(struct invocation *invocation, struct error *err)
+{
+	if (invocation_find_node(invocation, err) < 0)
+		return -1;
+	if (session_connect(&invocation->session, err) < 0)
+		return -1;
+	return session_default_namespace(&invocation->session, err);
+}
+
+static bool is_same_directory(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	if (stat(a, &first) < 0 || stat(b, &second) < 0)
+		return false;
+	return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+int invocation_pod(struct invocation *invocation, char **pod, struct error *err)
+{
+	if (invocation->arguments.count == 0)
+		return 0;
+
+	const char *typed = invocation->arguments.items[0];
+	const char *file = basename(typed);
+	AUTO_FREE char *directory = xformat("%.*s", (int)(file - typed), typed);
+	AUTO_FREE char *name = xstrdup(file);
+
+	if (has_suffix(name, ".yaml"))
+		*strrchr(name, '.') = '\0';
+	if (!is_static_pod_name(name)) {
+		error_set(err, FAILURE_INPUT,
+		          "\"%.200s\" is neither a static pod's name nor its manifest's path", typed);
+		return fail_advising(err, "'%s' lists the static pods",
+		                     our_command(&invocation->layout, "status").text);
+	}
+	/* A copy elsewhere must not be mistaken for the live manifest of the same name. */
+	if (!is_empty(directory) && !is_same_directory(directory, invocation->layout.manifest_dir)) {
+		error_set(err, FAILURE_INPUT, "%.200s is not in the manifest directory, %s", typed,
+		          invocation->layout.manifest_dir);
+		return fail_advising(err, "Give the static pod's name, or pass --pod-manifest-dir");
+	}
+	if (*pod && !streq(*pod, name)) {
+		error_set(err, FAILURE_INPUT, "two static pods were named: %s and %s", *pod, name);
+		return fail_advising(err, "Name one");
+	}
+	string_replace(pod, name);
+	strings_add_once(&invocation->given, "pod");
+	return 0;
+}
+
+bool flag_given(const struct invocation *invocation, const char *name)
+{
+	return strings_contain(&invocation->given, name);
+}
+
+static int advise_help(const struct invocation *invocation, struct error *err)
+{
+	return fail_advising(err, "See 'installer-guard %s --help'", invocation->command->name);
+}
+
+int flag_require(const struct invocation *invocation, const char *name, struct error *err)
+{
+	if (flag_given(invocation, name))
+		return 0;
+	error_set(err, FAILURE_INPUT, "%s needs --%s", invocation->command->name, name);
+	return advise_help(invocation, err);
+}
+
+int flag_depends(const struct invocation *invocation, const char *name, const char *needed, struct error *err)
+{
+	if (!flag_given(invocation, name) || flag_given(invocation, needed))
+		return 0;
+	error_set(err, FAILURE_INPUT, "--%s needs --%s", name, needed);
+	return advise_help(invocation, err);
+}
+
+int flag_excludes(const struct invocation *invocation, const char *name, const char *const *others,
+                  struct error *err)
+{
+	if (!flag_given(invocation, name))
+		return 0;
+	for (const char *const *other = others; *other; other++) {
+		if (flag_given(invocation, *other)) {
+			error_set(err, FAILURE_INPUT, "--%s cannot be combined with --%s", name, *other);
+			return advise_help(invocation, err);
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,106 @@
+/* Groups of flags that several commands take, and what their values become. */
+#include "cli/shared_flags.h"
+
+#include "guard/model/names.h"
+
+#define DEFAULT_CONFIRMATION_BUDGET MINUTES(5)
+
+const struct flag guard_flags[] = {
+        {.name = "settle",
+         .type = FLAG_DURATION,
+         .placeholder = "DURATION",
+         .offset = offsetof(struct guard_options, settle),
+         .fallback = "30s",
+         .help = "How long the node must have been quiet."},
+        {.name = "min-wait",
+         .type = FLAG_DURATION,
+         .placeholder = "DURATION",
+         .offset = offsetof(struct guard_options, min_wait),
+         .fallback = "0",
+         .help = "Wait at least this long, even on a quiet node."},
+        {.group = ignore_pod_flags},
+        {0},
+};
+
+const struct flag ignore_pod_flags[] = {
+        {.name = "ignore-pod",
+         .type = FLAG_NAME,
+         .placeholder = "NAME",
+         .offset = offsetof(struct guard_options, ignored_pods),
+         .list = true,
+         .help = "Installer pods that you know to be dead."},
+        {0},
+};
+
+int guard_rules_from(struct invocation *invocation, const struct guard_options *options, int64_t revision,
+                     struct guard_rules *rules, struct error *err)
+{
+	const char *own_pod = text_or(getenv("POD_NAME"), NULL);
+	msec_t timeout = invocation->common.timeout;
+
+	invocation->report.revision = revision;
+	if (own_pod && !is_dns_subdomain(own_pod)) {
+		error_set(err, FAILURE_INPUT, "POD_NAME \"%.253s\" is not a valid name for a pod", own_pod);
+		return fail_advising(err, "Set it from metadata.name, or unset it");
+	}
+	if (options->min_wait > 0 && options->min_wait >= timeout) {
+		error_set(err, FAILURE_INPUT, "--min-wait=%s leaves no time within --timeout=%s",
+		          duration_text(options->min_wait).text, duration_text(timeout).text);
+		return fail_advising(err, "Pass a longer --timeout");
+	}
+	*rules = (struct guard_rules){
+	        .claim = {.revision = revision,
+	                  .in_pod = own_pod || !is_empty(getenv("KUBERNETES_SERVICE_HOST")),
+	                  .own_pod = own_pod,
+	                  .ignored = options->ignored_pods},
+	        .settle = options->settle,
+	        .min_wait = options->min_wait,
+	};
+	return 0;
+}
+
+const struct flag confirmation_flags[] = {
+        {.name = "wait-ready",
+         .type = FLAG_DURATION,
+         .placeholder = "DURATION",
+         .offset = offsetof(struct confirmation_options, wait_ready),
+         .implied = "5m",
+         .help = "Then wait until the new pod is ready, for 5m unless a duration is given."},
+        {.group = ready_for_flags},
+        {0},
+};
+
+const struct flag ready_for_flags[] = {
+        {.name = "ready-for",
+         .type = FLAG_DURATION,
+         .placeholder = "DURATION",
+         .offset = offsetof(struct confirmation_options, ready_for),
+         .fallback = "10s",
+         .help = "How long the static pod must stay Healthy, with no restart, to count as ready."},
+        {0},
+};
+
+struct confirmation confirmation_from(struct invocation *invocation,
+                                      const struct confirmation_options *options)
+{
+	struct confirmation confirmation = {.budget = options->wait_ready, .ready_for = options->ready_for};
+
+	if (confirmation.budget == NOT_GIVEN)
+		confirmation.budget = DEFAULT_CONFIRMATION_BUDGET;
+	if (confirmation.budget <= confirmation.ready_for)
+		report_warning(
+		        &invocation->report,
+		        "--wait-ready=%s leaves no time for --ready-for=%s, so no pod can be confirmed",
+		        duration_text(confirmation.budget).text, duration_text(confirmation.ready_for).text);
+	return confirmation;
+}
+
+const struct flag manifests_lock_flags[] = {
+        {.name = "pod-manifests-lock-file",
+         .type = FLAG_FILE,
+         .placeholder = "FILE",
+         .offset = 0,
+         .may_be_empty = true,
+         .help = "The lock that the startup monitor shares. It is taken as well as our own."},
+        {0},
+};

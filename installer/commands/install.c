@@ -1,0 +1,311 @@
+/* installer-guard install: puts a revision on disk and makes it live. */
+#include "guard/job/install.h"
+#include "cli/output.h"
+#include "cli/shared_flags.h"
+#include "guard/base/diff.h"
+#include "guard/base/file.h"
+#include "guard/base/limits.h"
+#include "guard/model/names.h"
+
+struct install_options {
+	int64_t revision;
+	char *pod;
+	struct object_names revisioned;
+	char *cert_dir;
+	struct object_names certs;
+	char *manifest;
+	bool offline;
+	bool allow_downgrade;
+	struct guard_options guard;
+	char *lock_file;
+	char *require_healthy;
+	int64_t min_healthy;
+	struct confirmation_options confirmation;
+	char *rollback;
+	char *manifests_lock_file;
+};
+
+#define OPTION(member) offsetof(struct install_options, member)
+
+static const struct flag flags[] = {
+        {.name = "revision",
+         .type = FLAG_NUMBER,
+         .placeholder = "N",
+         .offset = OPTION(revision),
+         .help = "The revision to install."},
+        {.name = "pod",
+         .type = FLAG_STATIC_POD,
+         .placeholder = "NAME",
+         .offset = OPTION(pod),
+         .help = "The static pod. Its manifest is NAME.yaml, from the ConfigMap NAME-<revision>. With --manifest, the default is the file's name."},
+        {.name = "configmaps",
+         .type = FLAG_NAME,
+         .placeholder = "NAME",
+         .offset = OPTION(revisioned.configmaps),
+         .list = true,
+         .help = "ConfigMaps of the revision, each named NAME-<revision>."},
+        {.name = "optional-configmaps",
+         .type = FLAG_NAME,
+         .placeholder = "NAME",
+         .offset = OPTION(revisioned.optional_configmaps),
+         .list = true,
+         .help = "Likewise, but they may be absent."},
+        {.name = "secrets",
+         .type = FLAG_NAME,
+         .placeholder = "NAME",
+         .offset = OPTION(revisioned.secrets),
+         .list = true,
+         .help = "Secrets of the revision, each named NAME-<revision>."},
+        {.name = "optional-secrets",
+         .type = FLAG_NAME,
+         .placeholder = "NAME",
+         .offset = OPTION(revisioned.optional_secrets),
+         .list = true,
+         .help = "Likewise, but they may be absent."},
+        {.name = "cert-dir",
+         .type = FLAG_DIRECTORY,
+         .placeholder = "DIR",
+         .offset = OPTION(cert_dir),
+         .may_be_empty = true,
+         .help = "Where the objects that all revisions share go. Without it, they are not installed."},
+        {.name = "cert-configmaps",
+         .type = FLAG_NAME,
+         .placeholder = "NAME",
+         .offset = OPTION(certs.configmaps),
+         .list = true,
+         .help = "ConfigMaps for --cert-dir."},
+        {.name = "optional-cert-configmaps",
+         .type = FLAG_NAME,
+         .placeholder = "NAME",
+         .offset = OPTION(certs.optional_configmaps),
+         .list = true,
+         .help = "Likewise, but they may be absent."},
+        {.name = "cert-secrets",
+         .type = FLAG_NAME,
+         .placeholder = "NAME",
+         .offset = OPTION(certs.secrets),
+         .list = true,
+         .help = "Secrets for --cert-dir."},
+        {.name = "optional-cert-secrets",
+         .type = FLAG_NAME,
+         .placeholder = "NAME",
+         .offset = OPTION(certs.optional_secrets),
+         .list = true,
+         .help = "Likewise, but they may be absent."},
+        {.name = "manifest",
+         .type = FLAG_FILE,
+         .placeholder = "FILE",
+         .offset = OPTION(manifest),
+         .help = "Install this plain manifest as the next revision, byte for byte. '-' is standard input."},
+        {.name = "offline",
+         .type = FLAG_SWITCH,
+         .offset = OPTION(offline),
+         .help = "With --manifest: skip the checks that need the API server."},
+        {.name = "allow-downgrade",
+         .type = FLAG_SWITCH,
+         .offset = OPTION(allow_downgrade),
+         .help = "Go on although a newer revision exists."},
+        {.group = guard_flags, .offset = OPTION(guard)},
+        {.name = "lock-file",
+         .type = FLAG_FILE,
+         .placeholder = "FILE",
+         .offset = OPTION(lock_file),
+         .help = "One more lock to take for the commit, to exclude a 'wait -- COMMAND' that holds it."},
+        {.name = "require-healthy",
+         .type = FLAG_SELECTOR,
+         .placeholder = "SELECTOR",
+         .offset = OPTION(require_healthy),
+         .help = "Commit only while these pods, on any node, are Healthy. The pod being replaced is left out."},
+        {.name = "min-healthy",
+         .type = FLAG_NUMBER,
+         .placeholder = "N",
+         .offset = OPTION(min_healthy),
+         .help = "With --require-healthy: ask for N Healthy pods rather than all."},
+        {.group = confirmation_flags, .offset = OPTION(confirmation)},
+        {.name = "rollback",
+         .type = FLAG_TEXT,
+         .placeholder = "never|degraded|unconfirmed",
+         .offset = OPTION(rollback),
+         .fallback = "never",
+         .help = "Go back if the new pod is Degraded, or also if it is not confirmed in time. Implies --wait-ready."},
+        {.group = manifests_lock_flags, .offset = OPTION(manifests_lock_file)},
+        {0},
+};
+
+static int check_flags(const struct invocation *invocation, const struct claim *claim, struct error *err)
+{
+	const struct install_options *options = invocation->options;
+	bool goes_back = !streq(options->rollback, "never");
+
+	if (FLAG_EXCLUDES(invocation, err, "manifest", "revision", "configmaps", "secrets",
+	                  "optional-configmaps", "optional-secrets", "cert-dir", "cert-configmaps",
+	                  "cert-secrets", "optional-cert-configmaps", "optional-cert-secrets") < 0 ||
+	    flag_depends(invocation, "offline", "manifest", err) < 0 ||
+	    FLAG_EXCLUDES(invocation, err, "offline", "require-healthy", "wait-ready",
+	                  goes_back ? "rollback" : NULL) < 0 ||
+	    flag_depends(invocation, "min-healthy", "require-healthy", err) < 0 ||
+	    (!goes_back && flag_depends(invocation, "ready-for", "wait-ready", err) < 0))
+		return -1;
+	if (!options->manifest &&
+	    (flag_require(invocation, "revision", err) < 0 || flag_require(invocation, "pod", err) < 0))
+		return -1;
+	if (!goes_back || !claim->own_pod)
+		return 0;
+	error_set(
+	        err, FAILURE_INPUT,
+	        "--rollback is refused in an installer pod (POD_NAME is set): the operator would install the revision again without end");
+	return fail_advising(err, "Use --wait-ready alone");
+}
+
+static char *name_from_file(const char *path)
+{
+	char *name = xstrdup(basename(path)), *dot = strrchr(name, '.');
+
+	if (IS_ONE_OF(dot, ".yaml", ".yml", ".json"))
+		*dot = '\0';
+	return name;
+}
+
+static int read_plain_manifest(struct invocation *invocation, struct bundle *bundle, struct error *err)
+{
+	struct install_options *options = invocation->options;
+	AUTO(buffer_clear) struct buffer text = {0};
+	AUTO(strings_clear) struct strings unknown_keys = {0};
+	const char *file = input_name(options->manifest);
+	bool is_stream = IS_ONE_OF(options->manifest, "-", "/dev/stdin") ||
+	                 after_prefix(options->manifest, "/dev/fd/");
+
+	if (!options->pod)
+		options->pod = name_from_file(options->manifest);
+	if (!flag_given(invocation, "pod") && (is_stream || !is_static_pod_name(options->pod))) {
+		error_set(err, FAILURE_INPUT, "the static pod's name cannot be taken from %s", file);
+		return fail_advising(err, "Pass --pod");
+	}
+	if (file_read(options->manifest, LIMIT_OBJECT, &text, err) < 0)
+		return fail_advising(err, "Check --manifest");
+	if (bundle_read_plain(bundle, &text, &unknown_keys, err) < 0) {
+		error_prefix(err, "%s", file);
+		return fail_advising(err, "The live manifest is untouched; correct the file and run again");
+	}
+	ARRAY_FOREACH (key, unknown_keys)
+		report_warning(&invocation->report,
+		               "%s: %s is not a field that we know, and the kubelet may ignore it", file,
+		               *key);
+	return 0;
+}
+
+static void print_difference(struct invocation *invocation, const struct install *install)
+{
+	const struct install_options *options = invocation->options;
+	AUTO(strings_clear) struct strings lines = {0};
+
+	diff_lines(&install->replaced_text, &install->bundle.main_text, &lines);
+	if (invocation->json) {
+		json_put_strings(result_members(invocation), "diff", &lines);
+		return;
+	}
+	if (lines.count > 0) {
+		print_line(TONE_PLAIN, "--- %s/%s.yaml", install->layout->manifest_dir, install->source.pod);
+		print_line(TONE_PLAIN, "+++ %s", input_name(options->manifest));
+	}
+	ARRAY_FOREACH (line, lines)
+		print_line(**line == '+' ? TONE_GOOD : **line == '-' ? TONE_BAD : TONE_PLAIN, "%s", *line);
+}
+
+static void print_result(struct invocation *invocation, const struct install *install, int outcome,
+                         const struct error *err)
+{
+	const struct commit *commit = &install->commit;
+	bool planned = version_is_set(&commit->version), went_back = version_is_set(&install->rolled_back_to);
+	int64_t ours = planned ? commit->version.revision : install->source.revision;
+
+	if (invocation->json) {
+		struct json_writer *json = result_begin(invocation, install->state);
+
+		json_put_string(json, "pod", install->source.pod);
+		json_put_revision(json, "revision", went_back ? install->rolled_back_to.revision : ours);
+		if (went_back)
+			json_put_revision(json, "from_revision", ours);
+	}
+	/* The changes of a commit that failed did not all happen. */
+	if (!planned || (outcome < 0 && err->code == FAILURE_GENERAL))
+		return;
+	print_changes(invocation, install->source.pod, commit);
+	if (commit->dry_run && install_is_plain(install))
+		print_difference(invocation, install);
+}
+
+static int prepare(struct invocation *invocation, struct install *install, struct error *err)
+{
+	const struct install_options *options = invocation->options;
+
+	if (guard_rules_from(invocation, &options->guard, options->revision, &install->guard.rules, err) <
+	            0 ||
+	    check_flags(invocation, &install->guard.rules.claim, err) < 0 ||
+	    (options->manifest && read_plain_manifest(invocation, &install->bundle, err) < 0))
+		return -1;
+	install->guard.rules.claim.allow_downgrade = options->allow_downgrade;
+	install->confirmation = confirmation_from(invocation, &options->confirmation);
+	invocation->layout.lock_files[0] = options->manifests_lock_file;
+	if (!streq(options->lock_file, options->manifests_lock_file))
+		invocation->layout.lock_files[1] = options->lock_file;
+	install->source.pod = options->pod;
+	if (options->offline)
+		return invocation_find_node(invocation, err);
+	if (invocation_connect(invocation, err) < 0)
+		return -1;
+	/* A kubeadm admin's context says "default", where --require-healthy would find no peers. */
+	install->peer_namespace =
+	        options->manifest ? invocation->common.namespace : invocation->session.namespace;
+	return 0;
+}
+
+static int run(struct invocation *invocation, struct error *err)
+{
+	const struct install_options *options = invocation->options;
+	enum rollback_policy rollback = streq(options->rollback, "degraded")      ? ROLLBACK_DEGRADED
+	                                : streq(options->rollback, "unconfirmed") ? ROLLBACK_UNCONFIRMED
+	                                                                          : ROLLBACK_NEVER;
+	AUTO(install_clear)
+	struct install install = {
+	        .session = &invocation->session,
+	        .layout = &invocation->layout,
+	        .guard.session = &invocation->session,
+	        .source = {options->pod, options->revision, &options->revisioned,
+	                   options->cert_dir ? &options->certs : NULL},
+	        .cert_dir = options->cert_dir,
+	        .peers = options->require_healthy,
+	        .min_healthy = options->min_healthy,
+	        .wait_ready = options->confirmation.wait_ready >= 0 || rollback != ROLLBACK_NEVER,
+	        .rollback = rollback,
+	};
+	int outcome = prepare(invocation, &install, err) < 0 ? -1 : install_run(&install, err);
+
+	print_result(invocation, &install, outcome, err);
+	return outcome;
+}
+
+static const struct example examples[] = {
+        {.purpose = "Install an operator's revision",
+         .command =
+                 "installer-guard install -n openshift-etcd --pod etcd-pod --revision 7 --configmaps etcd-pod"},
+        {.purpose = "See how a plain manifest would differ",
+         .command = "installer-guard install --manifest ./etcd.yaml --dry-run"},
+        {.purpose = "Change etcd while its peers are well, and go back if it crashes",
+         .command =
+                 "installer-guard install --manifest ./etcd.yaml --require-healthy component=etcd --rollback degraded"},
+        {0},
+};
+
+const struct command install_command = {
+        .name = "install",
+        .alias = "installer",
+        .summary = "Wait, then put a revision on disk and make it live",
+        .description =
+                "Waits as 'wait' does, fetches and validates the revision, and commits it so that no crash or race can damage the node. A rerun restarts nothing and repairs what is damaged. It takes the arguments of OpenShift's Go installer, and answers to the name 'installer' too.",
+        .examples = examples,
+        .flags = flags,
+        .options_size = sizeof(struct install_options),
+        .has_dry_run = true,
+        .run = run,
+};
