@@ -7,6 +7,7 @@
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
 #include "guard/codec/document.h"
+#include "guard/kube/kubeconfig.h"
 
 #define SERVICE_ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount"
 
@@ -33,6 +34,12 @@ void kube_config_clear(struct kube_config *config)
 	*config = (struct kube_config){0};
 }
 
+/* A file that we may not look at is not missing: reading it gives the better error. */
+static bool is_missing(const char *path)
+{
+	return access(path, F_OK) < 0 && errno == ENOENT;
+}
+
 static int add_file(struct kubeconfig_files *files, const char *path, bool may_be_empty, struct error *err)
 {
 	AUTO(buffer_clear) struct buffer text = {0};
@@ -41,8 +48,11 @@ static int add_file(struct kubeconfig_files *files, const char *path, bool may_b
 
 	if (file_read(path, LIMIT_OBJECT, &text, err) < 0)
 		return fail_within(err, "kubeconfig");
-	if (document_parse(&text, &document, &syntax, err) < 0)
-		return syntax.empty && may_be_empty ? 0 : fail_within(err, "kubeconfig %s", path);
+	if (document_parse(&text, &document, &syntax, err) < 0) {
+		if (syntax.empty && may_be_empty)
+			return 0;
+		return fail_within(err, "kubeconfig %s", path);
+	}
 	ARRAY_APPEND(*files, (struct kubeconfig_file){.path = xstrdup(path), .document = document});
 	return 0;
 }
@@ -53,23 +63,35 @@ static int add_listed_files(struct kubeconfig_files *files, const char *list, st
 	AUTO_FREE char *copy = xstrdup(list);
 	char *rest = copy;
 
-	for (const char *path; (path = strsep(&rest, ":"));) {
-		bool absent = access(path, F_OK) < 0 && errno == ENOENT;
+	while (rest) {
+		const char *path = strsep(&rest, ":");
 
-		if (!absent && add_file(files, path, true, err) < 0)
+		if (is_missing(path))
+			continue;
+		if (add_file(files, path, true, err) < 0)
 			return -1;
 	}
-	return files->count > 0
-	               ? 0
-	               : fail(err, FAILURE_INPUT, "every file in KUBECONFIG=%s is missing or empty", list);
+	if (files->count == 0)
+		return fail(err, FAILURE_INPUT, "every file in KUBECONFIG=%s is missing or empty", list);
+	return 0;
 }
 
-static void use_service_account(const char *host, const char *port, struct kube_config *config)
+static bool in_pod(void)
 {
-	bool ipv6 = strchr(host, ':') && host[0] != '[';
+	return !is_empty(getenv("KUBERNETES_SERVICE_HOST"));
+}
+
+static void use_service_account(struct kube_config *config)
+{
+	const char *host = text_or(getenv("KUBERNETES_SERVICE_HOST"), "");
+	const char *port = text_or(getenv("KUBERNETES_SERVICE_PORT"), "443");
+	bool bare_ipv6 = strchr(host, ':') && host[0] != '[';
 
 	config->origin = "the pod's service account";
-	config->server = arena_format(&config->arena, ipv6 ? "https://[%s]:%s" : "https://%s:%s", host, port);
+	if (bare_ipv6)
+		config->server = arena_format(&config->arena, "https://[%s]:%s", host, port);
+	else
+		config->server = arena_format(&config->arena, "https://%s:%s", host, port);
 	config->authority.file = SERVICE_ACCOUNT "/ca.crt";
 	config->token_file = SERVICE_ACCOUNT "/token";
 }
@@ -79,8 +101,7 @@ static int default_to_pods_namespace(struct kube_config *config, struct error *e
 {
 	AUTO(buffer_clear) struct buffer namespace = {0};
 
-	if (config->namespace || is_empty(getenv("KUBERNETES_SERVICE_HOST")) ||
-	    access(SERVICE_ACCOUNT "/namespace", F_OK) < 0)
+	if (config->namespace || !in_pod() || access(SERVICE_ACCOUNT "/namespace", F_OK) < 0)
 		return 0;
 	if (file_read(SERVICE_ACCOUNT "/namespace", LIMIT_CREDENTIAL, &namespace, err) < 0)
 		return -1;
@@ -93,7 +114,7 @@ static int add_home_file(struct kubeconfig_files *files, struct error *err)
 {
 	AUTO_FREE char *path = xformat("%s/.kube/config", text_or(getenv("HOME"), "~"));
 
-	if (access(path, F_OK) == 0 || errno != ENOENT)
+	if (!is_missing(path))
 		return add_file(files, path, false, err);
 	error_set(err, FAILURE_INPUT,
 	          "no credentials: KUBECONFIG is not set, there is no service account, and %s does not exist",
@@ -101,47 +122,58 @@ static int add_home_file(struct kubeconfig_files *files, struct error *err)
 	return fail_advising(err, "Pass --kubeconfig FILE");
 }
 
-static int find(const char *path, const char *context, struct kube_config *config, struct error *err)
+static int find_credentials(const char *path, const char *context, struct kube_config *config,
+                            struct error *err)
 {
 	AUTO(files_clear) struct kubeconfig_files files = {0};
 	const char *list = getenv("KUBECONFIG");
-	const char *host = getenv("KUBERNETES_SERVICE_HOST"), *port = getenv("KUBERNETES_SERVICE_PORT");
-	int result;
 
-	if (!path && !context && is_empty(list) && !is_empty(host) &&
-	    access(SERVICE_ACCOUNT "/token", F_OK) == 0) {
-		use_service_account(host, text_or(port, "443"), config);
+	if (path) {
+		if (add_file(&files, path, false, err) < 0)
+			return -1;
+	} else if (!is_empty(list)) {
+		if (add_listed_files(&files, list, err) < 0)
+			return -1;
+	} else if (!context && in_pod() && access(SERVICE_ACCOUNT "/token", F_OK) == 0) {
+		use_service_account(config);
 		return 0;
+	} else if (add_home_file(&files, err) < 0) {
+		return -1;
 	}
-	if (path)
-		result = add_file(&files, path, false, err);
-	else if (!is_empty(list))
-		result = add_listed_files(&files, list, err);
-	else
-		result = add_home_file(&files, err);
-	return result < 0 ? -1 : kubeconfig_resolve(files.items, files.count, context, config, err);
+	return kubeconfig_resolve(files.items, files.count, context, config, err);
 }
 
-static int check_readable(const struct pem *pem, const char *what, struct error *err)
+/* libcurl would find out only at the first request, and would not say which key named the file. */
+static int check_pem_files(const struct kube_config *config, struct error *err)
 {
-	if (!pem->file || access(pem->file, R_OK) == 0)
-		return 0;
-	return fail_errno(err, FAILURE_INPUT, "cannot read the %s %s", what, pem->file);
+	const struct {
+		const char *key;
+		const char *path;
+	} files[] = {
+	        {.key = "certificate-authority", .path = config->authority.file},
+	        {.key = "client-certificate", .path = config->certificate.file},
+	        {.key = "client-key", .path = config->key.file},
+	};
+
+	for (size_t i = 0; i < LENGTH_OF(files); i++) {
+		if (!files[i].path || access(files[i].path, R_OK) == 0)
+			continue;
+		error_set_errno(err, FAILURE_INPUT, "cannot read the %s %s", files[i].key, files[i].path);
+		error_prefix(err, "%s", config->origin);
+		return fail_advising(err, "A relative path starts at the kubeconfig's directory");
+	}
+	return 0;
 }
 
 int kube_config_load(const char *path, const char *context, struct kube_config *config, struct error *err)
 {
 	AUTO(kube_config_clear) struct kube_config loaded = {0};
 
-	if (find(path, context, &loaded, err) < 0 || default_to_pods_namespace(&loaded, err) < 0)
+	if (find_credentials(path, context, &loaded, err) < 0 || default_to_pods_namespace(&loaded, err) < 0)
 		return fail_advising(
 		        err, "Correct it, or choose other credentials with --kubeconfig or --context");
-	if (check_readable(&loaded.authority, "certificate-authority", err) < 0 ||
-	    check_readable(&loaded.certificate, "client-certificate", err) < 0 ||
-	    check_readable(&loaded.key, "client-key", err) < 0) {
-		error_prefix(err, "%s", loaded.origin);
-		return fail_advising(err, "A relative path starts at the kubeconfig's directory");
-	}
+	if (check_pem_files(&loaded, err) < 0)
+		return -1;
 	*config = TAKE(loaded);
 	return 0;
 }

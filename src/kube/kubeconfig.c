@@ -1,4 +1,5 @@
-#include "guard/kube/config.h"
+/* Follows a context of a kubeconfig to its cluster and its user, and reads those as client-go does. */
+#include "guard/kube/kubeconfig.h"
 
 #include "guard/base/file.h"
 #include "guard/codec/crypto.h"
@@ -6,12 +7,17 @@
 
 /* A context, a cluster or a user. */
 struct section {
-	const char *kind, *list, *name;
+	const char *kind; /* such as "user" */
+	const char *list; /* such as "users" */
+	const char *name;
+	/* Set by find_section(). */
 	const char *path; /* of the file that defines it */
 	const struct value *body;
+
 	struct reader in;
 };
 
+/* Looks for the section in one file. `others` receives the names that it has instead. */
 static int find_in_file(const struct kubeconfig_file *file, struct section *section, struct strings *others,
                         struct error *err)
 {
@@ -19,7 +25,7 @@ static int find_in_file(const struct kubeconfig_file *file, struct section *sect
 		const char *name = value_text(entry, "name");
 
 		if (!streq(name, section->name)) {
-			strings_add(others, name ?: "");
+			strings_add(others, text_or(name, ""));
 			continue;
 		}
 		if (section->path)
@@ -48,13 +54,17 @@ static int find_section(const struct kubeconfig_file *files, size_t count, struc
 	            text_or(known.data, "none"));
 }
 
+/* A relative path starts at the directory of the file that holds it. Gives NULL for NULL. */
 static const char *resolve_path(struct section *section, const char *path)
 {
-	AUTO_FREE char *resolved = path ? path_beside(section->path, path) : NULL;
+	if (!path)
+		return NULL;
 
+	AUTO_FREE char *resolved = path_beside(section->path, path);
 	return arena_strdup(section->in.arena, resolved);
 }
 
+/* Reads `key`, which names a file, or `key`-data. */
 static int read_pem(struct section *section, const char *key, struct pem *pem, struct error *err)
 {
 	AUTO_FREE char *data_key = xformat("%s-data", key);
@@ -66,12 +76,16 @@ static int read_pem(struct section *section, const char *key, struct pem *pem, s
 		return 0;
 	if (pem->file)
 		return fail(err, FAILURE_INPUT, "it has both %s and %s", key, data_key);
-	if (!base64_decode(encoded, &decoded) || !strstr(decoded.data, "-----BEGIN "))
-		return fail(err, FAILURE_INPUT, "line %u: %s is not PEM in base64%s",
-		            value_get(section->body, data_key)->line, data_key,
-		            strstr(encoded, "OMITTED") || strstr(encoded, "REDACTED")
-		                    ? " (kubectl config view leaves it out without --raw)"
-		                    : "");
+	if (!base64_decode(encoded, &decoded) || !strstr(decoded.data, "-----BEGIN ")) {
+		unsigned line = value_get(section->body, data_key)->line;
+
+		if (strstr(encoded, "OMITTED") || strstr(encoded, "REDACTED"))
+			return fail(
+			        err, FAILURE_INPUT,
+			        "line %u: %s is not PEM in base64 (kubectl config view leaves it out without --raw)",
+			        line, data_key);
+		return fail(err, FAILURE_INPUT, "line %u: %s is not PEM in base64", line, data_key);
+	}
 	pem->data = arena_strdup(section->in.arena, decoded.data);
 	return 0;
 }
@@ -86,7 +100,7 @@ static int read_cluster(struct section *cluster, struct kube_config *config, str
 		return -1;
 	if (!config->server)
 		return fail(err, FAILURE_INPUT, "it has no server");
-	if (config->insecure && (config->authority.file || config->authority.data))
+	if (config->insecure && pem_is_set(&config->authority))
 		return fail(err, FAILURE_INPUT,
 		            "it has both a certificate-authority and insecure-skip-tls-verify");
 	VALUE_FOREACH (entry, read_array(&cluster->in, cluster->body, "extensions", VALUE_OBJECT)) {
@@ -123,8 +137,8 @@ static int read_exec(struct section *user, const struct value *exec, struct exec
 	        "apiVersion",         "command", "args", "env", "installHint", "interactiveMode",
 	        "provideClusterInfo", NULL};
 	struct reader *in = &user->in;
-	const char *command = read_string(in, exec, "command"),
-	           *mode = read_string(in, exec, "interactiveMode");
+	const char *command = read_string(in, exec, "command");
+	const char *mode = read_string(in, exec, "interactiveMode");
 
 	plugin->api_version = read_string(in, exec, "apiVersion");
 	if (!command)
@@ -133,22 +147,32 @@ static int read_exec(struct section *user, const struct value *exec, struct exec
 	               "client.authentication.k8s.io/v1beta1"))
 		return fail(err, FAILURE_INPUT,
 		            "line %u: exec's apiVersion is \"%.60s\", not client.authentication.k8s.io/v1",
-		            exec->line, plugin->api_version ?: "");
-	if (mode && !IS_ONE_OF(mode, "Never", "IfAvailable", "Always"))
+		            exec->line, text_or(plugin->api_version, ""));
+	if (!mode || streq(mode, "IfAvailable"))
+		plugin->interactive = INTERACTIVE_IF_AVAILABLE;
+	else if (streq(mode, "Never"))
+		plugin->interactive = INTERACTIVE_NEVER;
+	else if (streq(mode, "Always"))
+		plugin->interactive = INTERACTIVE_ALWAYS;
+	else
 		return fail(err, FAILURE_INPUT,
 		            "line %u: exec's interactiveMode must be Never, IfAvailable or Always",
 		            exec->line);
-	plugin->interactive = streq(mode, "Never")    ? INTERACTIVE_NEVER
-	                      : streq(mode, "Always") ? INTERACTIVE_ALWAYS
-	                                              : INTERACTIVE_IF_AVAILABLE;
-	plugin->command = strchr(command, '/') ? resolve_path(user, command) : command;
+
+	/* A bare name is looked up in PATH. */
+	plugin->command = command;
+	if (strchr(command, '/'))
+		plugin->command = resolve_path(user, command);
 	plugin->install_hint = read_string(in, exec, "installHint");
 	plugin->wants_cluster = read_bool(in, exec, "provideClusterInfo");
 	VALUE_FOREACH (argument, read_array(in, exec, "args", VALUE_STRING))
 		strings_add(&plugin->arguments, argument->text);
-	VALUE_FOREACH (variable, read_array(in, exec, "env", VALUE_OBJECT))
-		ARRAY_APPEND(plugin->environment, xformat("%s=%s", read_string(in, variable, "name") ?: "",
-		                                          read_string(in, variable, "value") ?: ""));
+	VALUE_FOREACH (variable, read_array(in, exec, "env", VALUE_OBJECT)) {
+		const char *name = text_or(read_string(in, variable, "name"), "");
+		const char *value = text_or(read_string(in, variable, "value"), "");
+
+		ARRAY_APPEND(plugin->environment, xformat("%s=%s", name, value));
+	}
 	return refuse_other_keys(exec, supported, err);
 }
 
@@ -167,13 +191,15 @@ static int read_user(struct section *user, struct kube_config *config, struct er
 
 	config->token = read_string(&user->in, user->body, "token");
 	config->token_file = resolve_path(user, read_string(&user->in, user->body, "tokenFile"));
-	if (refuse_other_keys(user->body, supported, err) < 0 ||
-	    read_pem(user, "client-certificate", &config->certificate, err) < 0 ||
-	    read_pem(user, "client-key", &config->key, err) < 0)
+	if (refuse_other_keys(user->body, supported, err) < 0)
+		return -1;
+	if (read_pem(user, "client-certificate", &config->certificate, err) < 0)
+		return -1;
+	if (read_pem(user, "client-key", &config->key, err) < 0)
 		return -1;
 
-	bool has_certificate = config->certificate.file || config->certificate.data;
-	if (has_certificate != (config->key.file || config->key.data))
+	bool has_certificate = pem_is_set(&config->certificate);
+	if (has_certificate != pem_is_set(&config->key))
 		return fail(err, FAILURE_INPUT,
 		            "it needs both a client-certificate and a client-key, but has only one");
 	/* As in kubectl, credentials in the file win over a plugin. */
@@ -182,11 +208,24 @@ static int read_user(struct section *user, struct kube_config *config, struct er
 	return read_exec(user, exec, &config->exec, err);
 }
 
-static int finish_section(const struct section *section, int result, struct error *err)
+typedef int section_reader(struct section *section, struct kube_config *config, struct error *err);
+
+static int fail_in_section(const struct section *section, struct error *err)
 {
-	if (reader_finish(&section->in, err) == 0 && result == 0)
-		return 0;
 	return fail_within(err, "kubeconfig %s: %s \"%.200s\"", section->path, section->kind, section->name);
+}
+
+static int load_section(const struct kubeconfig_file *files, size_t count, struct section *section,
+                        section_reader *read_section, struct kube_config *config, struct error *err)
+{
+	if (find_section(files, count, section, err) < 0)
+		return -1;
+
+	int result = read_section(section, config, err);
+	/* A field of the wrong type reads as absent, so it is the cause of any other complaint. */
+	if (reader_finish(&section->in, err) < 0 || result < 0)
+		return fail_in_section(section, err);
+	return 0;
 }
 
 int kubeconfig_resolve(const struct kubeconfig_file *files, size_t count, const char *context_name,
@@ -212,14 +251,14 @@ int kubeconfig_resolve(const struct kubeconfig_file *files, size_t count, const 
 		return -1;
 	config->origin = arena_format(&config->arena, "context \"%s\" of %s", context.name, context.path);
 	config->namespace = read_string(&context.in, context.body, "namespace");
-	cluster.name = read_string(&context.in, context.body, "cluster") ?: "";
+	cluster.name = text_or(read_string(&context.in, context.body, "cluster"), "");
 	user.name = read_string(&context.in, context.body, "user");
-	if (finish_section(&context, 0, err) < 0 || find_section(files, count, &cluster, err) < 0 ||
-	    finish_section(&cluster, read_cluster(&cluster, config, err), err) < 0)
+	if (reader_finish(&context.in, err) < 0)
+		return fail_in_section(&context, err);
+
+	if (load_section(files, count, &cluster, read_cluster, config, err) < 0)
 		return -1;
 	if (!user.name)
 		return 0;
-	return find_section(files, count, &user, err) < 0
-	               ? -1
-	               : finish_section(&user, read_user(&user, config, err), err);
+	return load_section(files, count, &user, read_user, config, err);
 }

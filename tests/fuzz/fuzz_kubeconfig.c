@@ -1,7 +1,7 @@
 /* Merging kubeconfigs, one for each document of the input. No file is opened and no plugin is run. */
 #include "guard/base/file.h"
 #include "guard/codec/document.h"
-#include "guard/kube/config.h"
+#include "guard/kube/kubeconfig.h"
 #include "support.h"
 
 enum {

@@ -8,39 +8,56 @@ struct pem {
 	const char *file, *data;
 };
 
+/* Whether a credential plugin may use the terminal. */
+enum interactive_mode {
+	INTERACTIVE_IF_AVAILABLE,
+	INTERACTIVE_NEVER,
+	INTERACTIVE_ALWAYS
+};
+
+/* A program that prints credentials: a kubeconfig's user.exec. */
 struct exec_plugin {
 	const char *command; /* NULL if there is no plugin */
-	const char *api_version, *install_hint;
-	struct strings arguments, environment;
-	enum {
-		INTERACTIVE_IF_AVAILABLE,
-		INTERACTIVE_NEVER,
-		INTERACTIVE_ALWAYS
-	} interactive;
-	bool wants_cluster;
-	struct buffer cluster_extension; /* JSON */
+	const char *api_version;
+	const char *install_hint;
+	struct strings arguments;
+	struct strings environment; /* each NAME=value */
+	enum interactive_mode interactive;
+	bool wants_cluster;              /* provideClusterInfo */
+	struct buffer cluster_extension; /* JSON, which the plugin is given with the cluster */
 };
 
+/* Absent strings are NULL. */
 struct kube_config {
-	struct arena arena;
-	const char *origin; /* for messages */
-	const char *server, *tls_server_name, *proxy_url;
-	bool insecure;
-	struct pem authority, certificate, key;
-	const char *token, *token_file;
-	struct exec_plugin exec;
+	struct arena arena; /* holds the strings */
+	const char *origin; /* where all this came from, for messages */
 	const char *namespace;
+
+	/* The cluster. */
+	const char *server;
+	const char *tls_server_name;
+	const char *proxy_url;
+	struct pem authority;
+	bool insecure;
+
+	/* The user. */
+	struct pem certificate;
+	struct pem key;
+	const char *token;
+	const char *token_file;
+	struct exec_plugin exec;
 };
 
-/* Reads `path` or, for NULL: the files in KUBECONFIG, else the pod's service account, else ~/.kube/config. */
+/*
+ * Reads `path` or, for NULL: the files in KUBECONFIG, else the pod's service account, else ~/.kube/config.
+ * A `context` of NULL is the current one. `config` is written only on success.
+ */
 int kube_config_load(const char *path, const char *context, struct kube_config *config, struct error *err);
+/* Frees what it holds, and leaves it zero. */
 void kube_config_clear(struct kube_config *config);
 
-struct kubeconfig_file {
-	char *path;
-	struct document document;
-};
-
-/* Picks a context from merged files, of which the first to define a name wins. Opens no file. */
-int kubeconfig_resolve(const struct kubeconfig_file *files, size_t count, const char *context,
-                       struct kube_config *config, struct error *err);
+/* Whether there is a file or inline data. */
+static inline bool pem_is_set(const struct pem *pem)
+{
+	return pem->file || pem->data;
+}
