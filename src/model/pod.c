@@ -1,11 +1,19 @@
+/* Questions about a pod, and phrases that describe it. pod_parse.c builds one. */
 #include "guard/model/pod.h"
+
+enum {
+	LONGEST_MESSAGE = 240 /* bytes of a pod's own text in one of our messages */
+};
 
 void pod_free(struct pod **pod)
 {
-	struct pod *freed = TAKE(*pod);
+	if (!*pod)
+		return;
 
-	if (freed)
-		arena_clear(&(struct arena){freed->arena.newest}); /* the pod lives in its own arena */
+	/* The pod lives in its own arena, so the arena must be copied out before it is freed. */
+	struct arena arena = (*pod)->arena;
+	*pod = NULL;
+	arena_clear(&arena);
 }
 
 const char *phase_name(enum phase phase)
@@ -64,31 +72,63 @@ int64_t pod_restarts(const struct pod *pod, bool with_init)
 
 void describe_container(const struct container *container, struct buffer *out)
 {
-	static const char *const kinds[] = {
-	        [CONTAINER_INIT] = "init ", [CONTAINER_REGULAR] = "", [CONTAINER_EPHEMERAL] = "ephemeral "};
+	if (container->sidecar)
+		buffer_puts(out, "sidecar ");
+	else if (container->kind == CONTAINER_INIT)
+		buffer_puts(out, "init ");
+	else if (container->kind == CONTAINER_EPHEMERAL)
+		buffer_puts(out, "ephemeral ");
+	buffer_printf(out, "container %.63s", container->name);
+}
 
-	buffer_printf(out, "%scontainer %.63s", kinds[container->kind], container->name);
+static size_t size_without_trailing_space(const char *text)
+{
+	size_t size = strlen(text_or(text, ""));
+
+	while (size > 0 && strchr(" \r\n", text[size - 1]))
+		size--;
+	return size;
+}
+
+static bool continues_utf8_character(char byte)
+{
+	return (byte & 0xc0) == 0x80;
 }
 
 void describe_cause(const char *reason, const char *message, struct buffer *out)
 {
-	enum {
-		LONGEST_MESSAGE = 240
-	};
-	size_t size = message ? strlen(message) : 0;
+	size_t size = size_without_trailing_space(message);
 
 	if (reason)
 		buffer_printf(out, " (%.63s)", reason);
-	while (size > 0 && strchr(" \r\n", message[size - 1]))
-		size--;
 	if (size == 0)
 		return;
+	if (size <= LONGEST_MESSAGE) {
+		buffer_printf(out, ": %.*s", (int)size, message);
+		return;
+	}
 
-	bool cut = size > LONGEST_MESSAGE;
-	if (cut) /* but not inside a UTF-8 character */
-		for (size = LONGEST_MESSAGE; size > 0 && (message[size] & 0xc0) == 0x80;)
-			size--;
-	buffer_printf(out, ": %.*s%s", (int)size, message, cut ? "..." : "");
+	size = LONGEST_MESSAGE;
+	while (size > 0 && continues_utf8_character(message[size]))
+		size--;
+	buffer_printf(out, ": %.*s...", (int)size, message);
+}
+
+void describe_container_cause(const struct cause *cause, struct buffer *out)
+{
+	size_t size = size_without_trailing_space(cause->message);
+
+	if (size <= LONGEST_MESSAGE) {
+		describe_cause(cause->reason, cause->message, out);
+		return;
+	}
+
+	const char *end = cause->message + size;
+	const char *start = end - LONGEST_MESSAGE;
+	while (start < end && continues_utf8_character(*start))
+		start++;
+	describe_cause(cause->reason, NULL, out);
+	buffer_printf(out, ": ...%.*s", (int)(end - start), start);
 }
 
 void describe_phase(const struct pod *pod, struct buffer *out)

@@ -1,3 +1,7 @@
+/*
+ * Builds a `struct pod` from a Pod in JSON or YAML. The read_*() functions note a field of the wrong type and
+ * go on, so pod_parse() checks for one only once, at its end.
+ */
 #include "guard/model/pod.h"
 
 #include "guard/base/limits.h"
@@ -7,13 +11,15 @@ struct pod_reader {
 	struct pod *pod;
 };
 
-/* Makes room in the pod's arena for `most` items. */
+/* A pod's arrays never grow: RESERVE makes room in its arena for `most` items, and PUSH is the next one. */
 #define RESERVE(reader, array, most)                                                                         \
 	((array).items = arena_alloc((reader)->in.arena, most, sizeof *(array).items))
 #define PUSH(array) ((array).items[(array).count++])
 
+/* Where each kind of container is in the spec, and in the status. */
 static const struct {
-	const char *declared, *reported;
+	const char *declared;
+	const char *reported;
 } container_keys[] = {
         [CONTAINER_INIT] = {"initContainers", "initContainerStatuses"},
         [CONTAINER_REGULAR] = {"containers", "containerStatuses"},
@@ -26,7 +32,7 @@ static const struct value *read_objects(struct pod_reader *reader, const struct 
 	return read_array(&reader->in, parent, key, VALUE_OBJECT);
 }
 
-/* A time at which something happened to the pod. */
+/* Reads a time at which something happened to the pod, and keeps `newest_timestamp` up to date. */
 static msec_t read_activity(struct pod_reader *reader, const struct value *parent, const char *key)
 {
 	msec_t time = read_timestamp(&reader->in, parent, key);
@@ -39,7 +45,8 @@ static void read_annotations(struct pod_reader *reader, const struct value *all)
 {
 	struct annotations *known = &reader->pod->annotations;
 	const struct {
-		const char *key, **value;
+		const char *key;
+		const char **value;
 	} wanted[] = {
 	        {"kubernetes.io/config.mirror", &known->mirror},
 	        {"kubernetes.io/config.hash", &known->config_hash},
@@ -53,8 +60,24 @@ static void read_annotations(struct pod_reader *reader, const struct value *all)
 	};
 
 	for (size_t i = 0; i < LENGTH_OF(wanted); i++)
-		if (value_get(all, wanted[i].key)) /* an empty annotation is still there */
-			*wanted[i].value = read_string(&reader->in, all, wanted[i].key) ?: "";
+		if (value_get(all, wanted[i].key))
+			*wanted[i].value = text_or(read_string(&reader->in, all, wanted[i].key), "");
+}
+
+static msec_t read_seconds(struct pod_reader *reader, const struct value *parent, const char *key)
+{
+	return SECONDS(clamp(read_integer(&reader->in, parent, key), 0, INT32_MAX));
+}
+
+/* When the pod's deletion was asked for, or 0. The deletionTimestamp is the end of the grace period. */
+static msec_t read_deletion(struct pod_reader *reader, const struct value *metadata)
+{
+	if (!value_get(metadata, "deletionTimestamp"))
+		return 0;
+
+	msec_t due = read_timestamp(&reader->in, metadata, "deletionTimestamp");
+	msec_t grace_period = read_seconds(reader, metadata, "deletionGracePeriodSeconds");
+	return later(due - grace_period, 1);
 }
 
 static void read_metadata(struct pod_reader *reader, const struct value *metadata)
@@ -65,23 +88,19 @@ static void read_metadata(struct pod_reader *reader, const struct value *metadat
 	const struct value *owners = read_objects(reader, metadata, "ownerReferences");
 
 	pod->name = read_string(in, metadata, "name");
-	pod->namespace = read_string(in, metadata, "namespace") ?: "default";
+	pod->namespace = text_or(read_string(in, metadata, "namespace"), "default");
 	pod->uid = read_string(in, metadata, "uid");
 	pod->version = read_string(in, metadata, "resourceVersion");
 	pod->created_at = read_activity(reader, metadata, "creationTimestamp");
-	if (value_get(metadata, "deletionTimestamp")) /* which is the end of the grace period */
-		pod->deleted_at = later(
-		        1, read_timestamp(in, metadata, "deletionTimestamp") -
-		                   SECONDS(clamp(read_integer(in, metadata, "deletionGracePeriodSeconds"), 0,
-		                                 INT32_MAX)));
+	pod->deleted_at = read_deletion(reader, metadata);
 	VALUE_FOREACH (entry, read_objects(reader, metadata, "managedFields"))
 		read_activity(reader, entry, "time");
 	read_annotations(reader, read_object(in, metadata, "annotations"));
 
 	RESERVE(reader, pod->labels, value_count(labels));
 	VALUE_FOREACH (label, labels)
-		PUSH(pod->labels) =
-		        (struct label){arena_strdup(in->arena, label->key), read_scalar(in, label) ?: ""};
+		PUSH(pod->labels) = (struct label){.key = arena_strdup(in->arena, label->key),
+		                                   .value = text_or(read_scalar(in, label), "")};
 	RESERVE(reader, pod->owners, value_count(owners));
 	VALUE_FOREACH (owner, owners)
 		PUSH(pod->owners) = (struct owner){.api_version = read_string(in, owner, "apiVersion"),
@@ -100,12 +119,14 @@ static enum restart_policy read_restart_policy(const struct value *parent, enum 
 		return RESTART_ALWAYS;
 	if (is_empty(policy))
 		return inherited;
-	return streq(policy, "Never")       ? RESTART_NEVER
-	       : streq(policy, "OnFailure") ? RESTART_ON_FAILURE
-	                                    : RESTART_ALWAYS;
+	if (streq(policy, "Never"))
+		return RESTART_NEVER;
+	if (streq(policy, "OnFailure"))
+		return RESTART_ON_FAILURE;
+	return RESTART_ALWAYS;
 }
 
-/* The one value that a list of requirements allows for `key`. */
+/* The one value that a term's list of requirements allows for `key`, or NULL. */
 static const char *read_only_value(struct pod_reader *reader, const struct value *term, const char *list,
                                    const char *key)
 {
@@ -132,7 +153,7 @@ static void read_scheduling(struct pod_reader *reader, const struct value *spec)
 	pod->selected_hostname = read_string(in, read_object(in, spec, "nodeSelector"), HOSTNAME_LABEL);
 	RESERVE(reader, pod->gates, value_count(gates));
 	VALUE_FOREACH (gate, gates)
-		PUSH(pod->gates) = read_string(in, gate, "name") ?: "";
+		PUSH(pod->gates) = text_or(read_string(in, gate, "name"), "");
 	RESERVE(reader, pod->placements, value_count(terms));
 	VALUE_FOREACH (term, terms)
 		PUSH(pod->placements) = (struct placement){
@@ -142,17 +163,20 @@ static void read_scheduling(struct pod_reader *reader, const struct value *spec)
 
 static void read_spec(struct pod_reader *reader, const struct value *spec)
 {
-	static const char grace[] = "terminationGracePeriodSeconds";
 	struct pod *pod = reader->pod;
+	const struct value *readiness_gates = read_objects(reader, spec, "readinessGates");
 
 	pod->node = read_string(&reader->in, spec, "nodeName");
 	pod->restart_policy = read_restart_policy(spec, RESTART_ALWAYS);
-	pod->grace_period = value_get(spec, grace)
-	                            ? SECONDS(clamp(read_integer(&reader->in, spec, grace), 0, INT32_MAX))
-	                            : SECONDS(30);
+	pod->grace_period = SECONDS(30);
+	if (value_get(spec, "terminationGracePeriodSeconds"))
+		pod->grace_period = read_seconds(reader, spec, "terminationGracePeriodSeconds");
 	pod->priority = read_integer(&reader->in, spec, "priority");
 	VALUE_FOREACH (volume, read_objects(reader, spec, "volumes"))
 		pod->local_storage |= value_get(volume, "emptyDir") || value_get(volume, "hostPath");
+	RESERVE(reader, pod->readiness_gates, value_count(readiness_gates));
+	VALUE_FOREACH (gate, readiness_gates)
+		PUSH(pod->readiness_gates) = text_or(read_string(&reader->in, gate, "conditionType"), "");
 	read_scheduling(reader, spec);
 }
 
@@ -175,6 +199,8 @@ static void read_status(struct pod_reader *reader, const struct value *status)
 		PUSH(pod->conditions) = (struct condition){
 		        .type = read_string(in, condition, "type"),
 		        .status = read_string(in, condition, "status"),
+		        .reason = read_string(in, condition, "reason"),
+		        .message = read_string(in, condition, "message"),
 		        .changed_at = read_activity(reader, condition, "lastTransitionTime")};
 	}
 }
@@ -199,11 +225,18 @@ static void read_container_status(struct pod_reader *reader, const struct value 
 	const struct value *last = read_object(in, read_object(in, status, "lastState"), "terminated");
 
 	/* Should a status claim several states, the liveliest wins. With none, the API says it is waiting. */
-	container->state = running                  ? CONTAINER_RUNNING
-	                   : terminated && !waiting ? CONTAINER_TERMINATED
-	                                            : CONTAINER_WAITING;
-	container->current = read_cause(reader, running ?: waiting ?: terminated);
-	container->started_at = read_timestamp(in, running ?: terminated, "startedAt");
+	if (running) {
+		container->state = CONTAINER_RUNNING;
+		container->current = read_cause(reader, running);
+		container->started_at = read_timestamp(in, running, "startedAt");
+	} else if (terminated && !waiting) {
+		container->state = CONTAINER_TERMINATED;
+		container->current = read_cause(reader, terminated);
+		container->started_at = read_timestamp(in, terminated, "startedAt");
+	} else {
+		container->state = CONTAINER_WAITING;
+		container->current = read_cause(reader, waiting);
+	}
 	container->last = read_cause(reader, last);
 	container->terminated_before = last != NULL;
 	container->ready = read_bool(in, status, "ready");
@@ -216,13 +249,17 @@ static struct container *add_container(struct pod_reader *reader, enum container
 	struct pod *pod = reader->pod;
 	struct container *container = &PUSH(pod->containers);
 
-	container->name = read_string(&reader->in, entry, "name") ?: "";
+	container->name = text_or(read_string(&reader->in, entry, "name"), "");
 	container->kind = kind;
-	container->restart_policy =
-	        kind == CONTAINER_EPHEMERAL ? RESTART_NEVER : read_restart_policy(entry, pod->restart_policy);
+	container->sidecar = kind == CONTAINER_INIT && streq(value_text(entry, "restartPolicy"), "Always");
+	if (kind == CONTAINER_EPHEMERAL)
+		container->restart_policy = RESTART_NEVER;
+	else
+		container->restart_policy = read_restart_policy(entry, pod->restart_policy);
 	return container;
 }
 
+/* The container that a status is about. A status that fits none gets its own, so that it is never lost. */
 static struct container *container_for(struct pod_reader *reader, enum container_kind kind,
                                        const struct value *status)
 {
@@ -260,17 +297,20 @@ int pod_parse(const struct value *object, struct pod **parsed, struct error *err
 {
 	struct arena arena = {0};
 	AUTO(pod_free) struct pod *pod = arena_alloc(&arena, 1, sizeof *pod);
+	pod->arena = arena;
+
 	struct pod_reader reader = {.in = {.arena = &pod->arena}, .pod = pod};
 	const struct value *spec = read_object(&reader.in, object, "spec");
 	const struct value *status = read_object(&reader.in, object, "status");
 
-	pod->arena = arena;
 	read_metadata(&reader, read_object(&reader.in, object, "metadata"));
 	read_spec(&reader, spec);
 	read_status(&reader, status);
 	if (!pod->name)
 		return fail(err, FAILURE_INPUT, "line %u: a pod has no metadata.name", object->line);
-	if (read_containers(&reader, spec, status, err) < 0 || reader_finish(&reader.in, err) < 0)
+	if (read_containers(&reader, spec, status, err) < 0)
+		return fail_within(err, "pod %.253s", pod->name);
+	if (reader_finish(&reader.in, err) < 0)
 		return fail_within(err, "pod %.253s", pod->name);
 	*parsed = TAKE(pod);
 	return 0;

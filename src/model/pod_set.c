@@ -1,3 +1,4 @@
+/* A sorted array of pods, searched by bisection. */
 #include "guard/model/pod_set.h"
 
 /* Where the pod is, or where it belongs. */
@@ -8,9 +9,10 @@ static size_t position(const struct pod_set *set, const char *namespace, const c
 	*found = false;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		int order = strcmp(namespace, set->items[middle]->namespace)
-		                    ?: strcmp(name, set->items[middle]->name);
+		int order = strcmp(namespace, set->items[middle]->namespace);
 
+		if (order == 0)
+			order = strcmp(name, set->items[middle]->name);
 		if (order == 0) {
 			*found = true;
 			return middle;
@@ -28,7 +30,9 @@ const struct pod *pod_set_find(const struct pod_set *set, const char *namespace,
 	bool found;
 	size_t at = position(set, namespace, name, &found);
 
-	return found ? set->items[at] : NULL;
+	if (!found)
+		return NULL;
+	return set->items[at];
 }
 
 void pod_set_put(struct pod_set *set, struct pod **pod)

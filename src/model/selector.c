@@ -1,7 +1,9 @@
+/* Parses and applies label selectors. Each parsing function moves `*at` past what it has read. */
 #include "guard/model/selector.h"
 
 #define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
 
+/* Skips blanks, and then `symbol` if that comes next. */
 static bool consume(const char **at, const char *symbol)
 {
 	*at += strspn(*at, " \t");
@@ -17,10 +19,12 @@ static char *take_word(const char **at)
 	*at += strspn(*at, " \t");
 
 	size_t size = strspn(*at, WORD);
+	char *word = xformat("%.*s", (int)size, *at);
 	*at += size;
-	return xformat("%.*s", (int)size, *at - size);
+	return word;
 }
 
+/* Reads "(a, b)". */
 static bool parse_set(const char **at, struct strings *values)
 {
 	if (!consume(at, "("))
@@ -31,19 +35,32 @@ static bool parse_set(const char **at, struct strings *values)
 	return consume(at, ")");
 }
 
+/* Reads "key", "!key", "key=value", "key==value", "key!=value", "key in (...)" or "key notin (...)". */
 static bool parse_requirement(const char **at, struct requirement *requirement)
 {
 	requirement->negated = consume(at, "!");
 	requirement->key = take_word(at);
-	if (requirement->negated || !*requirement->key)
-		return *requirement->key;
-	requirement->negated = consume(at, "!=");
-	if (requirement->negated || consume(at, "==") || consume(at, "=")) {
+	if (is_empty(requirement->key))
+		return false;
+	if (requirement->negated)
+		return true;
+
+	if (consume(at, "==") || consume(at, "=")) {
 		ARRAY_APPEND(requirement->values, take_word(at));
 		return true;
 	}
-	requirement->negated = consume(at, "notin");
-	return requirement->negated || consume(at, "in") ? parse_set(at, &requirement->values) : true;
+	if (consume(at, "!=")) {
+		requirement->negated = true;
+		ARRAY_APPEND(requirement->values, take_word(at));
+		return true;
+	}
+	if (consume(at, "in"))
+		return parse_set(at, &requirement->values);
+	if (consume(at, "notin")) {
+		requirement->negated = true;
+		return parse_set(at, &requirement->values);
+	}
+	return true;
 }
 
 int selector_parse(const char *text, struct selector *selector, struct error *err)
@@ -69,10 +86,11 @@ bool selector_matches(const struct selector *selector, const struct pod *pod)
 {
 	ARRAY_FOREACH (requirement, *selector) {
 		const char *value = pod_label(pod, requirement->key);
-		bool met = value &&
-		           (requirement->values.count == 0 || strings_contain(&requirement->values, value));
+		bool found = value != NULL;
 
-		if (met == requirement->negated)
+		if (found && requirement->values.count > 0)
+			found = strings_contain(&requirement->values, value);
+		if (found == requirement->negated)
 			return false;
 	}
 	return true;

@@ -1,108 +1,119 @@
-#include "guard/policy/health.h"
+/* Applies the gate's rules to the verdicts on single pods, and sums them up. */
+#include "guard/policy/health_report.h"
 
 #include <inttypes.h>
 
-static msec_t progressing_since(const struct pod *pod)
+struct health_report health_report_new(struct health_rules rules)
+{
+	return (struct health_report){.rules = rules};
+}
+
+/* The wall-clock time after which a Progressing pod is Degraded, or NEVER. */
+static msec_t progress_due(const struct health_rules *rules, const struct pod *pod)
 {
 	const struct condition *ready = pod_condition(pod, "Ready");
+	msec_t since = pod->created_at;
 
-	if (pod->deleted_at)
-		return pod->deleted_at;
 	/* A pod that was ready until a moment ago has not been Progressing since it was created. */
 	if (pod->phase == PHASE_RUNNING && ready && !condition_is(ready, "True") && ready->changed_at)
-		return ready->changed_at;
-	return pod->created_at;
+		since = ready->changed_at;
+	if (pod->deleted_at)
+		since = pod->deleted_at;
+
+	if (!since || !rules->progress_deadline)
+		return NEVER;
+	return since + rules->progress_deadline;
 }
 
-static bool runs_unready(const struct pod *pod)
+void health_report_add(struct health_report *report, const struct pod *pod, msec_t now)
 {
-	if (pod->phase != PHASE_RUNNING)
-		return false;
-	ARRAY_FOREACH (container, pod->containers)
-		if (container->kind == CONTAINER_REGULAR && !container->ready &&
-		    (container->state != CONTAINER_TERMINATED || container->current.exit_code != 0))
-			return true;
-	return false;
-}
-
-static bool is_overdue(struct health_report *verdicts, const struct pod *pod, msec_t now)
-{
-	msec_t since = progressing_since(pod), due = since + verdicts->rules.progress_deadline;
-
-	if (!verdicts->rules.progress_deadline || !since)
-		return false;
-	if (now > due)
-		return true;
-	verdicts->next_change = earlier(verdicts->next_change ?: NEVER, due + 1);
-	return false;
-}
-
-void health_report_add(struct health_report *verdicts, const struct pod *pod, msec_t now)
-{
+	const struct health_rules *rules = &report->rules;
 	AUTO(buffer_clear) struct buffer reason = {0};
 
-	if (verdicts->rules.ignore_finished && pod_finished(pod))
+	if (rules->ignore_finished && pod_finished(pod))
 		return;
 
-	enum health health = health_judge(pod, &reason);
-	if (health == HEALTH_PROGRESSING && is_overdue(verdicts, pod, now)) {
-		health = HEALTH_DEGRADED;
-		buffer_printf(&reason, "; Progressing for more than %s",
-		              duration_text(verdicts->rules.progress_deadline).text);
+	struct assessment assessment = health_assess(pod, &reason);
+	if (assessment.health == HEALTH_PROGRESSING) {
+		msec_t due = progress_due(rules, pod);
+
+		if (now > due) {
+			assessment = (struct assessment){.health = HEALTH_DEGRADED};
+			buffer_printf(&reason, "; Progressing for more than %s",
+			              duration_text(rules->progress_deadline).text);
+		} else if (due != NEVER && (!report->next_change || due < report->next_change)) {
+			report->next_change = due + 1;
+		}
 	}
-	bool passes = health == HEALTH_HEALTHY ||
-	              (health == HEALTH_PROGRESSING && !verdicts->rules.strict && !runs_unready(pod));
-	verdicts->healthy += health == HEALTH_HEALTHY;
-	verdicts->failing += !passes;
-	ARRAY_APPEND(verdicts->pods,
-	             (struct checked_pod){.namespace = arena_strdup(&verdicts->arena, pod->namespace),
-	                                  .name = arena_strdup(&verdicts->arena, pod->name),
-	                                  .reason = arena_strdup(&verdicts->arena, reason.data),
-	                                  .health = health,
-	                                  .passes = passes});
+
+	const struct checked_pod checked = {
+	        .namespace = arena_strdup(&report->arena, pod->namespace),
+	        .name = arena_strdup(&report->arena, pod->name),
+	        .reason = arena_strdup(&report->arena, reason.data),
+	        .health = assessment.health,
+	        .passes = assessment.health == HEALTH_HEALTHY || (assessment.on_course && !rules->strict),
+	};
+	ARRAY_APPEND(report->pods, checked);
+	if (checked.health == HEALTH_HEALTHY)
+		report->healthy++;
+	if (!checked.passes)
+		report->failing++;
 }
 
 static int worst_first(const void *first, const void *second)
 {
-	const struct checked_pod *a = first, *b = second;
+	const struct checked_pod *a = first;
+	const struct checked_pod *b = second;
 
-	return COMPARE(a->health, b->health) ?: COMPARE(a->passes, b->passes) ?: strcmp(a->namespace, b->namespace) ?: strcmp(a->name, b->name);
+	if (a->health != b->health)
+		return COMPARE(a->health, b->health);
+	if (a->passes != b->passes)
+		return COMPARE(a->passes, b->passes);
+	if (!streq(a->namespace, b->namespace))
+		return strcmp(a->namespace, b->namespace);
+	return strcmp(a->name, b->name);
 }
 
-void health_report_sort(struct health_report *verdicts)
+void health_report_sort(struct health_report *report)
 {
-	ARRAY_SORT(verdicts->pods, worst_first);
+	ARRAY_SORT(report->pods, worst_first);
 }
 
-bool health_report_passes(const struct health_report *verdicts)
+bool health_report_passes(const struct health_report *report)
 {
-	if (verdicts->rules.min_healthy != EVERY_POD)
-		return (int64_t)verdicts->healthy >= verdicts->rules.min_healthy;
-	return verdicts->failing == 0 && (verdicts->pods.count > 0 || verdicts->rules.empty_passes);
+	if (report->rules.min_healthy != EVERY_POD)
+		return (int64_t)report->healthy >= report->rules.min_healthy;
+	if (report->pods.count == 0)
+		return report->rules.empty_passes;
+	return report->failing == 0;
 }
 
-void health_report_describe(const struct health_report *verdicts, struct buffer *out)
+void health_report_describe(const struct health_report *report, struct buffer *out)
 {
-	size_t count = verdicts->pods.count;
+	size_t count = report->pods.count;
 
-	if (verdicts->rules.min_healthy != EVERY_POD)
-		buffer_printf(out, "%zu of %zu pod%s Healthy, with %" PRId64 " required", verdicts->healthy,
-		              count, plural(count), verdicts->rules.min_healthy);
+	if (report->rules.min_healthy != EVERY_POD)
+		buffer_printf(out, "%zu of %zu pod%s Healthy, with %" PRId64 " required", report->healthy,
+		              count, plural(count), report->rules.min_healthy);
 	else if (count == 0)
 		buffer_puts(out, "no pod is selected");
+	else if (report->failing > 0)
+		buffer_printf(out, "%zu of %zu pod%s failed", report->failing, count, plural(count));
 	else
-		buffer_printf(out, "%zu of %zu pod%s %s", verdicts->failing ?: count, count, plural(count),
-		              verdicts->failing ? "failed" : "passed");
+		buffer_printf(out, "%zu of %zu pod%s passed", count, count, plural(count));
 
-	const struct checked_pod *worst = verdicts->pods.items;
-	if (count > 0 && !health_report_passes(verdicts) && worst->health != HEALTH_HEALTHY)
+	if (count == 0 || health_report_passes(report))
+		return;
+
+	const struct checked_pod *worst = &report->pods.items[0];
+	if (worst->health != HEALTH_HEALTHY)
 		buffer_printf(out, "; %s/%s is %s: %s", worst->namespace, worst->name,
 		              health_name(worst->health), worst->reason);
 }
 
-void health_report_clear(struct health_report *verdicts)
+void health_report_clear(struct health_report *report)
 {
-	arena_clear(&verdicts->arena);
-	free(verdicts->pods.items);
-	*verdicts = (struct health_report){.rules = verdicts->rules};
+	arena_clear(&report->arena);
+	ARRAY_CLEAR(report->pods);
+	*report = health_report_new(report->rules);
 }

@@ -1,3 +1,4 @@
+/* The filters of `reap`, and the protections. Each match_*() function appends what it has matched. */
 #include "guard/policy/reap.h"
 
 #include <inttypes.h>
@@ -6,72 +7,11 @@
 
 #define CRITICAL_PRIORITY 2000000000
 
-static bool counts(const struct reap_rules *rules, const struct container *container)
+static bool is_considered(const struct reap_rules *rules, const struct container *container)
 {
-	return container->kind == CONTAINER_REGULAR ||
-	       (container->kind == CONTAINER_INIT && rules->include_init_containers);
-}
-
-/* For about half of the time, a crash loop shows as terminated rather than as waiting. */
-static bool awaits_another_restart(const struct pod *pod, const struct container *container)
-{
-	return container->state == CONTAINER_TERMINATED && container->current.exit_code != 0 &&
-	       container->restarts > 0 && container->restart_policy != RESTART_NEVER && !pod_finished(pod);
-}
-
-static bool match_state(const struct reap_rules *rules, const struct pod *pod, const char *state,
-                        struct buffer *reason)
-{
-	if (streq(state, phase_name(pod->phase)) || streq(state, pod->reason)) {
-		describe_phase(pod, reason);
-		return true;
-	}
-	ARRAY_FOREACH (container, pod->containers)
-		if (counts(rules, container) &&
-		    (streq(state, container->current.reason) ||
-		     (streq(state, "CrashLoopBackOff") && awaits_another_restart(pod, container)))) {
-			describe_container(container, reason);
-			buffer_printf(reason, " is in %s", state);
-			return true;
-		}
-	return false;
-}
-
-static bool match_exit_code(const struct reap_rules *rules, const struct pod *pod, const char *code,
-                            struct buffer *reason)
-{
-	ARRAY_FOREACH (container, pod->containers) {
-		const struct cause *exit =
-		        container->state == CONTAINER_TERMINATED ? &container->current
-		        : container->state == CONTAINER_WAITING && container->terminated_before
-		                ? &container->last
-		                : NULL;
-
-		if (counts(rules, container) && exit && exit->exit_code == strtoll(code, NULL, 10)) {
-			describe_container(container, reason);
-			buffer_printf(reason, " exited with %s", code);
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool match_condition(const struct reap_rules *rules, const struct pod *pod, const char *wanted,
-                            msec_t now, struct buffer *reason)
-{
-	size_t type_size = strcspn(wanted, "=");
-	AUTO_FREE char *type = xformat("%.*s", (int)type_size, wanted);
-	const struct condition *condition = pod_condition(pod, type);
-
-	if (!wanted[type_size] || !condition_is(condition, wanted + type_size + 1))
-		return false;
-	if (rules->condition_for > 0 &&
-	    (!condition->changed_at || now - condition->changed_at < rules->condition_for))
-		return false;
-	buffer_puts(reason, wanted);
-	if (rules->condition_for > 0)
-		buffer_printf(reason, " for %s", duration_text(now - condition->changed_at).text);
-	return true;
+	if (container->kind == CONTAINER_INIT)
+		return rules->include_init_containers;
+	return container->kind == CONTAINER_REGULAR;
 }
 
 /* Ignores case: a mistyped exclusion would evict what it was meant to spare. */
@@ -83,69 +23,149 @@ static bool has_owner(const struct pod *pod, const char *kind)
 	return false;
 }
 
-enum filter {
-	FILTER_STATE,
-	FILTER_EXIT_CODE,
-	FILTER_CONDITION,
-	FILTER_OWNER
-};
-
-static bool match_value(const struct reap_rules *rules, const struct pod *pod, enum filter filter,
-                        const char *value, msec_t now, struct buffer *reason)
+static bool is_excluded(const struct reap_rules *rules, const struct pod *pod)
 {
-	switch (filter) {
-	case FILTER_STATE:
-		return match_state(rules, pod, value, reason);
-	case FILTER_EXIT_CODE:
-		return match_exit_code(rules, pod, value, reason);
-	case FILTER_CONDITION:
-		return match_condition(rules, pod, value, now, reason);
-	default:
-		if (has_owner(pod, value))
-			buffer_printf(reason, "owned by a %s", value);
-		return has_owner(pod, value);
-	}
+	ARRAY_FOREACH (kind, rules->excluded_owner_kinds)
+		if (has_owner(pod, *kind))
+			return true;
+	return strings_contain(&rules->excluded_namespaces, pod->namespace);
 }
 
-static bool match_lists(const struct reap_rules *rules, const struct pod *pod, msec_t now,
-                        struct buffer *reason)
+static bool is_in_state(const struct pod *pod, const struct container *container, const char *state)
 {
-	const struct strings *const lists[] = {[FILTER_STATE] = &rules->states,
-	                                       [FILTER_EXIT_CODE] = &rules->exit_codes,
-	                                       [FILTER_CONDITION] = &rules->conditions,
-	                                       [FILTER_OWNER] = &rules->owner_kinds};
+	if (streq(state, container->current.reason))
+		return true;
+	if (!streq(state, "CrashLoopBackOff"))
+		return false;
 
-	for (enum filter filter = FILTER_STATE; filter <= FILTER_OWNER; filter++) {
-		bool matched = lists[filter]->count == 0;
+	/* For about half of the time, a crash loop shows as terminated rather than as waiting. */
+	bool failed_again = container->state == CONTAINER_TERMINATED && container->current.exit_code != 0 &&
+	                    container->restarts > 0;
+	return failed_again && container->restart_policy != RESTART_NEVER && !pod_finished(pod);
+}
 
-		if (!matched)
+static bool match_states(const struct reap_rules *rules, const struct pod *pod, struct buffer *reason)
+{
+	ARRAY_FOREACH (state, rules->states) {
+		if (streq(*state, phase_name(pod->phase)) || streq(*state, pod->reason)) {
 			buffer_separate(reason, "; ");
-		ARRAY_FOREACH (value, *lists[filter])
-			matched = matched || match_value(rules, pod, filter, *value, now, reason);
-		if (!matched)
-			return false;
+			describe_phase(pod, reason);
+			return true;
+		}
+		ARRAY_FOREACH (container, pod->containers) {
+			if (!is_considered(rules, container) || !is_in_state(pod, container, *state))
+				continue;
+			buffer_separate(reason, "; ");
+			describe_container(container, reason);
+			buffer_printf(reason, " is in %s", *state);
+			return true;
+		}
 	}
-	return true;
+	return false;
+}
+
+/* A container that waits to be restarted is judged by its last exit. */
+static bool has_exited_with(const struct container *container, int64_t code)
+{
+	if (container->state == CONTAINER_TERMINATED)
+		return container->current.exit_code == code;
+	if (container->state == CONTAINER_WAITING && container->terminated_before)
+		return container->last.exit_code == code;
+	return false;
+}
+
+static bool match_exit_codes(const struct reap_rules *rules, const struct pod *pod, struct buffer *reason)
+{
+	ARRAY_FOREACH (text, rules->exit_codes) {
+		int64_t code = strtoll(*text, NULL, 10);
+
+		ARRAY_FOREACH (container, pod->containers) {
+			if (!is_considered(rules, container) || !has_exited_with(container, code))
+				continue;
+			buffer_separate(reason, "; ");
+			describe_container(container, reason);
+			buffer_printf(reason, " exited with %s", *text);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The pod's condition that is as "TYPE=STATUS" says, or NULL. */
+static const struct condition *find_condition(const struct pod *pod, const char *wanted)
+{
+	const char *equals = strchr(wanted, '=');
+
+	if (!equals)
+		return NULL;
+
+	AUTO_FREE char *type = xformat("%.*s", (int)(equals - wanted), wanted);
+	const struct condition *condition = pod_condition(pod, type);
+	if (!condition_is(condition, equals + 1))
+		return NULL;
+	return condition;
+}
+
+static bool match_conditions(const struct reap_rules *rules, const struct pod *pod, msec_t now,
+                             struct buffer *reason)
+{
+	bool timed = rules->condition_for > 0;
+
+	ARRAY_FOREACH (wanted, rules->conditions) {
+		const struct condition *condition = find_condition(pod, *wanted);
+
+		if (!condition)
+			continue;
+		if (timed && (!condition->changed_at || now - condition->changed_at < rules->condition_for))
+			continue;
+		buffer_separate(reason, "; ");
+		buffer_puts(reason, *wanted);
+		if (timed)
+			buffer_printf(reason, " for %s", duration_text(now - condition->changed_at).text);
+		return true;
+	}
+	return false;
+}
+
+static bool match_owners(const struct reap_rules *rules, const struct pod *pod, struct buffer *reason)
+{
+	ARRAY_FOREACH (kind, rules->owner_kinds) {
+		if (!has_owner(pod, *kind))
+			continue;
+		buffer_separate(reason, "; ");
+		buffer_printf(reason, "owned by a %s", *kind);
+		return true;
+	}
+	return false;
 }
 
 bool reap_matches(const struct reap_rules *rules, const struct pod *pod, msec_t now, struct buffer *reason)
 {
 	int64_t restarts = pod_restarts(pod, rules->include_init_containers);
+	msec_t age = now - pod->created_at;
 
-	ARRAY_FOREACH (kind, rules->excluded_owner_kinds)
-		if (has_owner(pod, *kind))
-			return false;
-	if (strings_contain(&rules->excluded_namespaces, pod->namespace) || restarts < rules->min_restarts ||
-	    (rules->older_than > 0 && (!pod->created_at || now - pod->created_at <= rules->older_than)) ||
-	    !match_lists(rules, pod, now, reason))
+	if (is_excluded(rules, pod))
 		return false;
+	if (restarts < rules->min_restarts)
+		return false;
+	if (rules->older_than > 0 && (!pod->created_at || age <= rules->older_than))
+		return false;
+	if (rules->states.count > 0 && !match_states(rules, pod, reason))
+		return false;
+	if (rules->exit_codes.count > 0 && !match_exit_codes(rules, pod, reason))
+		return false;
+	if (rules->conditions.count > 0 && !match_conditions(rules, pod, now, reason))
+		return false;
+	if (rules->owner_kinds.count > 0 && !match_owners(rules, pod, reason))
+		return false;
+
 	if (rules->min_restarts >= 0) {
 		buffer_separate(reason, "; ");
 		buffer_printf(reason, "%" PRId64 " restart%s", restarts, plural((size_t)restarts));
 	}
 	if (rules->older_than >= 0) {
 		buffer_separate(reason, "; ");
-		buffer_printf(reason, "%s old", duration_text(now - pod->created_at).text);
+		buffer_printf(reason, "%s old", duration_text(age).text);
 	}
 	return true;
 }
@@ -156,42 +176,47 @@ static bool is_numbered_installer(const struct pod *pod, struct attempt *attempt
 	       attempt->revision != NO_REVISION;
 }
 
+/* An installer pod of a later revision or retry, in the same namespace and on the same node; or NULL. */
+static const struct pod *find_replacement(const struct pod *pod, const struct attempt *own,
+                                          const struct pod_set *others)
+{
+	/* The set is in order of name, so the later revisions are mostly at its end. */
+	for (size_t i = others->count; i > 0; i--) {
+		const struct pod *other = others->items[i - 1];
+		struct attempt theirs;
+
+		if (!streq(other->namespace, pod->namespace) || !streq(other->node, pod->node))
+			continue;
+		if (is_numbered_installer(other, &theirs) && attempt_compare(&theirs, own) > 0)
+			return other;
+	}
+	return NULL;
+}
+
 bool reap_is_stuck_installer(const struct pod *pod, const struct pod_set *others, struct buffer *reason)
 {
 	AUTO(buffer_clear) struct buffer state = {0};
-	struct attempt own, theirs;
+	struct attempt own;
 
-	if (!is_numbered_installer(pod, &own) || pod_running_container(pod) ||
-	    (installer_terminated(pod, &state) && pod->phase != PHASE_FAILED))
+	if (!is_numbered_installer(pod, &own) || pod_running_container(pod))
 		return false;
-	for (size_t i = others->count; i-- > 0;) {
-		const struct pod *other = others->items[i];
 
-		if (streq(other->namespace, pod->namespace) && streq(other->node, pod->node) &&
-		    is_numbered_installer(other, &theirs) && attempt_compare(&theirs, &own) > 0) {
-			buffer_printf(reason, "replaced by %s; %s", other->name, state.data);
-			return true;
-		}
-	}
-	return false;
+	bool blocks = !installer_terminated(pod, &state);
+	if (!blocks && pod->phase != PHASE_FAILED)
+		return false;
+
+	const struct pod *replacement = find_replacement(pod, &own, others);
+	if (!replacement)
+		return false;
+	buffer_printf(reason, "replaced by %s; %s", replacement->name, state.data);
+	return true;
 }
 
 const char *reap_protection(const struct reap_rules *rules, const struct pod *pod)
 {
-	const struct {
-		const char *name, *why;
-		bool applies;
-	} liftable[] = {
-	        {"daemonset", "a DaemonSet's pod (lift with --unprotect=daemonset)",
-	         has_owner(pod, "DaemonSet")},
-	        {"critical", "a critical pod (lift with --unprotect=critical)",
-	         pod->priority >= CRITICAL_PRIORITY},
-	        {"local-storage", "has local storage (lift with --unprotect=local-storage)",
-	         pod->local_storage},
-	        {"bare", "a bare pod, which no owner would replace (lift with --unprotect=bare)",
-	         pod->owners.count == 0},
-	};
+	const struct strings *lifted = &rules->unprotected;
 
+	/* Nothing lifts these. */
 	if (pod->annotations.mirror)
 		return "a mirror pod: evicting it would stop nothing";
 	if (pod->deleted_at)
@@ -200,57 +225,18 @@ const char *reap_protection(const struct reap_rules *rules, const struct pod *po
 		return "our own pod";
 	if (pod->annotations.prefer_no_eviction)
 		return "annotated prefer-no-eviction";
+
+	/* Installer pods are critical and mount the host's directories, so asking for them lifts the rest. */
 	if (pod->annotations.evict || rules->stuck_installers)
 		return NULL;
-	for (size_t i = 0; i < LENGTH_OF(liftable); i++)
-		if (liftable[i].applies && !strings_contain(&rules->unprotected, liftable[i].name))
-			return liftable[i].why;
+
+	if (has_owner(pod, "DaemonSet") && !strings_contain(lifted, "daemonset"))
+		return "a DaemonSet's pod (lift with --unprotect=daemonset)";
+	if (pod->priority >= CRITICAL_PRIORITY && !strings_contain(lifted, "critical"))
+		return "a critical pod (lift with --unprotect=critical)";
+	if (pod->local_storage && !strings_contain(lifted, "local-storage"))
+		return "has local storage (lift with --unprotect=local-storage)";
+	if (pod->owners.count == 0 && !strings_contain(lifted, "bare"))
+		return "a bare pod, which no owner would replace (lift with --unprotect=bare)";
 	return NULL;
-}
-
-const char *reap_likely_state(const char *state)
-{
-	static const char *const known[] = {"Pending",
-	                                    "Running",
-	                                    "Succeeded",
-	                                    "Failed",
-	                                    "Unknown",
-	                                    "Evicted",
-	                                    "NodeShutdown",
-	                                    "NodeLost",
-	                                    "NodeAffinity",
-	                                    "Shutdown",
-	                                    "Terminated",
-	                                    "Preempting",
-	                                    "DeadlineExceeded",
-	                                    "UnexpectedAdmissionError",
-	                                    "OutOfcpu",
-	                                    "OutOfmemory",
-	                                    "OutOfpods",
-	                                    "CrashLoopBackOff",
-	                                    "ImagePullBackOff",
-	                                    "ErrImagePull",
-	                                    "ErrImageNeverPull",
-	                                    "InvalidImageName",
-	                                    "ImageInspectError",
-	                                    "ContainerCreating",
-	                                    "PodInitializing",
-	                                    "CreateContainerConfigError",
-	                                    "CreateContainerError",
-	                                    "RunContainerError",
-	                                    "PostStartHookError",
-	                                    "Completed",
-	                                    "Error",
-	                                    "OOMKilled",
-	                                    "StartError",
-	                                    "ContainerCannotRun",
-	                                    "ContainerStatusUnknown",
-	                                    NULL};
-	struct suggestion suggestion = {.word = state};
-
-	if (is_one_of(state, known))
-		return NULL;
-	for (const char *const *name = known; *name; name++)
-		suggestion_offer(&suggestion, *name);
-	return suggestion.best;
 }

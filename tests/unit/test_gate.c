@@ -46,6 +46,29 @@ TEST(pinned_to_this_node)
 	}
 }
 
+TEST(pinned_to_no_node)
+{
+	static const struct {
+		bool unpinned;
+		const char *spec;
+	} rows[] = {
+	        {true, ""},
+	        {true, "nodeSelector: {zone: a}"},
+	        {true, REQUIRED(LABEL(HOSTNAME_LABEL, "In", "host, other"))},
+	        {true, REQUIRED(NAME("In", "node") ", " NAME("In", "other"))},
+	        {true, REQUIRED(NAME("In", "node") ", " LABEL("zone", "In", "a"))},
+	        {false, "nodeSelector: {" HOSTNAME_LABEL ": other}"},
+	        {false, REQUIRED(NAME("In", "other"))},
+	        {false, REQUIRED(NAME("In", "node") ", " LABEL(HOSTNAME_LABEL, "In", "host"))},
+	};
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(pod_free) struct pod *pod = pod_from((struct pod_text){.spec = row->spec});
+
+		expect_number(row->spec, gate_is_unpinned(pod), row->unpinned);
+	}
+}
+
 TEST(our_gate_is_found_by_its_whole_name)
 {
 	AUTO(pod_free) struct pod *real = pod_sample("gated");
@@ -91,6 +114,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(pinned_to_this_node),
+	        cmocka_unit_test(pinned_to_no_node),
 	        cmocka_unit_test(our_gate_is_found_by_its_whole_name),
 	        cmocka_unit_test(prerequisites),
 	};

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "guard/policy/health.h"
+#include "guard/policy/health_report.h"
 
 #define ANNOTATED(more) "annotations: {argocd.argoproj.io/ignore-restart-policy: 'true', " more "}"
 #define ARGO_HOOK "argocd.argoproj.io/hook: "
@@ -9,6 +9,15 @@
 #define PENDING "phase: Pending, "
 #define AFTER_CRASH "state: {running: {}}, lastState: {terminated: {exitCode: 137}}"
 #define CRASHED_BEFORE(ready) "containerStatuses: [{name: main, ready: " #ready ", " AFTER_CRASH "}]"
+#define SIDECAR "initContainers: [{name: proxy, restartPolicy: Always}]"
+#define PROXY(members) "initContainerStatuses: [{name: proxy, " members "}], "
+#define INIT_RETRYING(state)                                                                                 \
+	"initContainerStatuses: [{name: init, state: {" state "}, lastState: {" EXITED(3) "}}]"
+#define GATED "readinessGates: [{conditionType: lb}]"
+#define CONDITIONS(list) "conditions: [" list "], "
+#define IS_READY "{type: Ready, status: 'True'}"
+#define NOT_READY "{type: Ready, status: 'False'}"
+#define AWAITS_GATE "{type: Ready, status: 'False', reason: ReadinessGatesNotReady}"
 #define START "2030-01-01T00:00:00Z"
 
 static void expect_health(const char *row, const struct pod *pod, const char *health, const char *why)
@@ -83,6 +92,63 @@ TEST(verdicts_and_the_gate)
 	         RUNNING MAIN(WAITS("CrashLoopBackOff"))},
 	        {"Unknown", "", false, "", "", "phase: Unknown"},
 	        {"Unknown", "", false, "", "", ""},
+	        /* Sidecars. */
+	        {"Healthy", "", true, "", SIDECAR, RUNNING PROXY("ready: true, " AFTER_CRASH) READY},
+	        {"Degraded", "sidecar container proxy exited with 1", false, "", SIDECAR,
+	         RUNNING PROXY("state: {" EXITED(1) "}") READY},
+	        {"Degraded", "proxy exited with 0", false, "", SIDECAR,
+	         RUNNING PROXY("state: {" EXITED(0) "}") READY},
+	        {"Degraded", "proxy is not ready; last time", false, "", SIDECAR,
+	         RUNNING PROXY(AFTER_CRASH) READY},
+	        {"Progressing", "proxy is not ready", false, "", SIDECAR,
+	         RUNNING PROXY("state: {" RUNS "}") READY},
+	        {"Progressing", "proxy", true, "", SIDECAR, PENDING PROXY("state: {" RUNS "}")},
+	        {"Degraded", "proxy", false, "", SIDECAR, PENDING PROXY(AFTER_CRASH)},
+	        {"Progressing", "proxy", false, "", NO_RESTART ", " SIDECAR,
+	         RUNNING PROXY("state: {" EXITED(1) "}") READY},
+	        {"Progressing", "finished", true, "", NO_RESTART ", " SIDECAR,
+	         RUNNING PROXY("state: {" EXITED(143) "}") MAIN(EXITED(0))},
+	        {"Degraded", "main exited with 2", false, "", NO_RESTART ", " SIDECAR,
+	         "phase: Failed, " PROXY("state: {" EXITED(143) "}") MAIN(EXITED(2))},
+	        /* An init container's crash loop, at each point of it. */
+	        {"Degraded", "init container init exited with 1", false, "", "", PENDING INIT(EXITED(1))},
+	        {"Degraded", "exited with 3", false, "", "", PENDING INIT_RETRYING(RUNS)},
+	        {"Degraded", "init container", false, "", "",
+	         RUNNING INIT(EXITED(1)) ", " MAIN(WAITS("PodInitializing"))},
+	        {"Progressing", "init container", false, "", "restartPolicy: OnFailure",
+	         PENDING INIT(EXITED(1))},
+	        {"Progressing", "exited with 3", false, "", "restartPolicy: OnFailure",
+	         PENDING INIT_RETRYING(WAITS("CrashLoopBackOff"))},
+	        {"Progressing", "init container", true, "", "", PENDING INIT(RUNS)},
+	        {"Progressing", "Pending", true, "", "", PENDING INIT_RETRYING(EXITED(0))},
+	        {"Healthy", "", true, "", "", RUNNING READY ", " INIT(EXITED(137))},
+	        /* A lost node. */
+	        {"Progressing", "node far", false, "", "nodeName: far",
+	         RUNNING CONDITIONS(NOT_READY) READY_MAIN},
+	        {"Progressing", "node far", false, "", "nodeName: far, " NO_RESTART,
+	         RUNNING CONDITIONS(NOT_READY) READY_MAIN},
+	        {"Progressing", "node far", false, "deletionTimestamp: " START, "nodeName: far",
+	         RUNNING CONDITIONS(NOT_READY) READY_MAIN},
+	        {"Progressing", "node far", false, "", "nodeName: far", PENDING "reason: NodeLost"},
+	        {"Unknown", "node far", false, "", "nodeName: far", "phase: Unknown, reason: NodeLost"},
+	        {"Progressing", "deleted", true, "deletionTimestamp: " START, "nodeName: far",
+	         RUNNING CONDITIONS(NOT_READY) MAIN(RUNS)},
+	        /* Readiness gates. */
+	        {"Progressing", "gate lb is not met", false, "", GATED,
+	         RUNNING CONDITIONS(NOT_READY) READY_MAIN},
+	        {"Progressing", "lb is not met: draining", false, "", GATED,
+	         RUNNING CONDITIONS(AWAITS_GATE ", {type: lb, status: 'False', message: draining}")
+	                 READY_MAIN},
+	        {"Progressing", "(ReadinessGatesNotReady)", false, "", GATED,
+	         RUNNING CONDITIONS(AWAITS_GATE ", {type: lb, status: 'True'}") READY_MAIN},
+	        {"Healthy", "", true, "", GATED,
+	         RUNNING CONDITIONS(IS_READY ", {type: lb, status: 'True'}") READY_MAIN},
+	        /* What a Pending pod waits for. */
+	        {"Progressing", "(Unschedulable): no cpu", true, "", "",
+	         PENDING CONDITIONS(
+	                 "{type: PodScheduled, status: 'False', reason: Unschedulable, message: no cpu}")},
+	        {"Progressing", "scheduling gates a, b, c and 1 more", true, "",
+	         "schedulingGates: [{name: a}, {name: b}, {name: c}, {name: d}]", PENDING},
 	        /* Which pods are long-running. */
 	        {"Healthy", "", true, ANNOTATED(""), NO_RESTART, RUNNING READY},
 	        {"Degraded", "", false, ANNOTATED(""), NO_RESTART, PENDING MAIN(WAITS("ImagePullBackOff"))},
@@ -109,6 +175,25 @@ TEST(verdicts_and_the_gate)
 		              passes((struct health_rules){.min_healthy = EVERY_POD, .strict = true}, pod, 0),
 		              streq(row->health, "Healthy"));
 	}
+}
+
+TEST(long_messages_keep_the_part_with_the_cause_and_whole_characters)
+{
+	AUTO(buffer_clear) struct buffer message = {0}, of_pod = {0}, of_container = {0};
+
+	buffer_puts(&message, "first");
+	for (int i = 0; i < 500; i++)
+		buffer_puts(&message, "é");
+	buffer_puts(&message, "last!\n");
+
+	describe_cause("Evicted", message.data, &of_pod);
+	assert_non_null(after_prefix(of_pod.data, " (Evicted): firsté"));
+	assert_true(has_suffix(of_pod.data, "é..."));
+	describe_container_cause(&(struct cause){.reason = "Error", .message = message.data}, &of_container);
+	assert_non_null(after_prefix(of_container.data, " (Error): ...é"));
+	assert_true(has_suffix(of_container.data, "élast!"));
+	assert_in_range(of_pod.size, 240, 260);
+	assert_in_range(of_container.size, 240, 260);
 }
 
 TEST(progress_deadline)
@@ -200,6 +285,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(pods_of_a_real_kubelet),
 	        cmocka_unit_test(verdicts_and_the_gate),
+	        cmocka_unit_test(long_messages_keep_the_part_with_the_cause_and_whole_characters),
 	        cmocka_unit_test(progress_deadline),
 	        cmocka_unit_test(selections),
 	        cmocka_unit_test(worst_pods_come_first_and_their_order_changes_nothing),

@@ -180,17 +180,31 @@ TEST(stuck_installers)
 TEST(misspelt_states)
 {
 	static const struct {
-		const char *typed, *meant;
+		const char *typed;
+		const char *warning; /* NULL for none */
 	} rows[] = {
-	        {"CrashLoopBackoff", "CrashLoopBackOff"},
-	        {"failed", "Failed"},
-	        {"OOMKiled", "OOMKilled"},
+	        {"CrashLoopBackoff", "did you mean CrashLoopBackOff?"},
+	        {"crashloopbackoff", "did you mean CrashLoopBackOff?"},
+	        {"failed", "did you mean Failed?"},
+	        {"OOMKiled", "did you mean OOMKilled?"},
+	        {"Terminating", "being deleted already"},
+	        {"notready", "--condition=Ready=False"},
+	        {"Unschedulable", "--condition=PodScheduled=False"},
+	        {"Init:Error", "--state=Error --include-init-containers"},
+	        {"Init:0/2", "did you mean PodInitializing?"},
+	        {"ExitCode:3", "--exit-code=3"},
+	        {"SomeReasonOfOurOwn", "may match no pod"},
 	        {"Failed", NULL},
-	        {"SomeReasonOfOurOwn", NULL},
+	        {"OutOfnvidia.com/gpu", NULL},
 	};
 
-	ARRAY_FOREACH (row, ROWS(rows))
-		expect_text(row->typed, reap_likely_state(row->typed), row->meant);
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(buffer_clear) struct buffer warning = {0};
+
+		expect_number(row->typed, reap_doubts_state(row->typed, &warning), row->warning != NULL);
+		if (row->warning)
+			expect_part(row->typed, warning.data, row->warning);
+	}
 }
 
 int main(void)

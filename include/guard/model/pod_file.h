@@ -1,9 +1,12 @@
-/* Pods from a dump: Pod, PodList or List documents in JSON or YAML. Memory is bounded by one pod. */
+/* Pods from a dump in JSON or YAML. Memory is bounded by one pod. docs/input.md says what is taken. */
 #pragma once
 
 #include <stdio.h>
 
 #include "guard/model/pod.h"
 
-/* On failure the sink may have received pods, and they must be discarded. */
+/*
+ * Hands each pod to the sink, and passes over a list's items of other kinds. Fails on a file that is empty,
+ * truncated, or no dump of pods. The sink may have received pods by then, and they must be discarded.
+ */
 int pod_file_read(FILE *input, const struct pod_sink *sink, struct error *err);

@@ -1,4 +1,4 @@
-/* Argo CD's verdicts on a pod, and the gate built on them. See docs/rules.md. */
+/* The verdict on one pod, in Argo CD's words. The rules, and where they differ, are in docs/rules.md. */
 #pragma once
 
 #include "guard/model/pod.h"
@@ -11,38 +11,18 @@ enum health {
 	HEALTH_HEALTHY
 };
 
+struct assessment {
+	enum health health;
+	/* Progressing, with nothing wrong: it is starting, leaving, or running to completion. */
+	bool on_course;
+};
+
+/* The verdict as Argo CD spells it. */
 const char *health_name(enum health health);
-/* Appends why to `reason`. */
+/* Judges the pod, and appends why to `reason`, naming the container, node or gate that is at fault. */
+struct assessment health_assess(const struct pod *pod, struct buffer *reason);
+/* The same, for a caller that wants only the verdict. */
 enum health health_judge(const struct pod *pod, struct buffer *reason);
 
-#define EVERY_POD INT64_C(-1)
-
-struct health_rules {
-	bool strict, ignore_finished;
-	bool empty_passes;
-	int64_t min_healthy;      /* or EVERY_POD */
-	msec_t progress_deadline; /* or 0 */
-};
-
-struct checked_pod {
-	const char *namespace, *name, *reason;
-	enum health health;
-	bool passes;
-};
-
-/* The verdicts on a selection of pods. Set `rules` and zero the rest. */
-struct health_report {
-	struct health_rules rules;
-	struct arena arena;
-	ARRAY(struct checked_pod) pods;
-	size_t healthy, failing;
-	msec_t next_change; /* the wall-clock time at which a pod passes its progress deadline, or 0 */
-};
-
-void health_report_add(struct health_report *verdicts, const struct pod *pod, msec_t now);
-void health_report_sort(struct health_report *verdicts);
-bool health_report_passes(const struct health_report *verdicts);
-/* Says why a sorted verdicts passes or fails. */
-void health_report_describe(const struct health_report *verdicts, struct buffer *out);
-/* Keeps the rules. */
-void health_report_clear(struct health_report *verdicts);
+/* For callers that have yet to include it themselves. */
+#include "guard/policy/health_report.h"

@@ -2,23 +2,34 @@
 #pragma once
 
 #include "guard/model/pod_set.h"
+#include "guard/policy/reap_state.h"
 
-/* Filters are ANDed, and the values of one are ORed. An empty list or a negative number is no filter. */
+/* The lists are borrowed. */
 struct reap_rules {
-	struct strings states, exit_codes, conditions, owner_kinds; /* borrowed, as are the next three */
-	struct strings excluded_owner_kinds, excluded_namespaces, unprotected;
-	msec_t older_than, condition_for;
-	int64_t min_restarts;
-	bool include_init_containers, stuck_installers;
-	const char *own_pod;
+	/* A pod must match every filter, and any one value of a list. An empty list is no filter. */
+	struct strings states;
+	struct strings exit_codes;
+	struct strings conditions; /* each TYPE=STATUS */
+	struct strings owner_kinds;
+	msec_t older_than;    /* negative for no filter */
+	int64_t min_restarts; /* likewise */
+	bool stuck_installers;
+
+	/* How the filters are applied. */
+	msec_t condition_for; /* how long a condition must have held, if positive */
+	bool include_init_containers;
+
+	/* What is spared. */
+	struct strings excluded_owner_kinds;
+	struct strings excluded_namespaces;
+	struct strings unprotected; /* the protections that are lifted */
+	const char *own_pod;        /* or NULL */
 };
 
-/* Every filter but `stuck_installers`. Appends what matched to `reason`. */
+/* Applies the exclusions, and every filter but `stuck_installers`. Appends what matched to `reason`. */
 bool reap_matches(const struct reap_rules *rules, const struct pod *pod, msec_t now, struct buffer *reason);
-/* Whether a later installer pod in `others` has replaced this one, and it blocks or has failed. Appends why.
+/* Whether this installer pod blocks or has failed, and a later one in `others` has replaced it. Appends why.
  */
 bool reap_is_stuck_installer(const struct pod *pod, const struct pod_set *others, struct buffer *reason);
-/* Why the pod must stay, or NULL. */
+/* Why the pod must stay although it matches, or NULL. */
 const char *reap_protection(const struct reap_rules *rules, const struct pod *pod);
-/* The known state that `state` looks like a misspelling of, or NULL. */
-const char *reap_likely_state(const char *state);

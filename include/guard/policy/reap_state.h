@@ -1,0 +1,9 @@
+/* Tells a `reap --state` that no pod can have from one that no pod has just now. */
+#pragma once
+
+#include "guard/base/text.h"
+
+/* Whether `state` is none that we know. If so, appends a sentence that says so and what to give instead. */
+bool reap_doubts_state(const char *state, struct buffer *warning);
+/* The known state that `state` looks like a misspelling of, or NULL. */
+const char *reap_likely_state(const char *state);
