@@ -98,18 +98,16 @@ struct revision_text revision_text(int64_t revision)
 
 void print_line(enum tone tone, const char *format, ...)
 {
-	AUTO(buffer_clear) struct buffer line = {0};
+	AUTO(buffer_clear) struct buffer printable = {0}, line = {0};
 	va_list arguments;
 
 	va_start(arguments, format);
 	AUTO_FREE char *text = xvformat(format, arguments);
 	va_end(arguments);
 
-	append_printable(&line, text);
-	if (tone != TONE_PLAIN && has_colour(STDOUT_FILENO))
-		printf("%s%s%s\n", tone_start(tone), buffer_text(&line), TONE_END);
-	else
-		puts(buffer_text(&line));
+	append_printable(&printable, text);
+	append_in_tone(&line, STDOUT_FILENO, tone, buffer_text(&printable));
+	puts(buffer_text(&line));
 }
 
 static const struct {

@@ -1,3 +1,4 @@
+/* A growing string of bytes. */
 #include "guard/base/buffer.h"
 
 #include <string.h>
@@ -38,10 +39,15 @@ void buffer_separate(struct buffer *buffer, const char *separator)
 
 void buffer_replace_all(struct buffer *buffer, const char *old, const char *new)
 {
-	const char *rest = buffer_text(buffer), *end = rest + buffer->size, *match;
+	const char *rest = buffer_text(buffer);
+	const char *end = rest + buffer->size;
 	struct buffer result = {0};
 
-	while ((match = memmem(rest, (size_t)(end - rest), old, strlen(old)))) {
+	for (;;) {
+		const char *match = memmem(rest, (size_t)(end - rest), old, strlen(old));
+
+		if (!match)
+			break;
 		buffer_append(&result, rest, (size_t)(match - rest));
 		buffer_puts(&result, new);
 		rest = match + strlen(old);

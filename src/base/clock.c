@@ -1,3 +1,4 @@
+/* Reads the clocks, and converts durations and timestamps from and to text. */
 #include "guard/base/clock.h"
 
 #include <inttypes.h>
@@ -37,13 +38,19 @@ msec_t jitter(msec_t duration)
 	return duration - random % (duration / 2 + 1);
 }
 
+/* Reads a unit, and returns what follows it, or NULL. */
 static const char *scan_unit(const char *text, double *milliseconds)
 {
+	/* "ms" must come before "m". Go takes both the micro sign and the Greek letter. */
 	static const struct {
 		const char *name;
 		double milliseconds;
-	} units[] = {{"ns", 1e-6}, {"us", 1e-3}, {"\u00b5s", 1e-3}, {"\u03bcs", 1e-3},
-	             {"ms", 1},    {"s", 1e3},   {"m", 60e3},       {"h", 3600e3}};
+	} units[] = {
+	        {.name = "ns", .milliseconds = 1e-6},      {.name = "us", .milliseconds = 1e-3},
+	        {.name = "\u00b5s", .milliseconds = 1e-3}, {.name = "\u03bcs", .milliseconds = 1e-3},
+	        {.name = "ms", .milliseconds = 1},         {.name = "s", .milliseconds = 1e3},
+	        {.name = "m", .milliseconds = 60e3},       {.name = "h", .milliseconds = 3600e3},
+	};
 
 	for (size_t i = 0; i < LENGTH_OF(units); i++) {
 		const char *rest = after_prefix(text, units[i].name);
@@ -56,45 +63,90 @@ static const char *scan_unit(const char *text, double *milliseconds)
 	return NULL;
 }
 
+/* Reads "1", "1.5", "1." or ".5", and returns what follows it, or NULL. strtod() alone would take more. */
+static const char *scan_amount(const char *text, double *amount)
+{
+	size_t digits = strspn(text, DIGITS);
+	const char *rest = text + digits;
+
+	if (*rest == '.') {
+		size_t decimals = strspn(rest + 1, DIGITS);
+
+		digits += decimals;
+		rest += 1 + decimals;
+	}
+	if (digits == 0)
+		return NULL;
+	*amount = strtod(text, NULL);
+	return rest;
+}
+
 bool duration_parse(const char *text, msec_t *duration)
 {
 	double total = 0;
 
-	text += *text == '+';
+	if (*text == '+')
+		text++;
 	if (streq(text, "0"))
 		text = "0s";
 	do {
-		size_t whole = strspn(text, DIGITS), point = text[whole] == '.';
-		size_t fraction = point ? strspn(text + whole + 1, DIGITS) : 0;
-		double amount = strtod(text, NULL), unit = 0;
+		double amount, unit;
 
-		text = scan_unit(text + whole + point + fraction, &unit);
-		if (!text || whole + fraction == 0)
+		text = scan_amount(text, &amount);
+		if (!text)
+			return false;
+		text = scan_unit(text, &unit);
+		if (!text)
 			return false;
 		total += amount * unit;
 	} while (*text);
 	if (total > LONGEST_DURATION)
 		return false;
+
+	*duration = llround(total);
 	/* Zero has meanings of its own, so nothing positive rounds down to it. */
-	*duration = later(llround(total), total > 0);
+	if (*duration == 0 && total > 0)
+		*duration = 1;
 	return true;
+}
+
+/* Reads the fraction of a second, if there is one, and returns what follows it. */
+static const char *scan_fraction(const char *text, msec_t *fraction)
+{
+	*fraction = 0;
+	if (*text != '.')
+		return text;
+
+	const char *decimals = text + 1;
+	size_t count = strspn(decimals, DIGITS);
+	if (count == 0)
+		return text;
+
+	msec_t worth = 100;
+	for (size_t i = 0; i < count; i++) {
+		*fraction += (decimals[i] - '0') * worth;
+		worth /= 10;
+	}
+	return decimals + count;
 }
 
 bool timestamp_parse(const char *text, msec_t *time)
 {
 	struct tm fields = {0}, zone = {0};
-	const char *rest = strptime(text, "%Y-%m-%d", &fields);
-	msec_t fraction = 0;
+	msec_t fraction;
 
+	const char *rest = strptime(text, "%Y-%m-%d", &fields);
 	/* YAML libraries that rewrite a dump put a space before the time. */
-	if (!rest || !*rest || !strchr("Tt ", *rest) || !(rest = strptime(rest + 1, "%H:%M:%S", &fields)))
+	if (is_empty(rest) || !strchr("Tt ", *rest))
 		return false;
-	if (*rest == '.' && strspn(rest + 1, DIGITS) > 0)
-		for (msec_t scale = 100; *++rest >= '0' && *rest <= '9'; scale /= 10)
-			fraction += (*rest - '0') * scale;
+	rest = strptime(rest + 1, "%H:%M:%S", &fields);
+	if (!rest)
+		return false;
+	rest = scan_fraction(rest, &fraction);
 	rest = strptime(rest, "%z", &zone);
-	if (!rest || *rest)
+	if (!rest || *rest != '\0')
 		return false;
+
 	*time = SECONDS(timegm(&fields) - zone.tm_gmtoff) + fraction;
 	return true;
 }
@@ -118,7 +170,7 @@ struct time_text duration_text(msec_t duration)
 
 struct time_text timestamp_text(msec_t time)
 {
-	struct time_text out = {""};
+	struct time_text out = {.text = ""};
 	time_t seconds = time / 1000;
 	struct tm fields;
 

@@ -1,3 +1,4 @@
+/* Fills in errors. It allocates nothing, and cuts text that is too long for its field. */
 #include "guard/base/error.h"
 
 #include <errno.h>
@@ -6,9 +7,8 @@
 #include <string.h>
 
 /* Formats into a copy, so that the arguments may point into the error itself. */
-static void compose(struct error *err, const char *cause, const char *format, va_list arguments)
-        __attribute__((format(printf, 3, 0)));
-static void compose(struct error *err, const char *cause, const char *format, va_list arguments)
+__attribute__((format(printf, 3, 0))) static void compose(struct error *err, const char *cause,
+                                                          const char *format, va_list arguments)
 {
 	char text[sizeof err->message];
 
@@ -60,7 +60,6 @@ struct error *error_prefix(struct error *err, const char *format, ...)
 	return err;
 }
 
-/* The first advice stands: it was given closest to the cause. */
 struct error *error_advise(struct error *err, const char *format, ...)
 {
 	va_list arguments;

@@ -1,3 +1,4 @@
+/* Reads files that the user named, which may be pipes, within a limit and until a stop signal. */
 #include "guard/base/file.h"
 
 #include <errno.h>
@@ -35,15 +36,21 @@ int fail_too_large(struct error *err, const char *what, size_t limit)
 
 FILE *input_open(const char *path, size_t limit, struct error *err)
 {
-	FILE *stream = streq(path, "-") ? stdin : fopen(path, "re");
+	FILE *stream = stdin;
 	struct stat status;
 
+	if (!streq(path, "-"))
+		stream = fopen(path, "re");
 	if (!stream) {
+		/* Opening a named pipe blocks, and a stop signal ends that. */
 		if (signals_check(err) == 0)
 			error_set_errno(err, FAILURE_INPUT, "cannot open %s", path);
-	} else if (fstat(fileno(stream), &status) == 0 && (uintmax_t)status.st_size > limit) {
+		return NULL;
+	}
+	if (fstat(fileno(stream), &status) == 0 && (uintmax_t)status.st_size > limit) {
 		fail_too_large(err, input_name(path), limit);
 		close_stream(&stream);
+		return NULL;
 	}
 	return stream;
 }
@@ -55,7 +62,9 @@ int input_read(FILE *stream, void *data, size_t size, size_t *got, struct error 
 	*got = fread(data, 1, size, stream);
 	if (!ferror(stream))
 		return 0;
-	return signals_check(err) < 0 ? -1 : fail_errno(err, FAILURE_INPUT, "cannot read it");
+	if (signals_check(err) < 0)
+		return -1;
+	return fail_errno(err, FAILURE_INPUT, "cannot read it");
 }
 
 int file_read(const char *path, size_t limit, struct buffer *content, struct error *err)
@@ -85,5 +94,7 @@ char *path_beside(const char *file, const char *path)
 
 	if (path[0] == '/')
 		return xstrdup(path);
-	return slash ? xformat("%.*s/%s", (int)(slash - file), file, path) : xformat("./%s", path);
+	if (!slash)
+		return xformat("./%s", path);
+	return xformat("%.*s/%s", (int)(slash - file), file, path);
 }

@@ -1,3 +1,4 @@
+/* Allocation that never returns NULL, arenas, and the growth of arrays. */
 #include "guard/base/memory.h"
 
 #include <stdalign.h>
@@ -42,7 +43,11 @@ void *xrealloc(void *old, size_t size)
 
 char *xstrdup(const char *text)
 {
-	return text ? memcpy(xrealloc(NULL, strlen(text) + 1), text, strlen(text) + 1) : NULL;
+	if (!text)
+		return NULL;
+
+	size_t size = strlen(text) + 1;
+	return memcpy(xrealloc(NULL, size), text, size);
 }
 
 char *xvformat(const char *format, va_list arguments)
@@ -72,6 +77,22 @@ void string_replace(char **owned, const char *text)
 	*owned = copy;
 }
 
+/* Blocks start small, as most arenas hold one pod, and double so that a large one needs few. */
+static struct arena_block *add_block(struct arena *arena, size_t needed)
+{
+	size_t size = SMALLEST_BLOCK;
+
+	if (arena->newest)
+		size = MIN(arena->newest->size * 2, LARGEST_BLOCK);
+	size = MAX(size, needed);
+
+	struct arena_block *block = xcalloc(1, sizeof *block + size);
+	block->size = size;
+	block->older = arena->newest;
+	arena->newest = block;
+	return block;
+}
+
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
 	struct arena_block *block = arena->newest;
@@ -80,21 +101,21 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 	if (__builtin_mul_overflow(count, size, &needed))
 		out_of_memory();
 	needed = roundup(needed, sizeof(long long));
-	if (!block || block->size - block->used < needed) {
-		size_t usual = block ? MIN(block->size * 2, LARGEST_BLOCK) : SMALLEST_BLOCK;
+	if (!block || block->size - block->used < needed)
+		block = add_block(arena, needed);
 
-		block = xcalloc(1, sizeof *block + MAX(usual, needed));
-		block->size = MAX(usual, needed);
-		block->older = arena->newest;
-		arena->newest = block;
-	}
+	void *memory = block->bytes + block->used;
 	block->used += needed;
-	return block->bytes + block->used - needed;
+	return memory;
 }
 
 char *arena_strdup(struct arena *arena, const char *text)
 {
-	return text ? memcpy(arena_alloc(arena, strlen(text) + 1, 1), text, strlen(text) + 1) : NULL;
+	if (!text)
+		return NULL;
+
+	size_t size = strlen(text) + 1;
+	return memcpy(arena_alloc(arena, size, 1), text, size);
 }
 
 char *arena_format(struct arena *arena, const char *format, ...)
@@ -121,5 +142,8 @@ void arena_clear(struct arena *arena)
 
 void *array_grow(void *items, size_t count, size_t size)
 {
-	return powerof2(count) ? xrealloc(items, MAX(count * 2, 1) * size) : items;
+	/* This counts zero as a power of two. */
+	if (!powerof2(count))
+		return items;
+	return xrealloc(items, MAX(count * 2, 1) * size);
 }

@@ -1,16 +1,31 @@
+/* Small questions about strings, text that is safe to show, and lists of strings. */
 #include "guard/base/text.h"
 
 #include <ctype.h>
 #include <sys/param.h>
 
+enum {
+	MOST_DIGITS = 18, /* so that any number fits an int64_t */
+	LONGEST_WORD = 63,
+	SHORTEST_ABBREVIATION = 4,
+};
+
 const char *after_prefix(const char *text, const char *prefix)
 {
-	return text && strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+	size_t length = strlen(prefix);
+
+	if (!text || strncmp(text, prefix, length) != 0)
+		return NULL;
+	return text + length;
 }
 
 bool has_suffix(const char *text, const char *suffix)
 {
-	return text && strlen(text) >= strlen(suffix) && streq(text + strlen(text) - strlen(suffix), suffix);
+	size_t length = strlen(suffix);
+
+	if (!text || strlen(text) < length)
+		return false;
+	return streq(text + strlen(text) - length, suffix);
 }
 
 bool is_one_of(const char *text, const char *const *candidates)
@@ -23,9 +38,11 @@ bool is_one_of(const char *text, const char *const *candidates)
 
 const char *scan_number(const char *text, int64_t *number)
 {
-	size_t digits = text ? strspn(text, "0123456789") : 0;
+	if (!text)
+		return NULL;
 
-	if (digits == 0 || digits > 18)
+	size_t digits = strspn(text, "0123456789");
+	if (digits == 0 || digits > MOST_DIGITS)
 		return NULL;
 	*number = strtoll(text, NULL, 10);
 	return text + digits;
@@ -36,34 +53,66 @@ int64_t parse_number(const char *text)
 	int64_t number = -1;
 	const char *rest = scan_number(text, &number);
 
-	return rest && !*rest && (text[0] != '0' || !text[1]) ? number : -1;
+	if (!rest || *rest != '\0')
+		return -1;
+	if (text[0] == '0' && text[1] != '\0')
+		return -1;
+	return number;
+}
+
+/* How many bytes a character has that starts with this one, or 0 if none can. */
+static size_t utf8_size(unsigned char first)
+{
+	if (first < 0x80)
+		return 1;
+	if (first < 0xc0)
+		return 0;
+	if (first < 0xe0)
+		return 2;
+	if (first < 0xf0)
+		return 3;
+	if (first <= 0xf4)
+		return 4;
+	return 0;
 }
 
 size_t utf8_decode(const char *text, size_t available, uint32_t *character)
 {
 	static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
 	const unsigned char *bytes = (const unsigned char *)text;
-	size_t size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+	size_t size = utf8_size(bytes[0]);
 
 	*character = bytes[0];
-	if (bytes[0] < 0x80)
-		return 1;
-	if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || size > available)
+	if (size <= 1)
+		return size;
+	if (size > available)
 		return 0;
+
 	*character &= 0x7fU >> size;
 	for (size_t i = 1; i < size; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
+		if (!is_utf8_continuation(text[i]))
 			return 0;
 		*character = *character << 6 | (bytes[i] & 0x3fU);
 	}
-	bool surrogate = *character >= 0xd800 && *character <= 0xdfff;
-	return *character < smallest[size] || *character > 0x10ffff || surrogate ? 0 : size;
+
+	bool is_overlong = *character < smallest[size];
+	bool is_surrogate = *character >= 0xd800 && *character <= 0xdfff;
+	if (is_overlong || is_surrogate || *character > 0x10ffff)
+		return 0;
+	return size;
 }
 
 bool is_control(uint32_t character)
 {
-	return character < 0x20 || (character >= 0x7f && character <= 0x9f) ||
-	       (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+	switch (character) {
+	case 0x00 ... 0x1f:
+	case 0x7f ... 0x9f:
+	case 0x2028 ... 0x202e: /* separators of lines and paragraphs, and overrides of direction */
+	case 0x2066 ... 0x2069: /* isolates of direction */
+		return true;
+	default:
+		return false;
+	}
 }
 
 void append_printable(struct buffer *out, const char *text)
@@ -107,10 +156,6 @@ void append_shell_word(struct buffer *out, const char *word)
 	buffer_printf(out, "'%s'", escaped.data);
 }
 
-enum {
-	LONGEST_WORD = 63
-};
-
 /* Levenshtein's distance, ignoring case. */
 static size_t edit_distance(const char *a, const char *b)
 {
@@ -134,12 +179,23 @@ static size_t edit_distance(const char *a, const char *b)
 	return row[width];
 }
 
+static size_t tolerated_typos(size_t length)
+{
+	if (length < 4)
+		return 1;
+	if (length < 12)
+		return 2;
+	return 3;
+}
+
 void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 {
-	size_t length = strlen(suggestion->word), tolerated = length < 4 ? 1 : length < 12 ? 2 : 3;
+	size_t length = strlen(suggestion->word);
+	size_t tolerated = tolerated_typos(length);
 	size_t distance = edit_distance(suggestion->word, candidate);
 
-	if (length >= 4 && strncasecmp(candidate, suggestion->word, length) == 0)
+	/* The start of a candidate counts as a match, but as the worst one. */
+	if (length >= SHORTEST_ABBREVIATION && strncasecmp(candidate, suggestion->word, length) == 0)
 		distance = MIN(distance, tolerated);
 	if (distance <= tolerated && (!suggestion->best || distance < suggestion->distance)) {
 		suggestion->best = candidate;
@@ -178,8 +234,11 @@ void strings_sort(struct strings *list)
 
 void strings_join(const struct strings *list, const char *separator, struct buffer *out)
 {
-	for (size_t i = 0; i < list->count; i++)
-		buffer_printf(out, "%s%s", i > 0 ? separator : "", list->items[i]);
+	for (size_t i = 0; i < list->count; i++) {
+		if (i > 0)
+			buffer_puts(out, separator);
+		buffer_puts(out, list->items[i]);
+	}
 }
 
 void strings_clear(struct strings *list)

@@ -1,7 +1,10 @@
+/* Writes indented JSON. */
 #include "guard/codec/json_write.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
+
+#define REPLACEMENT_CHARACTER 0xfffd
 
 void json_quote(struct buffer *out, const char *text, size_t size)
 {
@@ -21,8 +24,10 @@ void json_quote(struct buffer *out, const char *text, size_t size)
 			buffer_puts(out, "\\n");
 		else if (*text == '"' || *text == '\\')
 			buffer_append(out, (char[]){'\\', *text}, 2);
+		else if (width == 0)
+			buffer_printf(out, "\\u%04x", REPLACEMENT_CHARACTER);
 		else
-			buffer_printf(out, "\\u%04x", width > 0 ? character : 0xfffd);
+			buffer_printf(out, "\\u%04x", character);
 		text += MAX(width, 1);
 		unwritten = text;
 	}
@@ -121,11 +126,16 @@ void json_put_value(struct json_writer *writer, const char *key, const struct va
 		json_quote(begin_value(writer, key), value->text, value->size);
 	} else if (value->text) {
 		buffer_puts(begin_value(writer, key), value->text);
+	} else if (value->type == VALUE_OBJECT) {
+		json_begin_object(writer, key);
+		VALUE_FOREACH (member, value)
+			json_put_value(writer, member->key, member);
+		json_end_object(writer);
 	} else {
-		begin(writer, key, value->type == VALUE_OBJECT ? "{" : "[");
-		VALUE_FOREACH (child, value)
-			json_put_value(writer, child->key, child);
-		end(writer, value->type == VALUE_OBJECT ? "}" : "]");
+		json_begin_array(writer, key);
+		VALUE_FOREACH (item, value)
+			json_put_value(writer, NULL, item);
+		json_end_array(writer);
 	}
 }
 

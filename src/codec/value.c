@@ -1,3 +1,4 @@
+/* Finds members in a tree of values, and reads them by type. */
 #include "guard/codec/value.h"
 
 void document_clear(struct document *document)
@@ -11,9 +12,14 @@ const struct value *value_get(const struct value *object, const char *key)
 {
 	if (!object || object->type != VALUE_OBJECT)
 		return NULL;
-	VALUE_FOREACH (member, object)
-		if (member->key[0] == key[0] && strcmp(member->key, key) == 0)
-			return member->type == VALUE_NULL ? NULL : member;
+	VALUE_FOREACH (member, object) {
+		/* Most keys differ in their first byte, which spares the call. */
+		if (member->key[0] != key[0] || strcmp(member->key, key) != 0)
+			continue;
+		if (member->type == VALUE_NULL)
+			return NULL;
+		return member;
+	}
 	return NULL;
 }
 

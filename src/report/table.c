@@ -1,3 +1,4 @@
+/* Lines up a table's columns. */
 #include "guard/report/table.h"
 
 #include <stdio.h>
@@ -6,36 +7,43 @@
 
 #include "guard/base/text.h"
 
+#define COLUMN_GAP 2
+
 void table_add(struct table *table, enum tone tone, const char *const *cells, size_t count)
 {
 	table->columns = MIN(count, TABLE_MOST_COLUMNS);
-	for (size_t i = 0; i < table->columns; i++) {
-		buffer_append(&table->cells, &(char){(char)(i == 0 ? tone : TONE_PLAIN)}, 1);
-
+	ARRAY_APPEND(table->row_tones, tone);
+	for (size_t column = 0; column < table->columns; column++) {
 		size_t start = table->cells.size;
-		append_printable(&table->cells, cells[i] ?: "-");
-		table->widths[i] = MAX(table->widths[i], table->cells.size - start);
+
+		append_printable(&table->cells, cells[column] ?: "-");
+		table->widths[column] = MAX(table->widths[column], table->cells.size - start);
 		buffer_append(&table->cells, "", 1);
 	}
 }
 
 void table_print(struct table *table, const char *indent)
 {
-	bool colour = has_colour(STDOUT_FILENO);
+	const char *cell = buffer_text(&table->cells);
 
-	for (size_t at = 0, column = 0; at < table->cells.size; column = (column + 1) % table->columns) {
-		enum tone tone = colour ? (enum tone)table->cells.data[at] : TONE_PLAIN;
-		const char *text = table->cells.data + at + 1;
+	ARRAY_FOREACH (tone, table->row_tones) {
+		AUTO(buffer_clear) struct buffer row = {0};
 
-		printf("%s%s%s%s", column == 0 ? indent : "", tone_start(tone), text,
-		       tone == TONE_PLAIN ? "" : TONE_END);
-		if (column + 1 == table->columns)
-			putchar('\n');
-		else
-			printf("%*s", (int)(table->widths[column] - strlen(text) + 2), "");
-		at += strlen(text) + 2;
+		for (size_t column = 0; column < table->columns; column++) {
+			size_t width = strlen(cell);
+
+			append_in_tone(&row, STDOUT_FILENO, column == 0 ? *tone : TONE_PLAIN, cell);
+			if (column + 1 < table->columns)
+				buffer_printf(&row, "%*s", (int)(table->widths[column] - width + COLUMN_GAP),
+				              "");
+			cell += width + 1;
+		}
+		printf("%s%s\n", indent, buffer_text(&row));
 	}
-	fflush(stdout); /* before the log lines that follow */
+	/* Lines on standard error may follow, and should come after the table. */
+	fflush(stdout);
+
 	buffer_clear(&table->cells);
+	free(table->row_tones.items);
 	*table = (struct table){0};
 }

@@ -1,4 +1,6 @@
-/* Deadlines are on the monotonic clock. The wall clock is only for timestamps that others wrote or will read.
+/*
+ * Times and durations, in milliseconds. Deadlines are on the monotonic clock. The wall clock is only for
+ * timestamps that others wrote or will read.
  */
 #pragma once
 
@@ -38,9 +40,9 @@ static inline msec_t clamp(msec_t value, msec_t least, msec_t most)
 /* A random duration between half of `duration` and all of it. */
 msec_t jitter(msec_t duration);
 
-/* Go's syntax, without negative values. */
+/* Reads Go's syntax, without negative values. Returns whether the whole text is a duration. */
 bool duration_parse(const char *text, msec_t *duration);
-/* RFC 3339. */
+/* Reads RFC 3339. Returns whether the whole text is a timestamp. */
 bool timestamp_parse(const char *text, msec_t *time);
 
 /* Returned by value, so that it can be an argument of printf. */
@@ -48,5 +50,7 @@ struct time_text {
 	char text[40];
 };
 
+/* For people, and so rounded: "1.5s", "2m30s", "26h4m". A negative duration is "0s". */
 struct time_text duration_text(msec_t duration);
+/* RFC 3339 in UTC, in whole seconds. */
 struct time_text timestamp_text(msec_t time);

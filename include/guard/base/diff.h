@@ -1,6 +1,7 @@
+/* Shows how two texts differ. */
 #pragma once
 
 #include "guard/base/text.h"
 
-/* Appends the lines of a unified diff, without its file header. */
+/* Appends the lines of a unified diff, without its file header or newlines. Equal texts add none. */
 void diff_lines(const struct buffer *before, const struct buffer *after, struct strings *lines);

@@ -26,9 +26,13 @@ struct error {
 	char advice[2048];  /* what to do next */
 };
 
+/* Replaces the whole error. The arguments may point into its message. All four return `err`. */
 struct error *error_set(struct error *err, int code, const char *format, ...) PRINTF_LIKE(3);
+/* Likewise, and appends what errno says. It keeps errno. */
 struct error *error_set_errno(struct error *err, int code, const char *format, ...) PRINTF_LIKE(3);
+/* Puts context and a colon before the message, unless the error is a stop signal. */
 struct error *error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+/* Says what to do next. The first advice stands, as it was given closest to the cause. */
 struct error *error_advise(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
 /* Inline, so that the compiler and the analyser see that these expressions are -1. */
@@ -44,6 +48,7 @@ static inline struct error *error_past_limit(struct error *err)
 	return err;
 }
 
+/* Each does as the function above that it names, and is -1: `return fail(err, ...)`. */
 #define fail_limit(err, ...) failed(error_past_limit(error_set(err, FAILURE_INPUT, __VA_ARGS__)))
 #define fail(...) failed(error_set(__VA_ARGS__))
 #define fail_errno(...) failed(error_set_errno(__VA_ARGS__))

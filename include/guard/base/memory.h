@@ -11,6 +11,7 @@
 
 #include "guard/base/error.h"
 
+/* Passes a variable's address to `destructor` when it goes out of scope. */
 #define AUTO(destructor) __attribute__((cleanup(destructor)))
 #define AUTO_FREE AUTO(free_indirect)
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -29,6 +30,7 @@ static inline void free_indirect(void *pointer)
 	free(*(void **)pointer);
 }
 
+/* Like their namesakes in libc, but they never fail. The caller frees the result. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *old, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text); /* NULL for NULL */
@@ -43,11 +45,13 @@ struct arena {
 	struct arena_block *newest;
 };
 
+/* The memory is zeroed, and lives until arena_clear(). */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 char *arena_strdup(struct arena *arena, const char *text); /* NULL for NULL */
 char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 void arena_clear(struct arena *arena);
 
+/* A growing array. The macros below work on any struct with these two members. Zero is an empty array. */
 #define ARRAY(type)                                                                                          \
 	struct {                                                                                             \
 		typeof(type) *items;                                                                         \
@@ -58,6 +62,7 @@ void arena_clear(struct arena *arena);
 	for (typeof(*(array).items) *item = (array).items; item && item < (array).items + (array).count;     \
 	     item++)
 
+/* It may move the items, so pointers to them do not survive it. */
 #define ARRAY_APPEND(array, ...)                                                                             \
 	do {                                                                                                 \
 		(array).items = array_grow((array).items, (array).count, sizeof(typeof(*(array).items)));    \
@@ -76,4 +81,5 @@ void arena_clear(struct arena *arena);
 /* Makes room for one more item. The capacity is implied: the next power of two. */
 void *array_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* The result for a comparison function of qsort(), with no overflow. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,3 +1,4 @@
+/* Small questions about strings, text that is safe to show, and lists of strings. */
 #pragma once
 
 #include <stdint.h>
@@ -8,7 +9,9 @@
 /* NULL equals only NULL. */
 static inline bool streq(const char *a, const char *b)
 {
-	return a && b ? strcmp(a, b) == 0 : a == b;
+	if (!a || !b)
+		return a == b;
+	return strcmp(a, b) == 0;
 }
 
 static inline bool is_empty(const char *text)
@@ -16,17 +19,19 @@ static inline bool is_empty(const char *text)
 	return !text || !*text;
 }
 
+/* `text`, unless it is NULL or empty. */
 static inline const char *text_or(const char *text, const char *otherwise)
 {
 	return is_empty(text) ? otherwise : text;
 }
 
+/* The ending of a noun that follows `count`. */
 static inline const char *plural(size_t count)
 {
 	return count == 1 ? "" : "s";
 }
 
-/* What follows `prefix` in `text`, or NULL. */
+/* What follows `prefix` in `text`, or NULL. In these three, `text` may be NULL. */
 const char *after_prefix(const char *text, const char *prefix);
 bool has_suffix(const char *text, const char *suffix);
 /* Whether `text` is in a NULL-terminated list. */
@@ -37,6 +42,11 @@ bool is_one_of(const char *text, const char *const *candidates);
 const char *scan_number(const char *text, int64_t *number);
 /* A whole string of digits with no leading zero, so that each number has one spelling; otherwise -1. */
 int64_t parse_number(const char *text);
+
+static inline bool is_utf8_continuation(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
 
 /* The size of the UTF-8 character at `text`, or 0 if it is malformed. */
 size_t utf8_decode(const char *text, size_t available, uint32_t *character);
@@ -54,17 +64,22 @@ struct suggestion {
 	size_t distance;
 };
 
+/* The candidate is borrowed. `best` stays NULL while none is close enough. */
 void suggestion_offer(struct suggestion *suggestion, const char *candidate);
 
-/* A list that owns its strings. */
+/* A list that owns its strings. Zero is an empty list. */
 struct strings {
 	char **items;
 	size_t count;
 };
 
+/* Adds a copy. */
 void strings_add(struct strings *list, const char *text);
+/* These two search the whole list, so they are for short ones. */
 void strings_add_once(struct strings *list, const char *text);
 bool strings_contain(const struct strings *list, const char *text);
+/* Sorts by bytes, whatever the locale. */
 void strings_sort(struct strings *list);
+/* Appends the strings to `out`, with `separator` between them. */
 void strings_join(const struct strings *list, const char *separator, struct buffer *out);
 void strings_clear(struct strings *list);

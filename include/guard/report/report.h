@@ -5,44 +5,57 @@
 #include "guard/base/text.h"
 #include "guard/report/state.h"
 
+/* It must stay in place between report_open() and report_close(). */
 struct report {
 	/* Set these as they become known. The strings are borrowed. */
-	const char *node, *namespace;
-	int64_t revision; /* or negative */
+	const char *node;
+	const char *namespace;
+	int64_t revision; /* negative for none */
 	int64_t verbosity;
 
-	bool stderr_is_journal, terminal, colour;
-	char *culprit, *culprit_namespace;
-	void *said, *said_before;
-	char *progress;
-	msec_t progress_deadline, progress_drawn_at;
-	msec_t watchdog_interval, watchdog_due;
+	/* The rest is private. */
+	bool stderr_is_journal;
+	char *blamed_pod;
+	char *blamed_namespace;
+	/* What this look and the one before it have reported, as trees of tsearch(3). */
+	void *said;
+	void *said_before;
+	struct progress progress;
 };
 
+/* A change of state, with the journal's fields. Any string may be NULL. */
 struct notice {
 	enum state state;
 	const char *namespace; /* if not the report's */
-	const char *pod, *reason;
+	const char *pod;
+	const char *reason;
 };
 
 void report_open(struct report *report);
+/* Call it before loop_close(). */
 void report_close(struct report *report);
 
+/* Reports a change of state, and makes it the service's status. */
 void report_state(struct report *report, const struct notice *notice, const char *format, ...) PRINTF_LIKE(3);
+/* Reports a warning, unless this look or the one before has reported the same words. */
 void report_warning(struct report *report, const char *format, ...) PRINTF_LIKE(2);
-/* Shown from verbosity `level` up. */
+/* Shown from verbosity `level` up. Only level 0 goes to the journal. */
 void report_detail(struct report *report, int level, const char *format, ...) PRINTF_LIKE(3);
-/* The last word of a failed run, about the pod last passed to report_blame(). */
+
+/* Names the pod that a later report_failure() is about. Either name may be NULL. */
+void report_blame(struct report *report, const char *namespace, const char *pod);
+/* The last line of a run that did not succeed: the cause, then the advice. */
 void report_failure(struct report *report, const struct error *err);
-void report_blame(struct report *report, const char *namespace, const char *pod); /* either may be NULL */
 
 /* Begins a new look at things. A warning or a wait that the previous look reported is not repeated. */
 void report_next_look(struct report *report);
 
-/* What a terminal shows while we wait, with the time left. NULL removes it. */
+/* What a terminal shows while we wait, with the time left until the deadline. NULL removes it. */
 void report_progress(struct report *report, const char *text, msec_t deadline);
-/* Redraws that, and feeds the watchdog. Returns the time by which to call it again. */
+/* Lets the event loop redraw that and feed the watchdog. Returns the time by which to call it again. */
 msec_t report_tick(struct report *report);
 
+/* Tells the service manager that start-up is over. */
 void report_ready(void);
+/* Sets what `systemctl status` shows. */
 void report_status(const char *text);

@@ -1,7 +1,7 @@
 /* The states that we report. Names and ids are public, and unit/installer-guard.catalog explains each id. */
 #pragma once
 
-#include <stdbool.h>
+#include "guard/report/terminal.h"
 
 enum state {
 	STATE_WAITING,
@@ -30,16 +30,10 @@ enum state {
 	STATE_COUNT,
 };
 
-enum tone {
-	TONE_PLAIN,
-	TONE_GOOD,
-	TONE_PENDING,
-	TONE_BAD
-};
-
 struct state_info {
-	const char *name, *message_id;
-	int priority;
+	const char *name;
+	const char *message_id;
+	int priority; /* as in syslog(3) */
 	enum tone tone;
 };
 
@@ -51,9 +45,3 @@ static inline const char *state_name(enum state state)
 {
 	return state_info(state)->name;
 }
-
-/* Whether the descriptor is a terminal that can move its cursor, and whether it may also show colour. */
-bool is_terminal(int fd);
-bool has_colour(int fd);
-const char *tone_start(enum tone tone);
-#define TONE_END "\033[0m"

@@ -1,7 +1,6 @@
 /* A table for people, on standard output. Any text is safe to pass. Zero is an empty table. */
 #pragma once
 
-#include "guard/base/buffer.h"
 #include "guard/report/state.h"
 
 enum {
@@ -9,14 +8,18 @@ enum {
 };
 
 struct table {
-	struct buffer cells; /* for each: its tone, its text and a NUL */
-	size_t columns, widths[TABLE_MOST_COLUMNS];
+	/* Every cell's text, each followed by a NUL. One block keeps a table of thousands of pods small. */
+	struct buffer cells;
+	ARRAY(enum tone) row_tones;
+	size_t columns;
+	size_t widths[TABLE_MOST_COLUMNS];
 };
 
-/* The tone colours the first cell. Every row has the same number of cells. */
+/* Adds a row. The tone colours its first cell. All rows have as many cells, and NULL is shown as "-". */
 void table_add(struct table *table, enum tone tone, const char *const *cells, size_t count);
 #define TABLE_ROW(table, tone, ...)                                                                          \
 	table_add(table, tone, (const char *const[]){__VA_ARGS__},                                           \
 	          LENGTH_OF(((const char *const[]){__VA_ARGS__})))
-/* Prints the table and empties it. */
+
+/* Prints the table with `indent` before each row, and empties it. */
 void table_print(struct table *table, const char *indent);
