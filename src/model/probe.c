@@ -121,3 +121,13 @@ void pod_probes_clear(struct pod_probes *probes)
 	ARRAY_CLEAR(probes->containers);
 	arena_clear(&probes->arena);
 }
+
+void probe_result_set(struct probe_result *result, enum probe_outcome outcome, const char *format, ...)
+{
+	va_list arguments;
+
+	result->outcome = outcome;
+	va_start(arguments, format);
+	vsnprintf(result->detail, sizeof result->detail, format, arguments);
+	va_end(arguments);
+}

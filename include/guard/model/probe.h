@@ -57,7 +57,7 @@ enum probe_outcome {
 /* Who was listening on the probe's port. */
 enum probe_listener {
 	LISTENER_UNKNOWN,   /* we may not look; believe a pass only once the old container has exited */
-	LISTENER_CONTAINER, /* the container that was asked about, and nothing else */
+	LISTENER_CONTAINER, /* a running container of that sandbox, and nothing else */
 	LISTENER_OTHER,     /* another process, such as the old container; the outcome is PROBE_FAILED */
 };
 
@@ -67,3 +67,7 @@ struct probe_result {
 	enum probe_listener listener;
 	char detail[400]; /* such as "GET https://10.0.0.1:6443/readyz: HTTP 500" */
 };
+
+/* Sets the outcome and the detail. */
+void probe_result_set(struct probe_result *result, enum probe_outcome outcome, const char *format, ...)
+        PRINTF_LIKE(3);

@@ -23,6 +23,8 @@ void runtime_free(struct runtime **runtime);
 bool runtime_present(const struct runtime *runtime);
 /* Why there is none, such as "/run/crio/crio.sock: Permission denied". NULL if there is one. */
 const char *runtime_absence(const struct runtime *runtime);
+/* Whether a socket was found that would not take our connection. That deserves a warning. */
+bool runtime_refused(const struct runtime *runtime);
 /* The socket's path, or NULL. */
 const char *runtime_socket(const struct runtime *runtime);
 
