@@ -5,18 +5,27 @@ C_FILES = $(filter %.c %.h,$(PROJECT_FILES))
 scripts = $(sort $(filter $(1),$(PROJECT_FILES)) \
 	$(shell awk '/^.!.*$(2)/ { print FILENAME } { nextfile }' $(PROJECT_FILES)))
 
-LINTERS := lint-format lint-shell lint-python lint-warnings lint-tidy
+LINTERS := lint-format lint-layers lint-shell lint-python lint-warnings lint-tidy
 .PHONY: lint format $(LINTERS)
 
 lint:
 	@$(INSTALL_MISSING) lint
 	@$(MAKE) $(PARALLEL) --silent --keep-going --output-sync $(LINTERS)
 
+# Written afresh each time, as it depends on the flags and on which files exist.
+.PHONY: compile_commands.json
+compile_commands.json: $(GENERATED)/cri.pb-c.h
+	@$(PYTHON) tests/compile_commands.py $(wildcard src/*/*.c tests/*/*.c) $(PROGRAM_SOURCES) -- \
+		$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) >$@
+
 format:
 	clang-format -i $(C_FILES)
 
 lint-format:
 	clang-format --dry-run --Werror $(C_FILES)
+
+lint-layers:
+	$(PYTHON) tests/layers.py
 
 lint-shell:
 	shellcheck --external-sources $(call scripts,%.sh %.bash,[\/ ](ba)?sh)

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Says what is missing for a job, then installs that and nothing else. For Debian and Ubuntu.
-#   install.sh build|demo|test|lint...
+#   install.sh build|demo|test|lint|coverage...
 set -euo pipefail
 
 BUILD=(
@@ -66,6 +66,7 @@ for group in "${@:-}"; do
 	case $group in
 	build) ;;
 	lint) packages+=("${LINT[@]}") ;;
+	coverage) packages+=(gcovr) ;;
 	demo) packages+=("${DEMO[@]}") programs+=(kube-apiserver kubectl) ;;
 	test)
 		packages+=("${DEMO[@]}" "${TEST[@]}") programs+=(kube-apiserver kubectl)
@@ -73,7 +74,7 @@ for group in "${@:-}"; do
 		[ "$EUID" -ne 0 ] || packages+=("${NODE_LAB[@]}") programs+=(kube{adm,let,-controller-manager,-scheduler})
 		;;
 	*)
-		echo "usage: $0 build|demo|test|lint..." >&2
+		echo "usage: $0 build|demo|test|lint|coverage..." >&2
 		exit 2
 		;;
 	esac
