@@ -96,6 +96,7 @@ static void add_container(struct pod_probes *probes, const struct value *spec, c
 	struct probed_container probed = {
 	        .name = text_or(copy_text(arena, container, "name"), ""),
 	        .image = text_or(copy_text(arena, container, "image"), ""),
+	        .never_pulls = streq(value_text(container, "imagePullPolicy"), "Never"),
 	        .startup = read_probe(arena, spec, container, "startupProbe"),
 	        .readiness = read_probe(arena, spec, container, "readinessProbe"),
 	        .liveness = read_probe(arena, spec, container, "livenessProbe"),
@@ -107,11 +108,19 @@ static void add_container(struct pod_probes *probes, const struct value *spec, c
 void pod_probes_read(const struct manifest *manifest, struct pod_probes *probes)
 {
 	const struct value *spec = value_get(manifest->document.root, "spec");
+	int64_t grace = parse_number(text_or(value_text(spec, "terminationGracePeriodSeconds"), "30"));
 
-	*probes = (struct pod_probes){0};
-	VALUE_FOREACH (container, value_get(spec, "initContainers"))
+	*probes = (struct pod_probes){
+	        .restarts_always = streq(text_or(value_text(spec, "restartPolicy"), "Always"), "Always"),
+	        .grace_period = SECONDS(clamp(grace, 0, INT32_MAX)),
+	};
+	VALUE_FOREACH (container, value_get(spec, "initContainers")) {
 		if (streq(value_text(container, "restartPolicy"), "Always"))
 			add_container(probes, spec, container);
+		else
+			ARRAY_APPEND(probes->init_images,
+			             text_or(copy_text(&probes->arena, container, "image"), ""));
+	}
 	VALUE_FOREACH (container, value_get(spec, "containers"))
 		add_container(probes, spec, container);
 }
@@ -119,6 +128,7 @@ void pod_probes_read(const struct manifest *manifest, struct pod_probes *probes)
 void pod_probes_clear(struct pod_probes *probes)
 {
 	ARRAY_CLEAR(probes->containers);
+	ARRAY_CLEAR(probes->init_images);
 	arena_clear(&probes->arena);
 }
 

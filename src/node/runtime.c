@@ -59,6 +59,11 @@ bool runtime_refused(const struct runtime *runtime)
 	return runtime && runtime->refused;
 }
 
+bool runtime_was_named(const struct runtime *runtime)
+{
+	return runtime && runtime->named;
+}
+
 static void use_socket(struct runtime *runtime, const char *socket)
 {
 	string_replace(&runtime->socket, socket);
@@ -116,9 +121,9 @@ static int open_named(struct runtime *runtime, const struct named_socket *named,
 		use_socket(runtime, named->path);
 		return 0;
 	}
-	/* crictl's settings are meant for root. They must not stop another user from asking the API server.
-	 */
-	if (number == EACCES && named->kind == SOCKET_NAMED_BY_CRICTL) {
+	/* Another program's settings must not stop a user who is not root, or a machine that is no longer a
+	 * node. */
+	if (named->kind == SOCKET_NAMED_BY_CRICTL && (number == EACCES || number == ENOENT)) {
 		do_without(runtime, named->path, strerror(number));
 		runtime->refused = true;
 		return 0;

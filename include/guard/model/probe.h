@@ -35,12 +35,16 @@ struct probe {
 /* A container that must keep running for the pod to be ready: a regular one, or a sidecar. */
 struct probed_container {
 	const char *name, *image;
+	bool never_pulls; /* imagePullPolicy is Never */
 	struct probe startup, readiness, liveness;
 };
 
 struct pod_probes {
 	struct arena arena;
 	ARRAY(struct probed_container) containers;
+	ARRAY(const char *) init_images; /* of the init containers that run to their end */
+	bool restarts_always;
+	msec_t grace_period;
 };
 
 /* Never fails: a probe that cannot be understood is PROBE_UNSUPPORTED. The result outlives the manifest. */

@@ -25,6 +25,8 @@ bool runtime_present(const struct runtime *runtime);
 const char *runtime_absence(const struct runtime *runtime);
 /* Whether a socket was found that would not take our connection. That deserves a warning. */
 bool runtime_refused(const struct runtime *runtime);
+/* Whether the flag, the variable or crictl's settings named the runtime that is present. */
+bool runtime_was_named(const struct runtime *runtime);
 /* The socket's path, or NULL. */
 const char *runtime_socket(const struct runtime *runtime);
 
