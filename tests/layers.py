@@ -17,10 +17,12 @@ LAYERS = ["base", "codec", "model", "policy", "http", "kube", "node", "store", "
 IMPURE_CALL = re.compile(r"\b(monotonic_now|wall_now|deadline_in|deadline_passed|jitter|getenv|file_read"
                          r"|input_open|f?open|f?stat|loop_\w+|signals_\w+)\(")
 
-COMMENT_OR_LITERAL = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|' + r"'(?:\\.|[^'\\\n])*'", re.DOTALL)
+COMMENT_OR_LITERAL = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|' + r"'(?:\\.|[^'\\\n])*'",
+                                re.DOTALL)
 INCLUDE = re.compile(r'^#\s*include\s*(?:"([^"]+)"|<((?:guard|cli|commands)/[^>]+)>)', re.MULTILINE)
 # clang-format starts a definition in the first column, and gives its brace a line of its own.
-PUBLIC_DEFINITION = re.compile(r"^(?![^(\n]*\bstatic\b)(?!__)\w[^;(){}=#]*?\b(\w+)\([^;{}]*\)\n\{", re.MULTILINE)
+PUBLIC_DEFINITION = re.compile(r"^(?![^(\n]*\bstatic\b)(?!__)\w[^;(){}=#]*?\b(\w+)\([^;{}]*\)\n\{",
+                               re.MULTILINE)
 
 
 @dataclass
