@@ -31,11 +31,6 @@ enum {
 	MOST_FINDINGS = 4
 };
 
-static struct time_text age_text(msec_t time)
-{
-	return duration_text((wall_now() - time) / 1000 * 1000);
-}
-
 static void describe_live(const struct pod_status *status, struct buffer *out)
 {
 	const struct live_manifest *live = &status->pod.live;
@@ -48,7 +43,7 @@ static void describe_live(const struct pod_status *status, struct buffer *out)
 		buffer_puts(out, "no revision");
 	else
 		buffer_printf(out, "revision %s", revision_text(live->version.revision).text);
-	buffer_printf(out, ", written %s ago", age_text(SECONDS(live->status.st_mtime)).text);
+	buffer_printf(out, ", written %s ago", age_text(SECONDS(live->status.st_mtime), wall_now()).text);
 	if (history_is_confirmed(&status->pod))
 		buffer_puts(out, ", confirmed ready");
 	if (status->drift.count == 0 && record_find(&status->pod.record, live->version.revision))
@@ -96,7 +91,7 @@ static void describe_mirror(const struct pod_status *status, struct buffer *out)
 	if (restarts > 0)
 		buffer_printf(out, "; %" PRId64 " restart%s", restarts, plural((size_t)restarts));
 	if (status->restarted_at)
-		buffer_printf(out, ", the last %s ago", age_text(status->restarted_at).text);
+		buffer_printf(out, ", the last %s ago", age_text(status->restarted_at, wall_now()).text);
 }
 
 static void describe_failed_installer(const struct pod_status *status, struct buffer *out)

@@ -168,6 +168,11 @@ struct time_text duration_text(msec_t duration)
 	return out;
 }
 
+struct time_text age_text(msec_t time, msec_t now)
+{
+	return duration_text(SECONDS((now - time) / 1000));
+}
+
 struct time_text timestamp_text(msec_t time)
 {
 	struct time_text out = {.text = ""};

@@ -52,5 +52,7 @@ struct time_text {
 
 /* For people, and so rounded: "1.5s", "2m30s", "26h4m". A negative duration is "0s". */
 struct time_text duration_text(msec_t duration);
+/* How long before `now` a time was, in whole seconds at the finest. */
+struct time_text age_text(msec_t time, msec_t now);
 /* RFC 3339 in UTC, in whole seconds. */
 struct time_text timestamp_text(msec_t time);

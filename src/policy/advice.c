@@ -1,0 +1,271 @@
+/* Chooses and words the next step. Each rule says nothing unless its trouble is present. */
+#include "guard/policy/advice.h"
+
+#include <inttypes.h>
+
+struct advisor {
+	const struct situation *facts;
+	const struct layout *layout;
+	struct buffer *out;
+};
+
+/* Adds a sentence. The last has no full stop, so that a command at its end can be copied. */
+PRINTF_LIKE(2) static void say(const struct advisor *advisor, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *sentence = xvformat(format, arguments);
+	va_end(arguments);
+
+	buffer_separate(advisor->out, ". ");
+	buffer_puts(advisor->out, sentence);
+}
+
+/* One of our commands for this pod. `flags` is empty, or starts with a space. */
+static struct command_line command(const struct advisor *advisor, const char *name, const char *flags)
+{
+	return our_command(advisor->layout, "%s --pod %s%s", name, shell_word(advisor->facts->pod).text,
+	                   flags);
+}
+
+static void offer_rollback(const struct advisor *advisor)
+{
+	struct maybe_revision target = advisor->facts->way_back;
+
+	if (target.exists)
+		say(advisor, "To go back to revision %" PRId64 ": '%s'", target.number,
+		    command(advisor, "rollback", "").text);
+}
+
+static void on_unreadable_file(const struct advisor *advisor)
+{
+	if (advisor->facts->unreadable)
+		say(advisor, "%s", advisor->facts->unreadable);
+}
+
+static void on_duplicate(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (!facts->duplicate)
+		return;
+	/* Each of two copies is the other's duplicate, and to move both would stop the pod. */
+	if (facts->has_revisions || !has_suffix(facts->duplicate, ".yaml"))
+		say(advisor, "Move %s out of the directory: the kubelet may run it instead",
+		    facts->duplicate);
+	else
+		say(advisor,
+		    "%s.yaml defines the same pod as another file. If it is the copy, move it out of the directory",
+		    facts->pod);
+}
+
+static void on_hold(const struct advisor *advisor)
+{
+	if (advisor->facts->on_hold)
+		say(advisor, "A repair is under way. When it is over: '%s'",
+		    command(advisor, "hold", " --release").text);
+}
+
+static void on_drift(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (facts->drift == DRIFT_NONE)
+		return;
+	/* Under a hold the drift is somebody's work, which must not be undone. */
+	if (facts->on_hold) {
+		on_hold(advisor);
+	} else if (facts->drift == DRIFT_LOST) {
+		offer_rollback(advisor);
+		say(advisor, "To use a manifest of your own: '%s'",
+		    command(advisor, "install", " --manifest FILE --offline").text);
+	} else if (facts->drift == DRIFT_DAMAGED) {
+		say(advisor, "Run this revision's install again, which repairs it");
+		offer_rollback(advisor);
+	} else if (facts->edited_from.exists) {
+		AUTO_FREE char *flags = xformat(" --to-revision %" PRId64, facts->edited_from.number);
+
+		say(advisor, "To drop the edit: '%s'", command(advisor, "rollback", flags).text);
+	} else {
+		AUTO_FREE char *path = xformat("%s/%s.yaml", advisor->layout->manifest_dir, facts->pod);
+		AUTO_FREE char *flags = xformat(" --manifest %s", shell_word(path).text);
+
+		say(advisor, "To keep the edit: '%s'", command(advisor, "install", flags).text);
+		offer_rollback(advisor);
+	}
+}
+
+/* A trial may go back by itself, and a rollback on top of that would go a second step. */
+static void on_trial(const struct advisor *advisor)
+{
+	if (advisor->facts->trial == TRIAL_STANDING_OPEN)
+		say(advisor,
+		    "Wait for the trial to end; 'journalctl -f -t installer-guard' shows how it goes");
+	else if (advisor->facts->trial == TRIAL_STANDING_ABANDONED)
+		say(advisor, "Nothing is watching the trial. To finish it: '%s'",
+		    our_command(advisor->layout, "resume").text);
+}
+
+static void point_to_log(const struct advisor *advisor)
+{
+	if (advisor->facts->log_path)
+		say(advisor, "Find the cause with 'tail -n 50 %s'",
+		    shell_word(advisor->facts->log_path).text);
+	else if (advisor->facts->run == RUN_NOT_SEEN)
+		say(advisor, "Find the cause with 'crictl ps -a' and 'crictl logs'");
+	else
+		say(advisor, "Find the cause in 'journalctl -u kubelet'");
+}
+
+/* No rollback is offered: this pod's manifest is probably not at fault. */
+static void point_to_dependency(const struct advisor *advisor)
+{
+	say(advisor, "Mend %s first: this pod cannot work without it", advisor->facts->broken_dependency);
+}
+
+static void point_to_kubelet(const struct advisor *advisor)
+{
+	if (advisor->facts->manifest_is_new)
+		say(advisor, "Give the kubelet a minute, then read 'journalctl -u kubelet'");
+	else
+		say(advisor, "Read in 'journalctl -u kubelet' why the manifest does not run");
+}
+
+/* The runtime outranks the mirror pod, which freezes while the API server is down. */
+static void on_runtime_trouble(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (facts->manifest_missing || !run_state_is_trouble(facts->run))
+		return;
+	if (facts->broken_dependency) {
+		point_to_dependency(advisor);
+		return;
+	}
+	/* After a rollback, what the pod that was left does is no reason to go another step back. */
+	if (facts->run_predates_manifest && facts->manifest_is_new) {
+		say(advisor, "This pod is older than the live manifest");
+		point_to_kubelet(advisor);
+		return;
+	}
+
+	if (facts->slow_dependency)
+		say(advisor, "Look at %s too, which did not answer its probe in time",
+		    facts->slow_dependency);
+	if (facts->run == RUN_ABSENT)
+		point_to_kubelet(advisor);
+	else
+		point_to_log(advisor);
+	if (facts->run_predates_manifest)
+		say(advisor,
+		    "This pod is older than the live manifest. If they differ, the kubelet is stuck: 'systemctl restart kubelet'");
+	offer_rollback(advisor);
+}
+
+static void on_degraded_mirror(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (!facts->mirror_is_current || facts->health != HEALTH_DEGRADED)
+		return;
+	point_to_log(advisor);
+	offer_rollback(advisor);
+}
+
+static void on_installers(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (facts->blocker_advice)
+		say(advisor, "An installer needs a minute or two. %s", facts->blocker_advice);
+	else if (facts->failed_installer)
+		say(advisor, "Read why the installer failed: 'kubectl logs -n %s %s'",
+		    shell_word(facts->failed_installer_namespace).text,
+		    shell_word(facts->failed_installer).text);
+}
+
+static void on_interrupted_commit(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (!facts->interrupted.exists)
+		return;
+	if (facts->interrupted_rollback)
+		say(advisor, "The rollback to revision %" PRId64 " was interrupted: run it again",
+		    facts->interrupted.number);
+	else
+		say(advisor, "The install of revision %" PRId64 " was interrupted: run it again",
+		    facts->interrupted.number);
+}
+
+static void on_unready_mirror(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (facts->cluster != CLUSTER_SEEN || facts->manifest_missing)
+		return;
+	if (!facts->mirror_is_current && facts->run == RUN_RUNNING && !facts->run_predates_manifest) {
+		say(advisor,
+		    "It runs, but has no mirror pod of its own. If that lasts, 'journalctl -u kubelet' says why");
+	} else if (!facts->mirror_is_current) {
+		point_to_kubelet(advisor);
+		offer_rollback(advisor);
+	} else if (facts->health != HEALTH_HEALTHY) {
+		point_to_log(advisor);
+		offer_rollback(advisor);
+	}
+}
+
+static void on_restart(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (!facts->just_restarted || facts->manifest_missing)
+		return;
+	if (facts->broken_dependency) {
+		point_to_dependency(advisor);
+		return;
+	}
+	say(advisor, "It has just restarted, and may be in a crash loop");
+	point_to_log(advisor);
+	offer_rollback(advisor);
+}
+
+static void on_no_trouble(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+	bool runs = facts->run == RUN_RUNNING;
+
+	if (facts->cluster == CLUSTER_SEEN) {
+		say(advisor, "Nothing to do");
+	} else if (facts->broken_dependency) {
+		point_to_dependency(advisor);
+	} else if (facts->cluster == CLUSTER_UNREACHABLE && facts->run == RUN_NOT_SEEN) {
+		say(advisor, "See with 'crictl ps -a' whether it runs");
+		offer_rollback(advisor);
+	} else if (facts->cluster == CLUSTER_UNREACHABLE && runs && facts->tier == TIER_API_SERVER) {
+		say(advisor,
+		    "It runs, but did not answer us. If it has just started, wait; else check the kubeconfig's address");
+		point_to_log(advisor);
+		offer_rollback(advisor);
+	} else {
+		say(advisor, runs ? "It runs, and there is nothing to do on disk" : "Nothing to do on disk");
+		if (facts->cluster == CLUSTER_NOT_SEEN && facts->cluster_advice)
+			say(advisor, "To see the cluster too: %s", facts->cluster_advice);
+	}
+}
+
+void advise(const struct situation *situation, const struct layout *layout, struct buffer *out)
+{
+	/* The first rule that has something to say is the only one heard. */
+	static void (*const rules[])(const struct advisor *) = {
+	        on_unreadable_file,    on_duplicate,       on_drift,   on_trial,
+	        on_runtime_trouble,    on_degraded_mirror, on_hold,    on_installers,
+	        on_interrupted_commit, on_unready_mirror,  on_restart, on_no_trouble,
+	};
+	const struct advisor advisor = {.facts = situation, .layout = layout, .out = out};
+
+	for (size_t i = 0; i < LENGTH_OF(rules) && out->size == 0; i++)
+		rules[i](&advisor);
+}
