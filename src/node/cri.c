@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "guard/codec/document.h"
+#include "guard/model/rehearsal.h"
 
 #define NANOSECONDS_PER_MSEC 1000000
 
@@ -101,7 +102,8 @@ int cri_add_sandboxes(const Cri__SandboxList *answer, bool only_static, struct s
 		        .ready = item->state == CRI__SANDBOX_STATE__READY,
 		        .created_at = time_of(item->created_at),
 		};
-		if (only_static && !sandbox.is_static)
+		if (only_static &&
+		    (!sandbox.is_static || streq(metadata->pod_namespace, REHEARSAL_NAMESPACE)))
 			continue;
 		sandbox.id = arena_strdup(arena, item->id);
 		sandbox.namespace = arena_strdup(arena, metadata->pod_namespace);

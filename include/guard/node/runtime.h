@@ -37,7 +37,7 @@ struct sandbox_query {
 	/* Labels that the pod must have. The runtime knows only equality. */
 	const struct label *labels;
 	size_t label_count;
-	bool only_static;
+	bool only_static; /* a rehearsal's pod is not among them */
 	/* Also get each container's exit code, times and log path, at one call for each. */
 	bool with_status;
 };
