@@ -7,6 +7,7 @@
 	X(wait) \
 	X(check) \
 	X(install) \
+	X(lint) \
 	X(prune) \
 	X(status) \
 	X(rollback) \

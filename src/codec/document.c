@@ -57,9 +57,7 @@ int documents_read(FILE *input, const struct json_handler *handler, struct synta
 		struct yaml_input yaml = {.read = read_for_yaml, .context = &source};
 
 		stream.keys = JSON_KEYS_MERGED;
-		int result = yaml_to_json(&yaml, &stream, err);
-		syntax->starts_empty = yaml.starts_empty;
-		return result;
+		return yaml_to_json(&yaml, &stream, err);
 	}
 	while (source.size > 0)
 		if (json_stream_feed(&stream, source.chunk, source.size, err) < 0 || refill(&source, err) < 0)

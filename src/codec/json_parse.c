@@ -1,5 +1,5 @@
 /* jsmn finds the tokens. It checks little of what lies between them, and unescapes nothing: we do both. */
-#include "guard/codec/json_stream.h"
+#include "guard/codec/json_parse.h"
 
 #include <ctype.h>
 #include <search.h>

@@ -1,3 +1,4 @@
+/* Turns libyaml's events into JSON text, and feeds that to a JSON stream. */
 #include "guard/codec/yaml.h"
 
 #include <search.h>
@@ -6,6 +7,8 @@
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
 #include "guard/codec/json_write.h"
+#include "guard/codec/yaml_dialect.h"
+#include "guard/codec/yaml_scalar.h"
 
 enum {
 	FLUSH_SIZE = 65536
@@ -17,7 +20,7 @@ struct anchor {
 };
 
 struct collection {
-	bool mapping;
+	bool mapping, flow;
 	size_t children;
 	char *anchor;
 	size_t start; /* of its JSON in `out`, which is not flushed while an anchor is open */
@@ -28,7 +31,7 @@ struct converter {
 	struct json_stream *stream;
 	struct error *err;
 	bool read_failed;
-	size_t read_since_event, alias_bytes, line, documents;
+	size_t read_since_event, alias_bytes, line;
 	struct buffer out;
 	void *anchors;
 	struct collection open[LIMIT_DEPTH];
@@ -127,6 +130,18 @@ static int convert_alias(struct converter *converter, const yaml_event_t *event)
 	return 0;
 }
 
+/* go-yaml types a key like any scalar, and the kubelet then spells it out: `on` becomes "true". */
+static void put_typed_key(const char *text, struct buffer *out)
+{
+	AUTO(buffer_clear) struct buffer json = {0};
+
+	yaml_resolve_plain(text, &json);
+	if (json.data[0] == '"')
+		buffer_puts(out, json.data);
+	else
+		json_quote(out, json.data, json.size);
+}
+
 static int convert_scalar(struct converter *converter, const yaml_event_t *event)
 {
 	const char *text = (const char *)event->data.scalar.value,
@@ -138,21 +153,23 @@ static int convert_scalar(struct converter *converter, const yaml_event_t *event
 	if (converter->depth == 0) {
 		if (!typed || !IS_ONE_OF(text, "", "~", "null"))
 			return refuse(converter, "expected a JSON or YAML object, but found plain text");
-		converter->input->starts_empty |= converter->documents == 1;
 		return 0;
 	}
-	typed = typed && !expects_key(converter);
+
+	bool is_key = expects_key(converter);
 	begin_node(converter);
 
 	size_t start = converter->out.size;
-	if (typed)
+	if (typed && !is_key)
 		yaml_resolve_plain(text, &converter->out);
+	else if (typed && converter->input->quirks)
+		put_typed_key(text, &converter->out);
 	else
 		json_quote(&converter->out, text, event->data.scalar.length);
 	return anchor ? define_anchor(converter, anchor, start) : 0;
 }
 
-static int open_collection(struct converter *converter, bool mapping, const yaml_char_t *anchor)
+static int open_collection(struct converter *converter, bool mapping, bool flow, const yaml_char_t *anchor)
 {
 	if (converter->depth == LIMIT_DEPTH)
 		return fail_limit(converter->err, "line %zu: nested deeper than the limit of %d levels",
@@ -164,8 +181,10 @@ static int open_collection(struct converter *converter, bool mapping, const yaml
 			return refuse(converter, "a key must be a string");
 		begin_node(converter);
 	}
-	converter->open[converter->depth++] = (struct collection){
-	        .mapping = mapping, .anchor = xstrdup((const char *)anchor), .start = converter->out.size};
+	converter->open[converter->depth++] = (struct collection){.mapping = mapping,
+	                                                          .flow = flow,
+	                                                          .anchor = xstrdup((const char *)anchor),
+	                                                          .start = converter->out.size};
 	converter->open_anchors += anchor != NULL;
 	buffer_puts(&converter->out, mapping ? "{" : "[");
 	return 0;
@@ -183,22 +202,33 @@ static int close_collection(struct converter *converter)
 	return define_anchor(converter, anchor, closed->start);
 }
 
+static struct yaml_position position_of(const struct converter *converter)
+{
+	if (converter->depth == 0)
+		return (struct yaml_position){0};
+	return (struct yaml_position){.is_key = expects_key(converter),
+	                              .in_flow = converter->open[converter->depth - 1].flow};
+}
+
 static int convert_event(struct converter *converter, const yaml_event_t *event)
 {
 	for (; converter->line < event->start_mark.line; converter->line++)
 		buffer_puts(&converter->out, "\n");
+	if (converter->input->quirks)
+		yaml_dialect_check_event(event, position_of(converter), converter->input->quirks);
 	switch (event->type) {
-	case YAML_DOCUMENT_START_EVENT:
-		converter->documents++;
-		return 0;
 	case YAML_ALIAS_EVENT:
 		return convert_alias(converter, event);
 	case YAML_SCALAR_EVENT:
 		return convert_scalar(converter, event);
 	case YAML_SEQUENCE_START_EVENT:
-		return open_collection(converter, false, event->data.sequence_start.anchor);
+		return open_collection(converter, false,
+		                       event->data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE,
+		                       event->data.sequence_start.anchor);
 	case YAML_MAPPING_START_EVENT:
-		return open_collection(converter, true, event->data.mapping_start.anchor);
+		return open_collection(converter, true,
+		                       event->data.mapping_start.style == YAML_FLOW_MAPPING_STYLE,
+		                       event->data.mapping_start.anchor);
 	case YAML_SEQUENCE_END_EVENT:
 	case YAML_MAPPING_END_EVENT:
 		return close_collection(converter);
@@ -252,6 +282,34 @@ static int fail_syntax(const yaml_parser_t *parser, struct error *err)
 	return fail(err, FAILURE_INPUT, "line %zu: invalid YAML: %s", parser->problem_mark.line + 1, problem);
 }
 
+/* The kubelet never looks past the first document, so not even a syntax error counts there. */
+static void note_later_content(yaml_parser_t *parser, struct quirks *quirks)
+{
+	size_t line;
+
+	for (;;) {
+		AUTO(yaml_event_delete) yaml_event_t event = {0};
+
+		if (!yaml_parser_parse(parser, &event)) {
+			line = parser->mark.line;
+			break;
+		}
+		if (event.type == YAML_STREAM_END_EVENT)
+			return;
+
+		bool is_boundary =
+		        event.type == YAML_DOCUMENT_START_EVENT || event.type == YAML_DOCUMENT_END_EVENT;
+		bool is_blank = event.type == YAML_SCALAR_EVENT && event.data.scalar.length == 0;
+		if (!is_boundary && !is_blank) {
+			line = event.start_mark.line;
+			break;
+		}
+	}
+	quirks_add(
+	        quirks, QUIRK_IGNORED, line + 1,
+	        "the kubelet reads only the first document, and ignores all from here on: move it to a file of its own");
+}
+
 int yaml_to_json(struct yaml_input *input, struct json_stream *stream, struct error *err)
 {
 	AUTO(converter_clear) struct converter converter = {.input = input, .stream = stream, .err = err};
@@ -270,5 +328,10 @@ int yaml_to_json(struct yaml_input *input, struct json_stream *stream, struct er
 			return -1;
 		if (event.type == YAML_STREAM_END_EVENT)
 			return 0;
+		if (event.type == YAML_DOCUMENT_END_EVENT && input->quirks) {
+			input->last_line = event.start_mark.line + 1;
+			note_later_content(&parser, input->quirks);
+			return 0;
+		}
 	}
 }

@@ -1,4 +1,5 @@
-#include "guard/codec/yaml.h"
+/* Types scalars as go-yaml does, since that is how Kubernetes reads them. */
+#include "guard/codec/yaml_scalar.h"
 
 #include <errno.h>
 #include <math.h>

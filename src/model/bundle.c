@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "guard/codec/crypto.h"
+#include "guard/model/manifest_schema.h"
 
 void bundle_files_clear(struct bundle_files *files)
 {
@@ -94,7 +95,7 @@ static int read_manifest(const struct bundle_file *file, struct buffer *text, st
                          struct error *err)
 {
 	buffer_append(text, file->content.data, file->content.size);
-	if (manifest_parse(text, manifest, err) < 0 || manifest_validate(manifest, NULL, err) < 0) {
+	if (manifest_parse(text, manifest, err) < 0 || manifest_check_types(manifest, NULL, err) < 0) {
 		err->code = FAILURE_GENERAL;
 		return fail_within(err, "key %s", file->name);
 	}
@@ -136,7 +137,7 @@ int bundle_read_plain(struct bundle *bundle, struct buffer *text, struct strings
 {
 	bundle->main_text = TAKE(*text);
 	if (manifest_parse(&bundle->main_text, &bundle->main, err) < 0 ||
-	    manifest_validate(&bundle->main, unknown_keys, err) < 0)
+	    manifest_check_types(&bundle->main, unknown_keys, err) < 0)
 		return -1;
 	if (bundle->main.uid)
 		return fail(err, FAILURE_INPUT,

@@ -1,64 +1,75 @@
+/* Finds out which pod a manifest defines. */
 #include "guard/model/manifest.h"
 
 #include "guard/codec/json_write.h"
+#include "guard/codec/kubelet_document.h"
 
 void manifest_clear(struct manifest *manifest)
 {
 	document_clear(&manifest->document);
+	quirks_clear(&manifest->quirks);
 	*manifest = (struct manifest){0};
 }
 
-/* The kubelet reads one document, and takes it for JSON if it starts with a brace. */
-static int check_syntax(const struct buffer *text, const struct syntax *syntax, const struct value *root,
-                        struct error *err)
+/* The kubelet finds `kind` and `apiVersion`, alone among the fields, whatever their case. */
+static const struct value *find_type_field(const struct value *root, const char *key)
 {
-	if (syntax->starts_empty)
-		return fail(err, FAILURE_INPUT,
-		            "line %u: an empty document comes before the Pod, and the kubelet reads only the "
-		            "first: "
-		            "remove the extra '---'",
-		            root->line);
-	if (text->data[strspn(text->data, " \t\r\n")] != '{')
-		return 0;
-	if (syntax->yaml || text->data[strlen(text->data) - 1] == '-' || strstr(text->data, "\n---"))
-		return fail(err, FAILURE_INPUT,
-		            "line %u: it starts with '{', so the kubelet reads it as JSON, which it is not",
-		            root->line);
-	return 0;
+	const struct value *exact = value_get(root, key);
+
+	if (exact)
+		return exact;
+	VALUE_FOREACH (member, root)
+		if (strcasecmp(member->key, key) == 0)
+			return member;
+	return NULL;
 }
 
 static int check_type(const struct value *root, const char *key, const char *expected, struct error *err)
 {
-	const struct value *found = value_get(root, key);
+	const struct value *found = find_type_field(root, key);
 
 	if (!found)
-		return fail(err, FAILURE_INPUT, "line %u: not a v1 Pod: it has no %s", root->line, key);
+		return fail(err, FAILURE_INPUT, "line %u: not a v1 Pod: it has no %s; add \"%s: %s\"",
+		            root->line, key, key, expected);
 	if (!streq(found->text, expected))
-		return fail(err, FAILURE_INPUT, "line %u: not a v1 Pod: its %s is %.60s", found->line, key,
-		            found->text ?: value_type_name(found->type));
+		return fail(err, FAILURE_INPUT, "line %u: not a v1 Pod: its %s is %.60s, and must be %s",
+		            found->line, key, text_or(found->text, value_type_name(found->type)), expected);
 	return 0;
 }
 
 int manifest_parse(const struct buffer *text, struct manifest *manifest, struct error *err)
 {
 	AUTO(manifest_clear) struct manifest parsed = {0};
-	struct syntax syntax;
 
-	if (document_parse(text, &parsed.document, &syntax, err) < 0)
+	if (kubelet_document_parse(text, &parsed.document, &parsed.quirks, err) < 0)
 		return -1;
 
-	const struct value *root = parsed.document.root, *metadata = value_get(root, "metadata");
-	if (check_syntax(text, &syntax, root, err) < 0 || check_type(root, "kind", "Pod", err) < 0 ||
-	    check_type(root, "apiVersion", "v1", err) < 0)
+	const struct value *root = parsed.document.root;
+	if (check_type(root, "kind", "Pod", err) < 0 || check_type(root, "apiVersion", "v1", err) < 0)
 		return -1;
+
+	const struct value *metadata = value_get(root, "metadata");
 	parsed.name = value_text(metadata, "name");
-	parsed.namespace = text_or(value_text(metadata, "namespace"), "default");
-	parsed.revision_label = value_text(value_get(metadata, "labels"), "revision");
-	parsed.uid = is_empty(value_text(metadata, "uid")) ? NULL : value_get(metadata, "uid");
 	if (is_empty(parsed.name))
 		return fail(err, FAILURE_INPUT, "line %u: the Pod has no metadata.name",
-		            (metadata ?: root)->line);
+		            metadata ? metadata->line : root->line);
+	parsed.namespace = text_or(value_text(metadata, "namespace"), "default");
+	parsed.revision_label = value_text(value_get(metadata, "labels"), "revision");
+	if (!is_empty(value_text(metadata, "uid")))
+		parsed.uid = value_get(metadata, "uid");
+
 	*manifest = TAKE(parsed);
+	return 0;
+}
+
+int manifest_validate(const struct manifest *manifest, struct strings *unused, struct error *err)
+{
+	(void)unused;
+	const struct value *spec = value_get(manifest->document.root, "spec");
+
+	if (!value_first(value_get(spec, "containers")))
+		return fail(err, FAILURE_INPUT, "line %u: the Pod has no spec.containers",
+		            spec ? spec->line : 1);
 	return 0;
 }
 

@@ -1,5 +1,5 @@
 /* The part of the Pod's schema that people edit by hand. The kubelet drops a pod for one wrong type. */
-#include "guard/model/manifest.h"
+#include "guard/model/manifest_schema.h"
 
 enum shape {
 	ONE,
@@ -242,7 +242,7 @@ static int check_containers(const struct value *containers, const struct value *
 	return 0;
 }
 
-int manifest_validate(const struct manifest *manifest, struct strings *unknown_keys, struct error *err)
+int manifest_check_types(const struct manifest *manifest, struct strings *unknown_keys, struct error *err)
 {
 	const struct value *root = manifest->document.root, *pod_spec = value_get(root, "spec");
 	const struct value *containers = value_get(pod_spec, "containers"),

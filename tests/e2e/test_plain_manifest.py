@@ -205,10 +205,8 @@ def test_flags_that_do_not_go_with_an_offline_manifest(kubeadm, flag):
     ("    ports:", "   ports:", 13, "YAML"),
     ("[etcd, ", "[etcd, 2379, ", 12, "command"),
     ("2379", "http", 14, "containerPort"),
-    ("resources: {}", "image: again", 15, "image"),
     ("resources: {}", "volumeMounts: [{name: data, mountPath: /data}]", 15, "data"),
     ("resources: {}", "resources: *nowhere", 15, "alias"),
-    ("status: {}\n", "---\n" + MANIFEST, 17, "document"),
     ("apiVersion", "---\n---\napiVersion", 3, "empty document"),
 ], ids=lambda value: str(value)[:24])
 def test_invalid_manifest_is_refused_with_its_line_and_cause(kubeadm, old, new, line, cause):

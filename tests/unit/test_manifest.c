@@ -18,70 +18,103 @@ static const char valid[] = "apiVersion: v1\n"
                             "    volumeMounts: [{name: data, mountPath: /data}]\n";
 
 /* Reads the valid manifest after one edit. */
-static int read_edited(const char *old, const char *new, struct manifest *manifest, struct strings *unknown,
-                       struct error *err)
+static int read_edited(const char *old, const char *new, struct manifest *manifest, struct error *err)
 {
 	AUTO(buffer_clear) struct buffer text = {0};
 
 	assert_non_null(strstr(valid, old));
 	buffer_puts(&text, valid);
 	buffer_replace_all(&text, old, new);
-	return manifest_parse(&text, manifest, err) < 0 ? -1 : manifest_validate(manifest, unknown, err);
+	return manifest_parse(&text, manifest, err) < 0 ? -1 : manifest_validate(manifest, NULL, err);
 }
 
-TEST(misspelt_key_is_accepted_and_named)
+TEST(identity_is_read)
 {
 	AUTO(manifest_clear) struct manifest manifest = {0};
-	AUTO(strings_clear) struct strings unknown = {0};
 
-	assert_int_equal(read_edited("args", "arg", &manifest, &unknown, &(struct error){0}), 0);
+	assert_int_equal(read_edited("args", "arg", &manifest, &(struct error){0}), 0);
 	assert_string_equal(manifest.name, "etcd");
 	assert_string_equal(manifest.namespace, "default");
 	assert_string_equal(manifest.revision_label, "7");
-	assert_int_equal(unknown.count, 1);
-	assert_true(strings_contain(&unknown, "line 12: spec.containers[0].arg"));
 }
 
-TEST(mistakes_are_refused_with_line_and_cause)
+TEST(what_is_no_pod_with_containers_is_refused_with_line_and_cause)
 {
 	static const struct {
 		const char *old, *new, *line, *cause;
 	} rows[] = {
 	        {"apiVersion: v1", "apiVersion: apps/v1", "line 1:", "apps/v1"},
 	        {"apiVersion: v1", "---\n---\napiVersion: v1", "line 3:", "---"},
+	        {"apiVersion: v1", "{apiVersion: v1", "line 1:", "JSON"},
 	        {"kind: Pod", "kind: Deployment", "line 2:", "Deployment"},
 	        {"kind: Pod\n", "", "line 1:", "kind"},
-	        {"  name: etcd\n", "", "line ", "metadata.name"},
-	        {"name: etcd", "name: ../etcd", "line ", "../etcd"},
-	        {"'7'", "7", "line 5:", "metadata.labels.revision"},
-	        {"true", "'true'", "line 7:", "spec.hostNetwork"},
-	        {"[{name: data, hostPath", "[{name: data}, {name: data, hostPath",
-	         "line 8:", "second volume"},
-	        {"  containers:", "  initContainers:", "line ", "spec.containers"},
-	        {"- name: main", "  name: main", "line ", "spec.containers"},
-	        {"name: main", "name: Main", "line 10:", "name"},
-	        {"    image: etcd\n", "", "line 10:", "image"},
-	        {"  containers:\n", "  containers:\n  - {name: main, image: a}\n",
-	         "line 11:", "second container"},
-	        {"  containers:\n", "  initContainers: [{name: main, image: a}]\n  containers:\n", "line ",
-	         "main"},
-	        {"[a, b]", "[a, --flag: b]", "line 12:", "args[1]"},
-	        {"[a, b]", "a b", "line 12:", "args"},
-	        {"'2379'", "2379", "line 13:", "quotes"},
-	        {"'2379'", "yes", "line 13:", "env[0].value"},
-	        {"    args", "    image: again\n    args", "line 12:", "image"},
-	        {"{name: data, mountPath", "{name: date, mountPath", "line 14:", "date"},
-	        {", mountPath: /data", "", "line 14:", "mountPath"},
+	        {"  name: etcd\n", "", "line 3:", "metadata.name"},
+	        {"  containers:", "  initContainers:", "line 6:", "spec.containers"},
 	};
 
 	ARRAY_FOREACH (row, ROWS(rows)) {
 		AUTO(manifest_clear) struct manifest manifest = {0};
 		struct error err;
 
-		expect_number(row->new, read_edited(row->old, row->new, &manifest, NULL, &err), -1);
+		expect_number(row->new, read_edited(row->old, row->new, &manifest, &err), -1);
 		expect_part(row->new, err.message, row->line);
 		expect_part(row->new, err.message, row->cause);
 	}
+}
+
+TEST(no_rule_of_admission_applies_to_a_stored_revision)
+{
+	static const struct {
+		const char *old, *new;
+	} rows[] = {
+	        {"true", "'true'"},
+	        {"    image: etcd\n", ""},
+	        {"[a, b]", "[a?b, .inf, \"\\/\"]"},
+	        {"apiVersion", "%YAML 1.2\n---\napiVersion"},
+	        {"  hostNetwork", "  serviceAccountName: a\n  <<:\n  hostNetwork"},
+	};
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(manifest_clear) struct manifest manifest = {0};
+
+		expect_number(row->new, read_edited(row->old, row->new, &manifest, &(struct error){0}), 0);
+	}
+}
+
+TEST(keys_are_resolved_as_the_kubelet_resolves_them)
+{
+	static const struct {
+		const char *labels, *revision;
+	} rows[] = {
+	        {"{revision: a, revision: b}", "b"},
+	        {"{revision: a}\n  labels: {other: b}", NULL},
+	        {"{<<: {revision: a}, revision: b}", "b"},
+	        {"{revision: a, <<: {revision: b}}", "b"},
+	        {"{<<: [{revision: a}, {revision: b}]}", "a"},
+	        {"{revision: \"it\\'s é\\'\", other: 'a\\'}", "it's é'"},
+	        {"{revision: a}\nspec: {containers: [{}]}\n---\n[", "a"},
+	};
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(manifest_clear) struct manifest manifest = {0};
+
+		expect_number(row->labels,
+		              read_edited("{revision: '7'}", row->labels, &manifest, &(struct error){0}), 0);
+		expect_text(row->labels, manifest.revision_label, row->revision);
+	}
+}
+
+TEST(repeated_json_objects_are_merged)
+{
+	AUTO(buffer_clear) struct buffer text = {0};
+	AUTO(manifest_clear) struct manifest manifest = {0};
+
+	buffer_puts(&text, "{'apiVersion': 'v1', 'kind': 'Pod', 'metadata': {}, 'metadata': {'name': 'a'},"
+	                   "'metadata': {'namespace': 'n'}, 'metadata': {'name': 'b'}}");
+	buffer_replace_all(&text, "'", "\"");
+	assert_int_equal(manifest_parse(&text, &manifest, &(struct error){0}), 0);
+	assert_string_equal(manifest.name, "b");
+	assert_string_equal(manifest.namespace, "n");
 }
 
 TEST(which_edits_leave_the_pod_the_same)
@@ -107,12 +140,11 @@ TEST(which_edits_leave_the_pod_the_same)
 	};
 	AUTO(manifest_clear) struct manifest original = {0};
 
-	assert_int_equal(read_edited("spec", "spec", &original, NULL, &(struct error){0}), 0);
+	assert_int_equal(read_edited("spec", "spec", &original, &(struct error){0}), 0);
 	ARRAY_FOREACH (row, ROWS(rows)) {
 		AUTO(manifest_clear) struct manifest edited = {0};
 
-		expect_number(row->new, read_edited(row->old, row->new, &edited, NULL, &(struct error){0}),
-		              0);
+		expect_number(row->new, read_edited(row->old, row->new, &edited, &(struct error){0}), 0);
 		expect_number(row->new, manifest_same_name(&original, &edited), row->same_name);
 		expect_number(row->new, manifest_same_pod(&original, &edited), row->same_pod);
 		expect_number(row->new, manifest_same_pod(&edited, &original), row->same_pod);
@@ -141,8 +173,11 @@ TEST(names_that_would_leave_a_directory_are_refused)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-	        cmocka_unit_test(misspelt_key_is_accepted_and_named),
-	        cmocka_unit_test(mistakes_are_refused_with_line_and_cause),
+	        cmocka_unit_test(identity_is_read),
+	        cmocka_unit_test(what_is_no_pod_with_containers_is_refused_with_line_and_cause),
+	        cmocka_unit_test(no_rule_of_admission_applies_to_a_stored_revision),
+	        cmocka_unit_test(keys_are_resolved_as_the_kubelet_resolves_them),
+	        cmocka_unit_test(repeated_json_objects_are_merged),
 	        cmocka_unit_test(which_edits_leave_the_pod_the_same),
 	        cmocka_unit_test(names_that_would_leave_a_directory_are_refused),
 	};

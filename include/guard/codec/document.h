@@ -6,11 +6,10 @@
 
 #include "guard/codec/json_stream.h"
 
-/* What was found. It is filled in before the handler is first called, except for `starts_empty`. */
+/* What was found. It is filled in before the handler is first called, except for `empty`. */
 struct syntax {
 	bool yaml;
-	bool starts_empty; /* the first YAML document has no content */
-	bool empty;        /* none has; set by document_parse(), which then fails */
+	bool empty; /* no document has content; set by document_parse(), which then fails */
 };
 
 /* Hands over every document that has content. */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "guard/codec/value.h"
+#include "guard/codec/json_parse.h"
 
 struct json_handler {
 	/* If set, takes the elements of each document's "items" one by one, before the document itself. */
@@ -14,22 +14,7 @@ struct json_handler {
 	void *context;
 };
 
-enum json_keys {
-	JSON_KEYS_TRUSTED,
-	JSON_KEYS_UNIQUE, /* a repeated key is an error: it is what two files pasted together look like */
-	JSON_KEYS_MERGED, /* likewise, and YAML's "<<" is resolved */
-};
-
-/* The text of one object, as far as it has come. */
-struct json_piece {
-	struct buffer text;
-	size_t separators;
-	unsigned first_line;
-	size_t gap_at;      /* where its items were cut out, */
-	unsigned gap_lines; /* and how many lines they took */
-};
-
-/* Set the first two members and zero the rest. */
+/* Initialise `handler` and `keys`. The rest is private. */
 struct json_stream {
 	struct json_handler handler;
 	enum json_keys keys;
@@ -51,7 +36,3 @@ int json_stream_feed(struct json_stream *stream, const char *data, size_t size, 
 int json_stream_finish(const struct json_stream *stream, struct error *err);
 /* Frees what it holds; the stream is then ready for new input. */
 void json_stream_reset(struct json_stream *stream);
-
-/* Reads a whole piece, and takes its text. Only the stream calls it, once it has checked the depth. */
-int json_piece_parse(struct json_piece *piece, enum json_keys keys, struct document *document,
-                     struct error *err);

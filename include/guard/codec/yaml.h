@@ -2,15 +2,17 @@
 #pragma once
 
 #include "guard/codec/json_stream.h"
+#include "guard/codec/quirk.h"
 
 struct yaml_input {
 	/* Gives no bytes at the end. */
 	int (*read)(void *context, char *data, size_t size, size_t *got, struct error *err);
 	void *context;
-	bool starts_empty; /* set if the first document has no content */
+	/* If set, reads the first document only, as the kubelet does, and lists where that differs from
+	 * libyaml. */
+	struct quirks *quirks;
+	size_t last_line; /* receives the line on which that document ends */
 };
 
+/* Feeds `stream` every document that has content. Errors give the line and the cause. */
 int yaml_to_json(struct yaml_input *input, struct json_stream *stream, struct error *err);
-
-/* Appends the JSON for a scalar that has neither quotes nor a tag, by the rules of YAML 1.1. */
-void yaml_resolve_plain(const char *text, struct buffer *json);

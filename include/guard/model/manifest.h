@@ -1,25 +1,28 @@
-/* A static pod's manifest. */
+/* A static pod's manifest, read as the kubelet reads it. policy/admission judges whether the kubelet would
+ * run it. */
 #pragma once
 
 #include "guard/codec/document.h"
+#include "guard/codec/quirk.h"
 #include "guard/model/names.h"
 
 struct manifest {
 	struct document document; /* the strings below point into it */
+	struct quirks quirks;
 	const char *name, *namespace;
 	const char *revision_label;
 	const struct value *uid;
 };
 
-/* Accepts any v1 Pod with a name that the kubelet could read. */
+/* Accepts any v1 Pod with a name. Errors start with the line, if there is one. */
 int manifest_parse(const struct buffer *text, struct manifest *manifest, struct error *err);
 void manifest_clear(struct manifest *manifest);
 
 /*
- * Refuses the common mistakes for which the kubelet would drop the pod. Keys that the kubelet would ignore
- * are described in `unknown_keys`, which may be NULL.
+ * Asks only that the Pod has containers. This is all that a stored revision is held to, so that no rule of
+ * ours, right or wrong, stands between an admin and a rollback.
  */
-int manifest_validate(const struct manifest *manifest, struct strings *unknown_keys, struct error *err);
+int manifest_validate(const struct manifest *manifest, struct strings *unused, struct error *err);
 
 /* Rewrites `text` as JSON with no metadata.uid. */
 void manifest_drop_uid(struct manifest *manifest, struct buffer *text);

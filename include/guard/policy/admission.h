@@ -1,0 +1,35 @@
+/* Would the kubelet load this manifest, and would it then do what its author meant? */
+#pragma once
+
+#include "guard/model/diagnostic.h"
+#include "guard/model/kubelet.h"
+#include "guard/model/manifest.h"
+
+/* A file or directory that must be on the node before the pod can start. */
+struct host_path {
+	char *path;
+	char *field; /* where the manifest names it */
+	unsigned line;
+};
+
+struct admission {
+	struct diagnostics diagnostics;
+	ARRAY(struct host_path) host_paths;
+	bool readable; /* it is a Pod with a name and containers, which is all that --skip-validation asks for
+	                */
+	bool depends_on_version; /* another version of the kubelet might get other findings */
+};
+
+/* Fills `admission`, which must be zero. */
+void admission_judge(const struct manifest *manifest, const struct kubelet *kubelet,
+                     struct admission *admission);
+/* The same for a text. If it is no Pod with a name, the one finding says why. */
+void admission_judge_text(const struct buffer *text, const struct kubelet *kubelet,
+                          struct admission *admission);
+void admission_clear(struct admission *admission);
+
+/*
+ * Why the kubelet is certain to drop the manifest, as "line N: field: fault"; or NULL. The caller frees it.
+ * If the version is unknown, only what both the oldest and the newest kubelet drop counts.
+ */
+char *admission_why_dropped(const struct manifest *manifest, const struct kubelet *kubelet);
