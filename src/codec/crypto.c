@@ -1,3 +1,4 @@
+/* Checksums and base64, from libcrypto. */
 #include "guard/codec/crypto.h"
 
 #include <openssl/evp.h>
@@ -22,6 +23,16 @@ struct digest digest_of(const struct buffer *content)
 		digest.hex[2 * i + 1] = hex_digits[bytes[i] & 0xf];
 	}
 	return digest;
+}
+
+int digest_check_available(struct error *err)
+{
+	if (digest_of(&(struct buffer){0}).hex[0])
+		return 0;
+	error_set(err, FAILURE_GENERAL, "OpenSSL cannot compute SHA-256, by which we tell manifests apart");
+	return fail_advising(
+	        err,
+	        "Activate a provider of it in OpenSSL's configuration, or run again with OPENSSL_CONF=/dev/null");
 }
 
 bool digest_equal(const struct digest *a, const struct digest *b)

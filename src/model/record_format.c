@@ -1,5 +1,5 @@
 /* Records as JSON. A change here that an older release would misread needs a new RECORD_VERSION. */
-#include "guard/model/record.h"
+#include "guard/model/record_format.h"
 
 #include "guard/codec/document.h"
 #include "guard/codec/json_write.h"
@@ -56,16 +56,16 @@ static struct activation read_activation(struct reader *in, const struct value *
 	                    .mirror_known = value_get(cutover, "replaced_mirror") != NULL}};
 
 	snprintf(activation.cutover.replaced_mirror, sizeof activation.cutover.replaced_mirror, "%s",
-	         read_string(in, cutover, "replaced_mirror") ?: "");
+	         text_or(read_string(in, cutover, "replaced_mirror"), ""));
 	return activation;
 }
 
 static void read_checksums(struct reader *in, const struct value *files, struct checksums *checksums)
 {
 	VALUE_FOREACH (file, files) {
-		struct checksum checksum = {.path = xstrdup(read_string(in, file, "path") ?: "")};
-		const char *mode = read_string(in, file, "mode") ?: "",
-		           *digest = read_string(in, file, "sha256");
+		struct checksum checksum = {.path = xstrdup(text_or(read_string(in, file, "path"), ""))};
+		const char *mode = text_or(read_string(in, file, "mode"), "");
+		const char *digest = read_string(in, file, "sha256");
 
 		if (!*checksum.path || strlen(mode) != 4 || mode[strspn(mode, "01234567")] ||
 		    (digest && !digest_parse(digest, &checksum.digest)))
@@ -106,12 +106,20 @@ int record_parse(const struct buffer *text, struct record *parsed, struct error 
 	record.pending = read_activation(&in, read_object(&in, document.root, "pending"));
 	record.confirmed = read_version(&in, confirmed);
 	record.confirmed_mtime = read_count(&in, confirmed, "manifest_mtime");
+	digest_parse(value_text(document.root, "stands_in_for"), &record.stands_in_for);
 	VALUE_FOREACH (entry, read_array(&in, document.root, "revisions", VALUE_OBJECT))
 		read_revision(&in, entry, &record);
 	if (reader_finish(&in, err) < 0)
 		return -1;
 	*parsed = TAKE(record);
 	return 0;
+}
+
+/* A clock or a file's time may be anything, but a record's numbers are not negative and have 18 digits at
+ * most. */
+static void put_time(struct json_writer *json, const char *key, msec_t time)
+{
+	json_put_integer(json, key, earlier(later(time, 0), INT64_C(999999999999999999)));
 }
 
 /* Leaves the object open. */
@@ -131,8 +139,8 @@ static void put_activation(struct json_writer *json, const char *key, const stru
 	begin_version(json, key, &activation->version);
 	json_put_bool(json, "rollback", activation->rollback);
 	json_begin_object(json, "arrival");
-	json_put_integer(json, "at", cutover->at);
-	json_put_integer(json, "replaced_at", later(cutover->replaced_at, 0));
+	put_time(json, "at", cutover->at);
+	put_time(json, "replaced_at", cutover->replaced_at);
 	json_put_bool(json, "label_is_new", cutover->label_is_new);
 	json_put_bool(json, "returning", cutover->returning);
 	json_put_string(json, "replaced_mirror", cutover->mirror_known ? cutover->replaced_mirror : NULL);
@@ -144,8 +152,8 @@ static void put_revision(struct json_writer *json, const struct recorded_revisio
 {
 	begin_version(json, NULL, &entry->version);
 	json_put_string(json, "source", source_name(entry->source));
-	json_put_integer(json, "installed_at", later(entry->installed_at, 0));
-	json_put_integer(json, "confirmed_at", entry->confirmed_at);
+	put_time(json, "installed_at", entry->installed_at);
+	put_time(json, "confirmed_at", entry->confirmed_at);
 	if (version_is_set(&entry->previous)) {
 		begin_version(json, "previous", &entry->previous);
 		json_end_object(json);
@@ -171,11 +179,13 @@ void record_format(const struct record *record, struct buffer *text)
 
 	json_begin_object(&json, NULL);
 	json_put_integer(&json, "version", RECORD_VERSION);
+	if (record->stands_in_for.hex[0])
+		json_put_string(&json, "stands_in_for", record->stands_in_for.hex);
 	put_activation(&json, "last", &record->last);
 	put_activation(&json, "pending", &record->pending);
 	if (version_is_set(&record->confirmed)) {
 		begin_version(&json, "confirmed", &record->confirmed);
-		json_put_integer(&json, "manifest_mtime", later(record->confirmed_mtime, 0));
+		put_time(&json, "manifest_mtime", record->confirmed_mtime);
 		json_end_object(&json);
 	}
 	json_begin_array(&json, "revisions");

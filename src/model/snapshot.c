@@ -1,4 +1,7 @@
+/* Looks things up in a snapshot, and names the directories of revisions. */
 #include "guard/model/snapshot.h"
+
+#include <inttypes.h>
 
 bool revisions_contain(const struct revisions *revisions, int64_t revision)
 {
@@ -6,4 +9,46 @@ bool revisions_contain(const struct revisions *revisions, int64_t revision)
 		if (*each == revision)
 			return true;
 	return false;
+}
+
+void examined_revision_clear(struct examined_revision *examined)
+{
+	buffer_clear(&examined->text);
+	manifest_clear(&examined->manifest);
+	checksums_clear(&examined->files);
+	free(TAKE(examined->damage));
+}
+
+const struct examined_revision *snapshot_find_examined(const struct snapshot *snapshot, int64_t revision)
+{
+	ARRAY_FOREACH (each, snapshot->examined)
+		if ((*each)->version.revision == revision)
+			return *each;
+	return NULL;
+}
+
+void snapshot_clear(struct snapshot *snapshot)
+{
+	ARRAY_FOREACH (each, snapshot->examined) {
+		examined_revision_clear(*each);
+		free(*each);
+	}
+	free(snapshot->examined.items);
+	free(snapshot->manifest_name);
+	free(snapshot->live.problem);
+	free(snapshot->on_disk.items);
+	buffer_clear(&snapshot->live.text);
+	manifest_clear(&snapshot->live.manifest);
+	record_clear(&snapshot->record);
+	*snapshot = (struct snapshot){0};
+}
+
+char *revision_dir_name(const char *pod, int64_t revision)
+{
+	return xformat("%s-%" PRId64, pod, revision);
+}
+
+int64_t revision_of_dir(const char *pod, const char *name)
+{
+	return parse_number(after_prefix(after_prefix(name, pod), "-"));
 }

@@ -1,75 +1,324 @@
-/* What a static pod's files and record add up to. No I/O. */
+/* What a static pod's files and record add up to. */
 #include "guard/policy/history.h"
+
+#include <ctype.h>
+#include <inttypes.h>
 
 #include "guard/base/file.h"
 
-int64_t history_cluster_revision(const struct snapshot *pod)
-{
-	int64_t label = parse_number(pod->live.manifest.revision_label);
+static const struct version nowhere = {.revision = NO_REVISION};
 
-	return label != NO_REVISION ? label : pod->live.version.revision;
+void history_identify_live(struct snapshot *snapshot)
+{
+	struct live_manifest *live = &snapshot->live;
+	const struct record *record = &snapshot->record;
+
+	if (digest_equal(&record->pending.version.manifest, &live->version.manifest))
+		live->activation = &record->pending;
+	else if (digest_equal(&record->last.version.manifest, &live->version.manifest))
+		live->activation = &record->last;
+
+	if (live->activation)
+		live->version.revision = live->activation->version.revision;
+	else
+		live->version.revision = parse_number(live->manifest.revision_label);
 }
 
-bool history_is_edited(const struct snapshot *pod)
+void history_note_copy(struct snapshot *snapshot, int64_t revision, msec_t written_at)
 {
-	return pod->live.exists && !pod->live.activation && !pod->live.stored;
+	struct live_manifest *live = &snapshot->live;
+	const struct recorded_revision *entry = record_find(&snapshot->record, revision);
+
+	live->version.revision = revision;
+	live->stored = true;
+	live->stored_at = written_at;
+	/* Another installer has written this revision anew, so our checksums are of something else. */
+	if (entry && !version_equal(&entry->version, &live->version))
+		record_forget(&snapshot->record, revision);
+}
+
+int64_t history_cluster_revision(const struct snapshot *snapshot)
+{
+	int64_t label = parse_number(snapshot->live.manifest.revision_label);
+
+	if (label != NO_REVISION)
+		return label;
+	return snapshot->live.version.revision;
+}
+
+/*
+ * Whether someone has copied an old revision's manifest over the one that we made live. Another installer
+ * differs in that it writes the revision's directory too, and most often brings a higher number that is new
+ * to us.
+ */
+static bool is_copied_back(const struct snapshot *snapshot)
+{
+	const struct live_manifest *live = &snapshot->live;
+	const struct activation *last = &snapshot->record.last;
+
+	if (live->activation || !live->stored || !version_is_set(&last->version))
+		return false;
+	if (live->version.revision >= last->version.revision &&
+	    !record_find(&snapshot->record, live->version.revision))
+		return false;
+
+	const struct recorded_revision *ours = record_find(&snapshot->record, last->version.revision);
+	if (ours && live->stored_at <= ours->installed_at)
+		return true;
+	return live->stored_at <= last->cutover.at;
+}
+
+bool history_is_edited(const struct snapshot *snapshot)
+{
+	const struct live_manifest *live = &snapshot->live;
+
+	if (!live->exists || live->activation)
+		return false;
+	return !live->stored || is_copied_back(snapshot);
+}
+
+static bool is_as_installed(const struct snapshot *snapshot)
+{
+	return snapshot->live.exists && !history_is_edited(snapshot);
+}
+
+/* For a manifest that was edited or deleted. False if its label shows that another installer came after us.
+ */
+static bool derives_from_our_last(const struct snapshot *snapshot)
+{
+	const struct version *last = &snapshot->record.last.version;
+	const struct recorded_revision *entry = record_find(&snapshot->record, last->revision);
+	int64_t label = snapshot->live.version.revision;
+
+	if (!version_is_set(last))
+		return false;
+	/* The label of a plain manifest has nothing to do with our numbers. */
+	if (entry && entry->source == SOURCE_MANIFEST)
+		return true;
+	return label == last->revision || !revisions_contain(&snapshot->on_disk, label) ||
+	       is_copied_back(snapshot);
+}
+
+int64_t history_edited_from(const struct snapshot *snapshot)
+{
+	if (!is_as_installed(snapshot) && derives_from_our_last(snapshot))
+		return snapshot->record.last.version.revision;
+	return snapshot->live.version.revision;
 }
 
 /* The same bytes, put back after something else was live, have yet to prove themselves again. */
-bool history_is_confirmed(const struct snapshot *pod)
+bool history_is_confirmed(const struct snapshot *snapshot)
 {
-	return version_equal(&pod->record.confirmed, &pod->live.version) &&
-	       pod->record.confirmed_mtime == modified_at(&pod->live.status);
+	return version_equal(&snapshot->record.confirmed, &snapshot->live.version) &&
+	       snapshot->record.confirmed_mtime == modified_at(&snapshot->live.status);
 }
 
-bool history_forget_removed(struct snapshot *pod, int64_t kept)
+int64_t history_last_good(const struct snapshot *snapshot)
 {
-	size_t before = pod->record.revisions.count;
+	if (version_is_set(&snapshot->record.confirmed))
+		return snapshot->record.confirmed.revision;
+	return snapshot->last_known_good;
+}
 
-	for (size_t i = before; i-- > 0;) {
-		int64_t revision = pod->record.revisions.items[i].version.revision;
+/* Why a rollback cannot go to this version, or NULL. The caller frees it. */
+static char *objection_to(const struct snapshot *snapshot, const struct version *version)
+{
+	const struct examined_revision *examined = snapshot_find_examined(snapshot, version->revision);
 
-		if (revision != kept && !revisions_contain(&pod->on_disk, revision))
-			record_forget(&pod->record, revision);
+	if (!revisions_contain(&snapshot->on_disk, version->revision))
+		return xstrdup("is not on disk");
+	if (!examined)
+		return NULL;
+	if (examined->damage)
+		return xformat("is damaged: %s", examined->damage);
+	if (version_is_set(version) && !version_equal(version, &examined->version))
+		return xstrdup("has been replaced with other content since it was live");
+	return NULL;
+}
+
+static bool is_usable(const struct snapshot *snapshot, const struct version *version,
+                      struct strings *passed_over)
+{
+	AUTO_FREE char *objection = objection_to(snapshot, version);
+
+	if (!objection)
+		return true;
+	if (passed_over) {
+		AUTO_FREE char *sentence = xformat("revision %" PRId64 " of %s %s", version->revision,
+		                                   snapshot->name, objection);
+
+		strings_add_once(passed_over, sentence);
 	}
-	return pod->record.revisions.count < before;
+	return false;
 }
 
-/* False if the label shows that someone else has installed another revision since. */
-static bool derives_from_our_last(const struct snapshot *pod)
+/* Follows what was live before `from`, and before that, to the first that is usable. */
+static struct version back_by_record(const struct snapshot *snapshot, int64_t from,
+                                     struct strings *passed_over)
 {
-	const struct version *last = &pod->record.last.version;
-	const struct recorded_revision *entry = record_find(&pod->record, last->revision);
-	int64_t label = pod->live.version.revision;
+	const struct record *record = &snapshot->record;
+	const struct recorded_revision *entry = record_find(record, from);
 
-	return version_is_set(last) && (label == last->revision || !revisions_contain(&pod->on_disk, label) ||
-	                                (entry && entry->source == SOURCE_MANIFEST));
+	/* The links may form a circle. */
+	for (size_t steps = 0; entry && steps < record->revisions.count; steps++) {
+		const struct version *previous = &entry->previous;
+
+		if (!version_is_set(previous) || previous->revision == from)
+			break;
+		if (is_usable(snapshot, previous, passed_over))
+			return *previous;
+		entry = record_find(record, previous->revision);
+	}
+	return nowhere;
 }
 
-struct version history_previous(const struct snapshot *pod)
+/* Where the record is silent: the startup monitor's last known good, or else the highest, below `limit`. */
+static struct version back_by_number(const struct snapshot *snapshot, int64_t limit,
+                                     struct strings *passed_over)
 {
-	int64_t live = pod->live.version.revision, good = pod->last_known_good;
-	const struct recorded_revision *entry = record_find(&pod->record, live);
-	bool known = pod->live.activation || pod->live.stored;
-	struct version target = {.revision = NO_REVISION};
+	const struct version good = {.revision = snapshot->last_known_good};
 
-	if (!known && derives_from_our_last(pod))
-		return pod->record.last.version;
-	if (known && entry && version_is_set(&entry->previous))
-		return entry->previous;
-	if (revisions_contain(&pod->on_disk, good) &&
-	    (live == NO_REVISION || good < live || (good == live && !known)))
-		return (struct version){.revision = good};
-	ARRAY_FOREACH (revision, pod->on_disk)
-		if (live == NO_REVISION || *revision < live)
-			target.revision = *revision;
+	if (good.revision < limit && revisions_contain(&snapshot->on_disk, good.revision) &&
+	    is_usable(snapshot, &good, passed_over))
+		return good;
+	for (size_t i = snapshot->on_disk.count; i-- > 0;) {
+		const struct version candidate = {.revision = snapshot->on_disk.items[i]};
+
+		if (candidate.revision < limit && is_usable(snapshot, &candidate, passed_over))
+			return candidate;
+	}
+	return nowhere;
+}
+
+static struct version back_from(const struct snapshot *snapshot, int64_t from, struct strings *passed_over)
+{
+	struct version previous = back_by_record(snapshot, from, passed_over);
+
+	if (previous.revision != NO_REVISION)
+		return previous;
+	return back_by_number(snapshot, from, passed_over);
+}
+
+struct version history_way_back(const struct snapshot *snapshot, struct strings *passed_over)
+{
+	const struct version *last = &snapshot->record.last.version;
+	const struct version labelled = {.revision = snapshot->live.version.revision};
+
+	if (is_as_installed(snapshot))
+		return back_from(snapshot, labelled.revision, passed_over);
+
+	/* The manifest was edited or deleted, and the first step back is to undo that. */
+	if (derives_from_our_last(snapshot)) {
+		if (is_usable(snapshot, last, passed_over))
+			return *last;
+		return back_from(snapshot, last->revision, passed_over);
+	}
+	if (labelled.revision == NO_REVISION)
+		return back_by_number(snapshot, INT64_MAX, passed_over);
+
+	/*
+	 * Another installer made the labelled revision live, and the edit may be an attempt to mend it. So we
+	 * return to it only if the startup monitor vouches for it, or if there is nothing else.
+	 */
+	if (labelled.revision == snapshot->last_known_good && is_usable(snapshot, &labelled, passed_over))
+		return labelled;
+
+	struct version earlier_one = back_by_number(snapshot, labelled.revision, passed_over);
+	if (earlier_one.revision == NO_REVISION && is_usable(snapshot, &labelled, NULL))
+		return labelled;
+	return earlier_one;
+}
+
+struct version history_rollback_target(const struct snapshot *snapshot)
+{
+	const struct activation *pending = &snapshot->record.pending;
+
+	if (snapshot->live.activation == pending && pending->rollback &&
+	    is_usable(snapshot, &pending->version, NULL))
+		return pending->version;
+	return history_way_back(snapshot, NULL);
+}
+
+int64_t history_next_to_examine(const struct snapshot *snapshot)
+{
+	int64_t target = history_rollback_target(snapshot).revision;
+
+	if (snapshot_find_examined(snapshot, target))
+		target = history_way_back(snapshot, NULL).revision;
+	if (snapshot_find_examined(snapshot, target))
+		return NO_REVISION;
 	return target;
 }
 
-struct version history_rollback_target(const struct snapshot *pod)
+/* A manifest that was edited by hand goes on mounting the directory that it came from. */
+static bool mounts(const struct buffer *manifest, const char *pod, int64_t revision)
 {
-	const struct activation *pending = &pod->record.pending;
+	AUTO_FREE char *name = revision_dir_name(pod, revision);
+	AUTO_FREE char *path = xformat("/%s", name);
 
-	return pod->live.activation == pending && pending->rollback ? pending->version
-	                                                            : history_previous(pod);
+	for (const char *at = buffer_text(manifest); (at = strstr(at, path)); at++)
+		if (!isdigit((unsigned char)at[strlen(path)]))
+			return true;
+	return false;
+}
+
+const char *history_reason_to_keep(const struct snapshot *snapshot, int64_t revision)
+{
+	const struct live_manifest *live = &snapshot->live;
+	const struct version *pending = &snapshot->record.pending.version;
+	int64_t way_back = history_way_back(snapshot, NULL).revision;
+	const struct examined_revision *target = snapshot_find_examined(snapshot, way_back);
+	const struct examined_revision *itself = snapshot_find_examined(snapshot, revision);
+
+	if (revision == live->version.revision || revision == history_cluster_revision(snapshot))
+		return "live";
+	if (revision == way_back)
+		return "the rollback target";
+	if (revision == snapshot->last_known_good || revision == history_last_good(snapshot))
+		return "the last known good";
+	if (live->version.revision == NO_REVISION && version_is_set(pending) && revision == pending->revision)
+		return "perhaps live";
+	if (itself && itself->unreadable)
+		return "unreadable, and perhaps the rollback target";
+	if (mounts(&live->text, snapshot->name, revision))
+		return "mounted by the live manifest";
+	if (target && mounts(&target->text, snapshot->name, revision))
+		return "mounted by the rollback target";
+	return NULL;
+}
+
+void history_forget_removed(const struct snapshot *snapshot, const struct revisions *on_disk,
+                            struct record *record)
+{
+	int64_t start = history_edited_from(snapshot);
+
+	for (size_t i = record->revisions.count; i-- > 0;) {
+		const struct recorded_revision gone = record->revisions.items[i];
+
+		if (gone.version.revision == start || revisions_contain(on_disk, gone.version.revision))
+			continue;
+		/* The way back passes over it from now on, as it did while we remembered it. */
+		ARRAY_FOREACH (entry, record->revisions)
+			if (version_is_set(&gone.previous) && version_is_set(&entry->previous) &&
+			    entry->previous.revision == gone.version.revision)
+				entry->previous = gone.previous;
+		record_forget(record, gone.version.revision);
+	}
+}
+
+/*
+ * A revision has one link to what was live before it, so after 5, 6 and 5 again the two point at each other.
+ * Any circle has a link that leads to a higher number. Such a link is therefore followed only once.
+ */
+void history_note_rollback(const struct snapshot *snapshot, int64_t target, struct record *record)
+{
+	int64_t left = history_edited_from(snapshot);
+
+	/* If we are finishing an interrupted rollback, its target is live already. */
+	if (snapshot->live.activation == &snapshot->record.pending && left == target)
+		left = snapshot->record.last.version.revision;
+
+	struct recorded_revision *entry = record_find(record, left);
+	if (entry && target > left && back_by_record(snapshot, left, NULL).revision == target)
+		entry->previous = (struct version){0};
 }

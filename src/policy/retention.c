@@ -1,3 +1,4 @@
+/* Applies the flags of `prune` to one revision. */
 #include "guard/policy/retention.h"
 
 const char *retention_reason(const struct retention *retention, const struct revisions *on_disk,
@@ -11,5 +12,7 @@ const char *retention_reason(const struct retention *retention, const struct rev
 		return "in --protected-revisions";
 	ARRAY_FOREACH (other, *on_disk)
 		newer += *other > revision;
-	return newer < retention->keep_newest ? "among the newest, by --keep" : NULL;
+	if (newer < retention->keep_newest)
+		return "among the newest, by --keep";
+	return NULL;
 }

@@ -1,7 +1,8 @@
+/* Reads and writes the file that holds a static pod. */
 #include "guard/store/hold.h"
 
 #include "guard/codec/json_write.h"
-#include "guard/model/record.h"
+#include "guard/store/records.h"
 
 void hold_clear(struct hold *hold)
 {
@@ -13,16 +14,18 @@ int hold_read(const struct store *store, const char *pod, struct hold *hold, str
 	AUTO_FREE char *name = xformat("%s" HOLD_SUFFIX, pod);
 	AUTO(buffer_clear) struct buffer text = {0};
 	AUTO(document_clear) struct document document = {0};
-	int found = dir_read(&store->records, name, &text, NULL, err);
 
-	if (found <= 0)
-		return found;
+	enum lookup lookup = dir_read(&store->records, name, &text, NULL, err);
+	if (lookup == LOOKUP_FAILED)
+		return -1;
+	if (lookup == LOOKUP_ABSENT)
+		return 0;
 	if (record_document_parse(&text, &document, err) < 0) {
 		err->code = FAILURE_GENERAL;
 		error_prefix(err, "cannot read the hold %s/%s", store->records.path, name);
 		return fail_advising(err, "Remove the file to lift the hold");
 	}
-	*hold = (struct hold){.reason = xstrdup(value_text(document.root, "reason") ?: ""),
+	*hold = (struct hold){.reason = xstrdup(text_or(value_text(document.root, "reason"), "")),
 	                      .since = later(parse_number(value_text(document.root, "since")), 0)};
 	return 0;
 }
@@ -62,13 +65,17 @@ int hold_write(struct store *store, const char *pod, const char *reason, struct 
 	AUTO_FREE char *name = xformat("%s" HOLD_SUFFIX, pod);
 	AUTO(json_writer_clear) struct json_writer json = {0};
 
+	if (!reason) {
+		if (dir_remove(&store->records, name, err) < 0)
+			return -1;
+		return dir_sync(&store->records, err);
+	}
 	json_begin_object(&json, NULL);
 	json_put_integer(&json, "version", RECORD_VERSION);
 	json_put_string(&json, "reason", reason);
 	json_put_integer(&json, "since", wall_now());
 	json_end_object(&json);
-	if ((reason ? store_replace_record(store, name, &json.out, err)
-	            : dir_remove(&store->records, name, err)) < 0)
+	if (records_replace_file(store, name, &json.out, err) < 0)
 		return -1;
 	return dir_sync(&store->records, err);
 }

@@ -1,6 +1,8 @@
-#include "guard/store/inspect.h"
+/* Finds the times at which a static pod's files were last written to. */
+#include "guard/store/last_write.h"
 
 #include "guard/base/file.h"
+#include "guard/model/snapshot.h"
 
 /* Deep enough for an object's directory, whose time changes with each file that an installer adds. */
 enum {
@@ -14,7 +16,7 @@ static int newest_change(const struct dir *parent, const char *name, int depth, 
 	AUTO(strings_clear) struct strings children = {0};
 	struct stat status;
 
-	if (dir_stat(parent, name, &status, err) < 0)
+	if (dir_stat(parent, name, &status, err) == LOOKUP_FAILED)
 		return -1;
 	if (!S_ISDIR(status.st_mode))
 		return 0;
@@ -38,12 +40,14 @@ int inspect_last_writes(const struct store *store, const char *pod, int64_t exce
 	AUTO(strings_clear) struct strings names = {0};
 	struct stat status;
 
-	if (dir_stat(&store->manifests, manifest, &status, err) < 0 ||
-	    dir_list(&store->resources, &names, err) < 0)
+	if (dir_stat(&store->manifests, manifest, &status, err) == LOOKUP_FAILED)
+		return -1;
+	if (dir_list(&store->resources, &names, err) < 0)
 		return -1;
 	ARRAY_APPEND(*last_writes,
-	             (struct last_write){xformat("%s/%s", store->layout->manifest_dir, manifest),
-	                                 status.st_ino, modified_at(&status)});
+	             (struct last_write){.path = xformat("%s/%s", store->layout->manifest_dir, manifest),
+	                                 .inode = status.st_ino,
+	                                 .changed_at = modified_at(&status)});
 	ARRAY_FOREACH (name, names) {
 		int64_t revision = revision_of_dir(pod, *name);
 		msec_t newest = 0;
@@ -53,9 +57,10 @@ int inspect_last_writes(const struct store *store, const char *pod, int64_t exce
 		if (newest_change(&store->resources, *name, 0, &newest, err) < 0)
 			return -1;
 		if (newest)
-			ARRAY_APPEND(*last_writes,
-			             (struct last_write){xformat("%s/%s", store->resources.path, *name), 0,
-			                                 newest});
+			ARRAY_APPEND(
+			        *last_writes,
+			        (struct last_write){.path = xformat("%s/%s", store->resources.path, *name),
+			                            .changed_at = newest});
 	}
 	return 0;
 }

@@ -1,80 +1,101 @@
+/* Carries out the plan of `prune`. */
 #include "guard/store/prune.h"
 
-#include <ctype.h>
+#include "guard/store/records.h"
+#include "guard/store/scratch.h"
 
-#include "guard/store/transaction.h"
-
-void pruning_clear(struct pruning *pruning)
+/*
+ * Even a rename needs room if the directory has to grow. Then the revision is deleted where it is. Its
+ * manifest goes first, and durably, so that no program can take what a crash leaves for a whole revision.
+ */
+static int remove_in_place(const struct store *store, const struct snapshot *snapshot, const char *name,
+                           struct strings *warnings, struct error *err)
 {
-	ARRAY_CLEAR(*pruning);
+	AUTO(dir_close) struct dir dir = {0};
+
+	if (dir_open_at(&store->resources, name, DIR_IF_EXISTS, &dir, err) < 0)
+		return -1;
+	if (dir_remove(&dir, snapshot->manifest_name, err) < 0)
+		return -1;
+	if (dir_sync(&dir, err) < 0)
+		return -1;
+	return dir_discard(&store->resources, name, warnings, err);
 }
 
-/* A manifest that was edited by hand goes on mounting the directory that it came from. */
-static bool mounts(const struct buffer *manifest, const char *pod, int64_t revision)
+/*
+ * The directory loses its name by one rename, which is durable before anything in it is deleted. So a
+ * revision is never there in part, and what a crash leaves is a leftover for the next run to sweep away.
+ */
+static int remove_revision(struct store *store, const struct snapshot *snapshot, const char *name,
+                           struct strings *warnings, struct error *err)
 {
-	AUTO_FREE char *name = revision_dir_name(pod, revision), *path = xformat("/%s", name);
+	const struct dir *resources = &store->resources;
+	AUTO_FREE char *stem = scratch_stem(snapshot->name);
+	AUTO_FREE char *wanted = xformat("%s~%s", stem, strrchr(name, '-') + 1);
+	AUTO_FREE char *doomed = scratch_name(resources, wanted);
 
-	for (const char *at = buffer_text(manifest); (at = strstr(at, path)); at++)
-		if (!isdigit((unsigned char)at[strlen(path)]))
-			return true;
-	return false;
+	if (dir_rename(resources, name, resources, doomed, 0, err) < 0) {
+		if (store_has_room(store, 0))
+			return -1;
+		return remove_in_place(store, snapshot, name, warnings, err);
+	}
+	if (dir_sync(resources, err) < 0)
+		return -1;
+	return dir_discard(resources, doomed, warnings, err);
 }
 
-static const char *why_needed(const struct snapshot *pod, int64_t revision, int64_t target,
-                              const struct buffer *target_text)
+/* The record follows the directories. An entry that outlives its directory is passed over, and harms nothing.
+ */
+static int forget_removed(struct store *store, const struct snapshot *snapshot, struct pruning *pruning,
+                          struct error *err)
 {
-	const struct record *record = &pod->record;
-	bool live_is_known = pod->live.version.revision != NO_REVISION;
+	AUTO(record_clear) struct record record = record_copy(&snapshot->record);
+	AUTO(buffer_clear) struct buffer text = {0};
+	struct revisions kept = {0};
 
-	if (revision == pod->live.version.revision || revision == history_cluster_revision(pod))
-		return "live";
-	if (revision == target)
-		return "the rollback target";
-	if (revision == pod->last_known_good ||
-	    (version_is_set(&record->confirmed) && revision == record->confirmed.revision))
-		return "the last known good";
-	if (!live_is_known && version_is_set(&record->pending.version) &&
-	    revision == record->pending.version.revision)
-		return "perhaps live";
-	if (mounts(&pod->live.text, pod->name, revision))
-		return "mounted by the live manifest";
-	return mounts(target_text, pod->name, revision) ? "mounted by the rollback target" : NULL;
+	ARRAY_FOREACH (each, *pruning)
+		if (each->kept_because)
+			ARRAY_APPEND(kept, each->revision);
+	history_forget_removed(snapshot, &kept, &record);
+	ARRAY_CLEAR(kept);
+	if (record.revisions.count == snapshot->record.revisions.count)
+		return 0;
+
+	record_trim(&record);
+	if (records_write(store, snapshot->name, &record, RECORDS_USUAL, err) == 0)
+		return dir_sync(&store->records, err);
+
+	record_format(&record, &text);
+	if (store_has_room(store, text.size))
+		return -1;
+	ARRAY_APPEND(pruning->warnings,
+	             xformat("the record still lists the removed revisions: %s", err->message));
+	return 0;
 }
 
-int prune_revisions(struct store *store, struct snapshot *pod, const struct retention *retention,
+int prune_revisions(struct store *store, const struct snapshot *snapshot, const struct retention *retention,
                     bool dry_run, struct pruning *pruning, struct error *err)
 {
-	AUTO(changes_clear) struct changes changes = {0};
-	AUTO(transaction_clear)
-	struct transaction transaction = {
-	        .store = store, .pod = pod->name, .dry_run = dry_run, .changes = &changes};
-	AUTO(buffer_clear) struct buffer target_text = {0};
-	int64_t target = history_previous(pod).revision;
-	/* On a full disk, no staging directory could be made. */
-	struct place *resources =
-	        transaction_place(&transaction, store->layout->resource_dir, NULL, STAGE_ALONGSIDE, err);
+	plan_pruning(snapshot, retention, pruning);
+	if (!dry_run)
+		store_sweep(store, snapshot->name, &pruning->warnings);
 
-	if (!resources || revision_read_manifest(store, pod, target, &target_text, err) < 0 ||
-	    transaction_begin(&transaction, err) < 0)
-		return -1;
-	ARRAY_FOREACH (revision, pod->on_disk) {
-		const char *reason = why_needed(pod, *revision, target, &target_text)
-		                             ?: retention_reason(retention, &pod->on_disk, *revision);
-		AUTO_FREE char *name = revision_dir_name(pod->name, *revision);
+	ARRAY_FOREACH (each, *pruning) {
+		if (each->kept_because)
+			continue;
 
-		ARRAY_APPEND(*pruning, (struct pruned_revision){*revision, reason});
-		if (!reason && transaction_remove(&transaction, resources, name, err) < 0)
+		AUTO_FREE char *name = revision_dir_name(snapshot->name, each->revision);
+		each->kept_because = dir_why_pinned(&store->resources, name);
+		if (each->kept_because) {
+			ARRAY_APPEND(pruning->warnings,
+			             xformat("%s/%s is %s, and is left in place", store->resources.path, name,
+			                     each->kept_because));
+			continue;
+		}
+		if (!dry_run && remove_revision(store, snapshot, name, &pruning->warnings, err) < 0)
 			return -1;
 	}
 	if (dry_run)
 		return 0;
-	if (transaction_commit(&transaction, err) < 0 || transaction_tidy(&transaction, err) < 0)
-		return -1;
-	pod->on_disk.count = 0;
-	ARRAY_FOREACH (each, *pruning)
-		if (each->kept_because)
-			ARRAY_APPEND(pod->on_disk, each->revision);
-	if (!history_forget_removed(pod, pod->live.version.revision))
-		return 0;
-	return snapshot_save(store, pod, err) < 0 ? -1 : dir_sync(&store->records, err);
+	return forget_removed(store, snapshot, pruning, err);
 }

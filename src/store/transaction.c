@@ -1,11 +1,12 @@
 /* The order of syncs and renames that makes a change survive a crash. stage.c decides what changes. */
 #include "guard/store/transaction.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <stdio.h>
 
-#define STAGING "staging"
-#define CERT_STAGING "installer" /* the rest of the cert directory's staging belongs to the cert syncer */
+#include "guard/store/scratch.h"
+
+/* The rest of the cert directory's staging belongs to the cert syncer. */
+#define CERT_STAGING "installer"
 
 void changes_clear(struct changes *changes)
 {
@@ -14,48 +15,25 @@ void changes_clear(struct changes *changes)
 	ARRAY_CLEAR(*changes);
 }
 
-/* Dot-named, so that neither the kubelet nor the Go pruner looks at it. */
-static char *temporary_prefix(const struct transaction *transaction)
+struct transaction transaction_begin(struct store *store, const char *pod, bool dry_run,
+                                     struct strings *warnings)
 {
-	return xformat(".installer-guard.%s~", transaction->pod);
+	if (!dry_run)
+		store_sweep(store, pod, warnings);
+	return (struct transaction){.store = store, .pod = pod, .dry_run = dry_run, .warnings = warnings};
 }
 
-static int remove_temporaries(const struct transaction *transaction, const struct dir *dir, struct error *err)
-{
-	AUTO_FREE char *prefix = temporary_prefix(transaction);
-	AUTO(strings_clear) struct strings names = {0};
-
-	if (dir_list(dir, &names, err) < 0)
-		return -1;
-	/* Synced first, or a pruned revision could get its name back, half deleted, after a power cut. */
-	ARRAY_FOREACH (name, names)
-		if (after_prefix(*name, prefix) &&
-		    (dir_sync(dir, err) < 0 || dir_remove(dir, *name, err) < 0))
-			return -1;
-	return 0;
-}
-
-int transaction_begin(struct transaction *transaction, struct error *err)
-{
-	const struct store *store = transaction->store;
-
-	if (transaction->dry_run)
-		return 0;
-	if (dir_remove(&store->records, STAGING, err) < 0 ||
-	    remove_temporaries(transaction, &store->resources, err) < 0)
-		return -1;
-	return remove_temporaries(transaction, &store->manifests, err);
-}
-
-static int clear_cert_staging(struct transaction *transaction, const char *cert_dir, enum dir_mode mode,
-                              struct error *err)
+static int open_cert_staging_parent(struct transaction *transaction, const char *cert_dir, enum dir_mode mode,
+                                    struct error *err)
 {
 	AUTO_FREE char *path = xformat("%s/" STAGING, cert_dir);
 
-	dir_close(&transaction->cert_staging_parent);
+	if (transaction->cert_staging_parent.path)
+		return 0;
 	if (dir_open(path, mode, &transaction->cert_staging_parent, err) < 0)
 		return -1;
-	return dir_remove(&transaction->cert_staging_parent, CERT_STAGING, err);
+	scratch_sweep(&transaction->cert_staging_parent, CERT_STAGING, transaction->warnings);
+	return 0;
 }
 
 struct place *transaction_place(struct transaction *transaction, const char *parent, const char *name,
@@ -66,117 +44,169 @@ struct place *transaction_place(struct transaction *transaction, const char *par
 
 	ARRAY_APPEND(transaction->places, place);
 	place->staging = staging;
-	place->path = name ? xformat("%s/%s", parent, name) : xstrdup(parent);
-	if (dir_open(parent, DIR_IF_EXISTS, name ? &outer : &place->dir, err) < 0 ||
-	    (name && dir_open_at(&outer, name, DIR_IF_EXISTS, &place->dir, err) < 0))
+	if (dir_open(parent, DIR_IF_EXISTS, &outer, err) < 0)
 		return NULL;
-	if (staging == STAGE_IN_CERTS && !transaction->dry_run && !transaction->cert_staging.path &&
-	    clear_cert_staging(transaction, parent, DIR_IF_EXISTS, err) < 0)
+	if (name) {
+		place->path = xformat("%s/%s", parent, name);
+		if (dir_open_at(&outer, name, DIR_IF_EXISTS, &place->dir, err) < 0)
+			return NULL;
+	} else {
+		place->path = xstrdup(parent);
+		place->dir = TAKE(outer);
+	}
+	if (transaction->dry_run)
+		return place;
+
+	if (dir_sync_if_new(&place->dir, err) < 0)
+		return NULL;
+	if (staging == STAGE_IN_CERTS &&
+	    open_cert_staging_parent(transaction, parent, DIR_IF_EXISTS, err) < 0)
 		return NULL;
 	return place;
 }
 
 static int need_place(struct place *place, struct error *err)
 {
-	return place->dir.path ? 0 : dir_open(place->path, DIR_CREATE, &place->dir, err);
+	if (place->dir.path)
+		return 0;
+	return dir_open(place->path, DIR_CREATE, &place->dir, err);
 }
 
-/* A rename cannot leave its mount, so each kind of place has staging of its own. */
+static const struct dir *need_staging(const struct dir *parent, const char *stem, struct dir *staging,
+                                      struct error *err)
+{
+	if (staging->path)
+		return staging;
+
+	AUTO_FREE char *name = scratch_name(parent, stem);
+	if (dir_make(parent, name, staging, err) < 0)
+		return NULL;
+	return staging;
+}
+
 static const struct dir *open_stage(struct transaction *transaction, struct place *place, struct error *err)
 {
 	struct store *store = transaction->store;
 
-	if (place->staging == STAGE_ALONGSIDE)
-		return need_place(place, err) < 0 ? NULL : &place->dir;
-	if (place->staging == STAGE_IN_RECORDS) {
-		if (!transaction->staging.path &&
-		    (store_need_records(store, err) < 0 ||
-		     dir_make(&store->records, STAGING, &transaction->staging, err) < 0))
+	if (place->staging == STAGE_ALONGSIDE) {
+		if (need_place(place, err) < 0)
 			return NULL;
-		return &transaction->staging;
+		return &place->dir;
+	}
+	if (place->staging == STAGE_IN_RECORDS) {
+		if (store_need_records(store, err) < 0)
+			return NULL;
+		return need_staging(&store->records, STAGING, &transaction->staging, err);
 	}
 
 	AUTO_FREE char *cert_dir =
 	        xformat("%.*s", (int)(strrchr(place->path, '/') - place->path), place->path);
-	if (!transaction->cert_staging.path &&
-	    (clear_cert_staging(transaction, cert_dir, DIR_CREATE, err) < 0 ||
-	     dir_make(&transaction->cert_staging_parent, CERT_STAGING, &transaction->cert_staging, err) < 0))
+	if (open_cert_staging_parent(transaction, cert_dir, DIR_CREATE, err) < 0)
 		return NULL;
-	return &transaction->cert_staging;
+	return need_staging(&transaction->cert_staging_parent, CERT_STAGING, &transaction->cert_staging, err);
 }
 
 struct move *transaction_add_move(struct transaction *transaction, enum move_kind kind, struct place *place,
                                   const char *name, struct error *err)
 {
-	const struct dir *stage = open_stage(transaction, place, err);
-	AUTO_FREE char *prefix =
-	        place->staging == STAGE_ALONGSIDE ? temporary_prefix(transaction) : xstrdup("");
+	struct move move = {.kind = kind, .place = place, .stage = open_stage(transaction, place, err)};
 
-	if (!stage)
+	if (!move.stage)
 		return NULL;
+	if (place->staging == STAGE_ALONGSIDE) {
+		AUTO_FREE char *stem = scratch_stem(transaction->pod);
+		AUTO_FREE char *wanted = xformat("%s~%zu", stem, transaction->moves.count);
 
-	char *staged = xformat("%s%zu", prefix, transaction->moves.count);
-	ARRAY_APPEND(transaction->moves, (struct move){.kind = kind,
-	                                               .place = place,
-	                                               .name = xstrdup(name),
-	                                               .stage = stage,
-	                                               .staged = staged});
+		move.staged = scratch_name(move.stage, wanted);
+	} else {
+		move.staged = xformat("%zu", transaction->moves.count);
+	}
+	move.name = xstrdup(name);
+	ARRAY_APPEND(transaction->moves, move);
 	return &transaction->moves.items[transaction->moves.count - 1];
 }
 
-static int apply(struct move *move, struct error *err)
+static int apply(const struct move *move, struct error *err)
 {
 	const struct dir *dir = &move->place->dir;
 
 	if (move->kind == MOVE_AWAY)
 		return dir_rename(dir, move->name, move->stage, move->staged, 0, err);
-	return dir_rename(move->stage, move->staged, dir, move->name,
-	                  move->kind == MOVE_EXCHANGE ? RENAME_EXCHANGE : 0, err);
+	if (move->kind == MOVE_EXCHANGE)
+		return dir_rename(move->stage, move->staged, dir, move->name, RENAME_EXCHANGE, err);
+	return dir_rename(move->stage, move->staged, dir, move->name, 0, err);
 }
 
+/*
+ * A file system may make a rename durable before the content that it names, and two renames in either order.
+ * So:
+ *
+ * 1. All that is staged is synced. No name can then lead to a file that is not whole.
+ * 2. Every place is synced, even one that we leave alone. What looks right there may come from a run that was
+ *    killed between a rename and its sync, and the renames that follow rely on it.
+ * 3. A place is synced after its renames, and before those of the next. In the manifest directory that is
+ * after each one, as the order of the manifests matters too.
+ *
+ * What was displaced is deleted only afterwards, so a power cut cannot bring it back in part.
+ */
 int transaction_commit(struct transaction *transaction, struct error *err)
 {
 	if (transaction->moves.count == 0)
 		return 0;
-	ARRAY_FOREACH (move, transaction->moves)
-		if (need_place(move->place, err) < 0 ||
-		    (move->kind != MOVE_AWAY && dir_sync_tree(move->stage, move->staged, err) < 0))
+
+	ARRAY_FOREACH (move, transaction->moves) {
+		if (need_place(move->place, err) < 0)
 			return -1;
-	/* What looks right may come from a run that was killed between a rename and its sync. */
+		if (move->kind != MOVE_AWAY && dir_sync_tree(move->stage, move->staged, err) < 0)
+			return -1;
+	}
+
 	ARRAY_FOREACH (place, transaction->places)
 		if (dir_sync(&(*place)->dir, err) < 0)
 			return -1;
-	ARRAY_FOREACH (move, transaction->moves) {
-		bool is_last = move + 1 == transaction->moves.items + transaction->moves.count;
+
+	for (size_t i = 0; i < transaction->moves.count; i++) {
+		const struct move *move = &transaction->moves.items[i];
+		bool more_follow = i + 1 < transaction->moves.count && move[1].place == move->place;
 
 		if (apply(move, err) < 0)
 			return -1;
-		/* The order of manifests matters, even within their directory. */
-		if ((is_last || move[1].place != move->place || move->place->staging == STAGE_ALONGSIDE) &&
-		    dir_sync(&move->place->dir, err) < 0)
+		if (more_follow && move->place->staging != STAGE_ALONGSIDE)
+			continue;
+		if (dir_sync(&move->place->dir, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
+static int discard_staging(const struct dir *parent, struct dir *staging, struct strings *warnings,
+                           struct error *err)
+{
+	if (!staging->path)
+		return 0;
+
+	AUTO_FREE char *name = xstrdup(basename(staging->path));
+	dir_close(staging);
+	return dir_discard(parent, name, warnings, err);
+}
+
 int transaction_tidy(struct transaction *transaction, struct error *err)
 {
-	bool used_staging = transaction->staging.path, used_cert_staging = transaction->cert_staging.path;
+	struct strings *warnings = transaction->warnings;
 	int result = 0;
 
 	ARRAY_FOREACH (move, transaction->moves) {
-		if (move->place->staging == STAGE_ALONGSIDE)
-			result |= dir_remove(move->stage, move->staged, err);
+		if (move->place->staging == STAGE_ALONGSIDE &&
+		    dir_discard(move->stage, move->staged, warnings, err) < 0)
+			result = -1;
 		free(move->name);
 		free(move->staged);
 	}
 	ARRAY_CLEAR(transaction->moves);
-	dir_close(&transaction->staging);
-	dir_close(&transaction->cert_staging);
-	if (used_staging)
-		result |= dir_remove(&transaction->store->records, STAGING, err);
-	if (used_cert_staging)
-		result |= dir_remove(&transaction->cert_staging_parent, CERT_STAGING, err);
+	if (discard_staging(&transaction->store->records, &transaction->staging, warnings, err) < 0)
+		result = -1;
+	if (discard_staging(&transaction->cert_staging_parent, &transaction->cert_staging, warnings, err) < 0)
+		result = -1;
 	return result;
 }
 
@@ -190,4 +220,5 @@ void transaction_clear(struct transaction *transaction)
 		free(*place);
 	}
 	ARRAY_CLEAR(transaction->places);
+	changes_clear(&transaction->changes);
 }

@@ -1,5 +1,5 @@
 /* Our records on disk: whatever is accepted must survive being written and read again. */
-#include "guard/model/record.h"
+#include "guard/model/record_format.h"
 #include "support.h"
 
 static void require_same_version(const struct version *a, const struct version *b)

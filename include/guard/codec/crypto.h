@@ -1,3 +1,4 @@
+/* Checksums and base64, from libcrypto. */
 #pragma once
 
 #include "guard/base/buffer.h"
@@ -10,8 +11,13 @@ struct digest {
 	char hex[65];
 };
 
+/* Fails if OpenSSL is configured with no provider of SHA-256. Call it before you rely on digest_of(). */
+int digest_check_available(struct error *err);
+/* Zero if SHA-256 fails. */
 struct digest digest_of(const struct buffer *content);
+/* False if either is zero. */
 bool digest_equal(const struct digest *a, const struct digest *b);
+/* Returns whether `text`, which may be NULL, is a digest. */
 bool digest_parse(const char *text, struct digest *digest);
 
 /* Both append. Decoding allows line breaks. */

@@ -1,5 +1,4 @@
-/* What we remember about one static pod. docs/disk.md gives the format, which every later release must read.
- */
+/* What we remember about one static pod. model/record_format.h reads and writes it. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,7 +8,9 @@
 #include "guard/model/cutover.h"
 #include "guard/model/names.h"
 
-#define RECORD_VERSION 1
+/* With no more than this, a record is well within what any release can read. */
+#define RECORD_MOST_REVISIONS 1000
+#define RECORD_MOST_CHECKSUMS 20000
 
 struct checksum {
 	char *path; /* within the revision's directory */
@@ -22,6 +23,8 @@ struct checksums {
 	size_t count;
 };
 
+/* The caller clears the copy. */
+struct checksums checksums_copy(const struct checksums *checksums);
 void checksums_clear(struct checksums *checksums);
 
 /* A number alone does not name content: a cluster restored from a backup uses numbers again. */
@@ -70,15 +73,21 @@ struct record {
 	struct activation pending; /* one that we began; the live manifest tells whether it happened */
 	struct version confirmed;  /* the last that was confirmed ready, */
 	msec_t confirmed_mtime;    /* and the time on its manifest then */
+	/* Only in a spare record: the checksum of the file that could not be replaced. */
+	struct digest stands_in_for;
 };
 
-int record_parse(const struct buffer *text, struct record *parsed, struct error *err);
-void record_format(const struct record *record, struct buffer *text);
+/* The caller clears the copy. */
+struct record record_copy(const struct record *record);
+/*
+ * Keeps the record within its limits. It drops the checksums of the oldest revisions, and then the revisions,
+ * which stay usable like those of another installer.
+ */
+void record_trim(struct record *record);
+/* NULL if the record has no revision of that number. */
 struct recorded_revision *record_find(const struct record *record, int64_t revision);
 /* Takes the entry's files, and replaces any entry of that number. */
 void record_put(struct record *record, struct recorded_revision *entry);
+/* Drops the entry of that number, if there is one. */
 void record_forget(struct record *record, int64_t revision);
 void record_clear(struct record *record);
-
-/* Parses any of our files, and refuses a format version that we do not know. */
-int record_document_parse(const struct buffer *text, struct document *document, struct error *err);

@@ -17,20 +17,53 @@ struct live_manifest {
 	bool exists;
 	struct buffer text;
 	struct stat status;
-	struct manifest manifest;            /* zero if it is no Pod, */
-	char *problem;                       /* and then why */
-	struct version version;              /* its revision may be NO_REVISION */
-	const struct activation *activation; /* if we made it live */
-	bool stored;                         /* its revision's directory has the same bytes */
+	/* Zero if the text is no Pod, and then `problem` says why. */
+	struct manifest manifest;
+	char *problem;
+	/* Its revision may be NO_REVISION. */
+	struct version version;
+	/* Points into the record, if we made these bytes live. */
+	const struct activation *activation;
+	/* Whether its revision's directory has the same bytes, and when they were written there. */
+	bool stored;
+	msec_t stored_at;
 };
+
+/* What a revision's directory holds. To learn it costs a read of every file, so it is done on demand. */
+struct examined_revision {
+	/* The digest is unset if the directory has no manifest. */
+	struct version version;
+	struct buffer text;
+	/* Zero if the text is no Pod. */
+	struct manifest manifest;
+	struct checksums files;
+	/* The file that makes it unfit to go live, and why. NULL if it is fit. */
+	char *damage;
+	/* The damage is an error in reading, which may pass. */
+	bool unreadable;
+};
+
+void examined_revision_clear(struct examined_revision *examined);
 
 /* Zero is unread. It must stay in place. */
 struct snapshot {
 	const char *name;
-	char *manifest_name, *record_name;
+	char *manifest_name;
 	struct live_manifest live;
-	struct revisions on_disk; /* ascending */
-	int64_t last_known_good;  /* by the startup monitor, or NO_REVISION */
+	/* The revisions that have a directory, in ascending order. */
+	struct revisions on_disk;
+	/* Some of those, and always the ones that the way back leads to or passes over. */
+	ARRAY(struct examined_revision *) examined;
+	/* The startup monitor's choice, or NO_REVISION. */
+	int64_t last_known_good;
 	struct record record;
-	struct buffer record_text;
 };
+
+/* NULL if the revision has not been examined. */
+const struct examined_revision *snapshot_find_examined(const struct snapshot *snapshot, int64_t revision);
+void snapshot_clear(struct snapshot *snapshot);
+
+/* The name of a revision's directory. The caller frees it. */
+char *revision_dir_name(const char *pod, int64_t revision);
+/* The revision that a directory of this name would hold, or NO_REVISION. */
+int64_t revision_of_dir(const char *pod, const char *name);

@@ -1,17 +1,49 @@
-/* What is live, whether it was edited, and what the way back is. */
+/*
+ * What is live, whether it was edited, what the way back is, and what must be kept. `status`, `prune` and
+ * `rollback` all ask here, so they cannot disagree. docs/disk.md states the rules.
+ */
 #pragma once
 
 #include "guard/model/snapshot.h"
 
-/* The number that an operator would compare: the manifest's label, or else ours. May be NO_REVISION. */
-int64_t history_cluster_revision(const struct snapshot *pod);
-/* Whether the live manifest is neither one that we made live nor any revision's. */
-bool history_is_edited(const struct snapshot *pod);
-bool history_is_confirmed(const struct snapshot *pod);
-/* One step back from the live manifest. Its revision may be NO_REVISION, and its digest unset. */
-struct version history_previous(const struct snapshot *pod);
-/* The same, except that an interrupted rollback is only finished. */
-struct version history_rollback_target(const struct snapshot *pod);
+/*
+ * Sets the live manifest's activation and revision from its digest, its label and the record. If we did not
+ * make it live, a revision that holds the same bytes outranks the label: see history_note_copy().
+ */
+void history_identify_live(struct snapshot *snapshot);
+/* Takes in that this revision's directory holds the live manifest's bytes, written at that time. */
+void history_note_copy(struct snapshot *snapshot, int64_t revision, msec_t written_at);
 
-/* Drops the entries whose directories are gone, but for `kept`. Returns whether there were any. */
-bool history_forget_removed(struct snapshot *pod, int64_t kept);
+/* The number that an operator would compare: the manifest's label, or else ours. May be NO_REVISION. */
+int64_t history_cluster_revision(const struct snapshot *snapshot);
+/* Whether no installer wrote the live manifest. An old revision's bytes, copied over it, are an edit too. */
+bool history_is_edited(const struct snapshot *snapshot);
+/*
+ * The revision that was installed before the live manifest was edited or deleted. If it was not, that is the
+ * live revision. May be NO_REVISION.
+ */
+int64_t history_edited_from(const struct snapshot *snapshot);
+/* Whether the live manifest has been confirmed ready since it was written. */
+bool history_is_confirmed(const struct snapshot *snapshot);
+/* The revision that we last confirmed ready, or else the startup monitor's. May be NO_REVISION. */
+int64_t history_last_good(const struct snapshot *snapshot);
+
+/*
+ * The nearest usable revision behind the live manifest. Its revision may be NO_REVISION, and its digest
+ * unset. A revision that has not been examined is taken to be usable. `passed_over` may be NULL; it receives
+ * a sentence about each nearer revision that is not usable.
+ */
+struct version history_way_back(const struct snapshot *snapshot, struct strings *passed_over);
+/* Where `rollback` goes: the way back, except that an interrupted rollback is only finished. */
+struct version history_rollback_target(const struct snapshot *snapshot);
+/* A revision that those two answers rest on and that has not been examined, or NO_REVISION. */
+int64_t history_next_to_examine(const struct snapshot *snapshot);
+
+/* Why `prune` must keep a revision whatever its flags say, or NULL. */
+const char *history_reason_to_keep(const struct snapshot *snapshot, int64_t revision);
+
+/* Drops from `record` the revisions that are not `on_disk`, unless the way back starts from them. */
+void history_forget_removed(const struct snapshot *snapshot, const struct revisions *on_disk,
+                            struct record *record);
+/* Amends `record` for a finished rollback to `target`, so that repeated rollbacks come to an end. */
+void history_note_rollback(const struct snapshot *snapshot, int64_t target, struct record *record);

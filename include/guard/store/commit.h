@@ -1,52 +1,48 @@
 /*
- * Makes a revision live. After a crash or an error at any point, the live manifest is the old or the new one,
- * its revision's directory is complete, and a rerun finishes. `pod` must have been read under the lock.
+ * Makes a revision live, by carrying out what policy/plan decides. After a crash or an error at any point,
+ * the live manifest is the old or the new one, its revision's directory is complete, and a rerun finishes.
+ * `snapshot` must have been read under the locks, and afterwards still describes the disk as it was.
  */
 #pragma once
 
+#include "guard/model/bundle.h"
 #include "guard/store/snapshot.h"
 #include "guard/store/transaction.h"
 
 #define SAVED_SUFFIX ".saved"
 
-/* Set the first group and zero the rest. */
+/* Zero asks for a real commit, with no knowledge of the mirror pod. */
 struct commit {
 	bool dry_run;
-	bool mirror_known; /* see struct cutover */
+	/* Whether we have looked at the pod that runs now, and its config.hash: see struct cutover. */
+	bool mirror_known;
 	char mirror_hash[65];
 
-	struct version version; /* what is live afterwards */
+	/* The rest is the result. This is what is live afterwards. */
+	struct version version;
 	struct changes changes;
-	bool changed;            /* anything but our records */
-	char *saved_path;        /* where someone else's manifest was kept, if one was replaced */
-	struct strings warnings; /* to report once the locks are released, even if the commit failed */
+	/* Anything but our records has changed. */
+	bool changed;
+	/* Where the replaced manifest was kept, if no revision held it. */
+	char *saved_path;
+	/* To report once the locks are released, even if the commit failed. */
+	struct strings warnings;
 };
 
 void commit_clear(struct commit *commit);
 
-/* `cert_dir` may be NULL. */
-int commit_revision(struct store *store, struct snapshot *pod, int64_t revision, const struct bundle *bundle,
-                    const char *cert_dir, struct commit *commit, struct error *err);
-/* Numbers the revision itself. */
-int commit_plain(struct store *store, struct snapshot *pod, const struct bundle *bundle,
-                 struct commit *commit, struct error *err);
-/* To `revision` or, for NO_REVISION, to the usual target. Refuses one that is damaged. */
-int commit_rollback(struct store *store, struct snapshot *pod, int64_t revision, struct commit *commit,
+/* Installs an operator's revision. `cert_dir` may be NULL. */
+int commit_revision(struct store *store, struct snapshot *snapshot, int64_t revision,
+                    const struct bundle *bundle, const char *cert_dir, struct commit *commit,
                     struct error *err);
-/* Records that the live manifest is ready. */
-int commit_confirmation(struct store *store, struct snapshot *pod, struct error *err);
-
-/* The last step of all three, for their own files. */
-struct handover {
-	const struct buffer *text;
-	const struct manifest *manifest;
-	const struct bundle_files *secondary_manifests; /* or NULL */
-	bool rollback, returning;
-};
-
-int commit_activate(struct transaction *transaction, struct snapshot *pod, const struct handover *handover,
-                    struct commit *commit, struct error *err);
-/* Records the checksums of a revision that someone else wrote, and sets `version` unless it has no manifest.
+/* Installs a plain manifest, and numbers it. Refuses one that defines another pod than the live one. */
+int commit_plain(struct store *store, struct snapshot *snapshot, const struct bundle *bundle,
+                 struct commit *commit, struct error *err);
+/*
+ * Goes to `revision`, unless it is damaged, or for NO_REVISION to history_rollback_target(). It needs no room
+ * in the resource directory.
  */
-int commit_adopt(const struct store *store, struct snapshot *pod, int64_t revision, struct version *version,
-                 struct error *err);
+int commit_rollback(struct store *store, struct snapshot *snapshot, int64_t revision, struct commit *commit,
+                    struct error *err);
+/* Records that the live manifest is ready, on disk and in the snapshot. */
+int commit_confirmation(struct store *store, struct snapshot *snapshot, struct error *err);

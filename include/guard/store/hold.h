@@ -11,6 +11,7 @@ struct hold {
 	msec_t since;
 };
 
+/* Leaves `hold` alone if there is none. Fails on a file that it cannot read, which may be a hold. */
 int hold_read(const struct store *store, const char *pod, struct hold *hold, struct error *err);
 /* Fails with FAILURE_BLOCKED if there is one. */
 int hold_check(const struct store *store, const char *pod, struct error *err);

@@ -1,19 +1,13 @@
+/* Removes revisions from the disk. */
 #pragma once
 
+#include "guard/policy/plan.h"
 #include "guard/store/snapshot.h"
 
-struct pruned_revision {
-	int64_t revision;
-	const char *kept_because; /* NULL if it goes */
-};
-
-struct pruning {
-	struct pruned_revision *items;
-	size_t count;
-};
-
-void pruning_clear(struct pruning *pruning);
-
-/* Each directory leaves by one rename before anything in it is deleted, so none is ever there in part. */
-int prune_revisions(struct store *store, struct snapshot *pod, const struct retention *retention,
+/*
+ * Removes what plan_pruning() lets go, and says in `pruning` what became of each revision. Whenever it stops,
+ * a revision is whole, or gone, or without a manifest. It works on a full disk, follows no link and enters no
+ * mount. `snapshot` must have been read under the locks.
+ */
+int prune_revisions(struct store *store, const struct snapshot *snapshot, const struct retention *retention,
                     bool dry_run, struct pruning *pruning, struct error *err);

@@ -1,26 +1,12 @@
-/* What the disk says about one static pod. Where our record disagrees with the files, the files are right. */
+/* Reads what the disk says about one static pod. policy/history says what it means. */
 #pragma once
 
 #include "guard/policy/cutover.h"
 #include "guard/policy/history.h"
-#include "guard/policy/retention.h"
-#include "guard/store/store.h"
+#include "guard/store/revision.h"
 
-#define RECORD_SUFFIX ".record"
-
-int snapshot_read(const struct store *store, const char *name, struct snapshot *pod, struct error *err);
-void snapshot_clear(struct snapshot *pod);
-
-/* Under the lock: writes the record if it has changed. The caller syncs the directory of records. */
-int snapshot_save(struct store *store, struct snapshot *pod, struct error *err);
-/* Formats the record into `record_text`, and returns whether that changed it. */
-bool snapshot_update_record_text(struct snapshot *pod);
-
-char *revision_dir_name(const char *pod, int64_t revision);
-/* The revision that a directory of this name would hold, or NO_REVISION. */
-int64_t revision_of_dir(const char *pod, const char *name);
-int revision_open(const struct store *store, const char *pod, int64_t revision, struct dir *dir,
-                  struct error *err);
-/* A revision's copy of the main manifest: 1, or 0 if there is none. */
-int revision_read_manifest(const struct store *store, const struct snapshot *pod, int64_t revision,
-                           struct buffer *text, struct error *err);
+/*
+ * Reads the live manifest, the record and the list of revisions, and examines those on the way back. It
+ * borrows `name`. Call snapshot_clear() even if it fails.
+ */
+int snapshot_read(const struct store *store, const char *name, struct snapshot *snapshot, struct error *err);

@@ -1,4 +1,4 @@
-/* The node's directories, and the lock that every writer takes. Nothing in store/ waits or uses the network.
+/* The node's directories, and the locks that every writer takes. Nothing in store/ waits or uses the network.
  */
 #pragma once
 
@@ -14,14 +14,18 @@ struct store {
 	const struct layout *layout;
 	struct dir resources, manifests, records;
 	ARRAY(int) lock_fds;
+	/* See store_keep_listing(). */
+	bool has_listing;
+	struct strings resource_names;
 };
 
 /* For reading, with no lock. Creates nothing. */
 int store_open(const struct layout *layout, struct store *store, struct error *err);
-/* Takes all the locks or, failing with FAILURE_BLOCKED, none. Creates the resource directory. */
-int store_lock(const struct layout *layout, struct store *locked, struct error *err);
-/* Fails with FAILURE_BLOCKED if store_lock() would. Creates nothing. */
-int store_probe_locks(const struct layout *layout, struct error *err);
+/*
+ * Lists the resource directory once, and answers from that list from now on. It is for a caller that asks about
+ * every pod and changes nothing.
+ */
+int store_keep_listing(struct store *store, struct error *err);
 /*
  * Takes all the locks and opens the store, or takes none and makes `busy` VERDICT_BLOCKED. Creates the
  * resource directory.
@@ -30,10 +34,24 @@ int store_take_locks(const struct layout *layout, struct store *store, struct ve
                      struct error *err);
 /* Says whether store_take_locks() would be blocked just now. Creates nothing. */
 int store_look_at_locks(const struct layout *layout, struct verdict *busy, struct error *err);
-/* Creates the directory of records, if need be. */
-int store_need_records(struct store *store, struct error *err);
 void store_close(struct store *store);
 
-/* Replaces one file among the records, atomically. The caller syncs the directory. */
-int store_replace_record(struct store *store, const char *name, const struct buffer *content,
+/* Appends the names in the resource directory that start with `prefix`, in order. */
+int store_list_resources(const struct store *store, const char *prefix, struct strings *names,
                          struct error *err);
+
+/* The rest is for use under the locks. */
+
+/* Creates the directory of records, if need be. */
+int store_need_records(struct store *store, struct error *err);
+/* Removes what interrupted runs have left behind. */
+void store_sweep(const struct store *store, const char *pod, struct strings *warnings);
+/*
+ * Finds out, by trying, whether a few files of `size` bytes can be written among the records. After a
+ * failure, it tells a file system that is full, over its quota or read-only from any other cause.
+ */
+bool store_has_room(struct store *store, size_t size);
+
+/* Like the two above, but they fail with FAILURE_BLOCKED. */
+int store_lock(const struct layout *layout, struct store *locked, struct error *err);
+int store_probe_locks(const struct layout *layout, struct error *err);

@@ -1,0 +1,19 @@
+/* Compares what should be on disk with what is, and stages the difference in a transaction. */
+#pragma once
+
+#include "guard/model/bundle.h"
+#include "guard/store/transaction.h"
+
+int stage_file(struct transaction *transaction, struct place *place, const struct bundle_file *file,
+               struct error *err);
+/* Like stage_file(), for a file of our own that is not listed among the changes. */
+int stage_bookkeeping(struct transaction *transaction, struct place *place, const struct bundle_file *file,
+                      struct error *err);
+/* Replaces the object's directory whole or, if the object is absent, removes it. */
+int stage_object(struct transaction *transaction, struct place *place, const struct bundle_object *object,
+                 struct error *err);
+/* A directory that is not there yet, and appears complete or not at all. */
+int stage_tree(struct transaction *transaction, struct place *place, const char *name,
+               const struct bundle_objects *objects, const struct bundle_files *files, struct error *err);
+/* Takes a file or a directory away, if it is there. */
+int stage_removal(struct transaction *transaction, struct place *place, const char *name, struct error *err);

@@ -1,0 +1,362 @@
+/* Carries out a plan: the one path by which a manifest goes live, for an install and for a rollback. */
+#include "guard/store/commit.h"
+
+#include <inttypes.h>
+
+#include "guard/base/file.h"
+#include "guard/policy/plan.h"
+#include "guard/store/records.h"
+#include "guard/store/stage.h"
+
+/* One attempt at a plan. */
+struct attempt {
+	const struct snapshot *snapshot;
+	const struct wish *wish;
+	const struct plan *plan;
+	enum records_home home;
+	struct transaction *transaction;
+	struct commit *commit;
+};
+
+void commit_clear(struct commit *commit)
+{
+	changes_clear(&commit->changes);
+	free(TAKE(commit->saved_path));
+	strings_clear(&commit->warnings);
+}
+
+static int stage_among_records(const struct attempt *attempt, const struct bundle_file *file,
+                               struct error *err)
+{
+	AUTO_FREE char *path = records_dir_path(attempt->transaction->store, attempt->home);
+	enum staging staging = attempt->home == RECORDS_SPARE ? STAGE_ALONGSIDE : STAGE_IN_RECORDS;
+	struct place *place = transaction_place(attempt->transaction, path, NULL, staging, err);
+
+	if (!place)
+		return -1;
+	return stage_bookkeeping(attempt->transaction, place, file, err);
+}
+
+static int stage_saved_manifest(const struct attempt *attempt, const struct plan_step *step,
+                                struct error *err)
+{
+	struct commit *commit = attempt->commit;
+	AUTO_FREE char *suffix = xformat(".%.12s" SAVED_SUFFIX, digest_of(step->text).hex);
+	AUTO_FREE char *name = records_file_name(attempt->home, attempt->snapshot->manifest_name, suffix);
+	AUTO_FREE char *dir = records_dir_path(attempt->transaction->store, attempt->home);
+	AUTO_FREE char *path = xformat("%s/%s", dir, name);
+	const struct bundle_file file = {.name = name, .content = *step->text, .mode = PLAIN_FILE_MODE};
+
+	if (stage_among_records(attempt, &file, err) < 0)
+		return -1;
+	if (step->revision == NO_REVISION)
+		string_replace(&commit->saved_path, path);
+	else
+		ARRAY_APPEND(commit->warnings,
+		             xformat("revision %" PRId64
+		                     " holds another manifest, which the commit keeps as %s",
+		                     step->revision, path));
+	return 0;
+}
+
+static int stage_objects(struct transaction *transaction, const char *parent,
+                         const struct bundle_objects *objects, enum staging staging, struct error *err)
+{
+	static const char *const groups[] = {"configmaps", "secrets"};
+
+	for (size_t i = 0; i < LENGTH_OF(groups); i++) {
+		struct place *place = transaction_place(transaction, parent, groups[i], staging, err);
+
+		if (!place)
+			return -1;
+		ARRAY_FOREACH (object, *objects) {
+			if (!streq(object->group, groups[i]))
+				continue;
+			/* An absent cert is left alone: the cert syncer owns it. */
+			if (object->absent && staging == STAGE_IN_CERTS)
+				continue;
+			if (stage_object(transaction, place, object, err) < 0)
+				return -1;
+		}
+	}
+	return 0;
+}
+
+/* A directory that exists is mended in place, as a running pod may have it mounted. */
+static int mend_revision(struct transaction *transaction, struct place *place,
+                         const struct bundle_objects *objects, const struct bundle_files *manifests,
+                         struct error *err)
+{
+	AUTO(strings_clear) struct strings names = {0};
+
+	if (stage_objects(transaction, place->path, objects, STAGE_IN_RECORDS, err) < 0)
+		return -1;
+	ARRAY_FOREACH (file, *manifests)
+		if (stage_file(transaction, place, file, err) < 0)
+			return -1;
+
+	/* Other content that had this number, before the cluster was restored, may have left more manifests.
+	 */
+	if (dir_list(&place->dir, &names, err) < 0)
+		return -1;
+	ARRAY_FOREACH (name, names) {
+		if (!has_suffix(*name, "-pod.yaml") || bundle_files_find(manifests, *name))
+			continue;
+		if (stage_removal(transaction, place, *name, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int stage_revision(const struct attempt *attempt, const struct plan_step *step, struct error *err)
+{
+	static const struct bundle nothing_else;
+	const struct bundle *bundle = step->bundle ? step->bundle : &nothing_else;
+	struct transaction *transaction = attempt->transaction;
+	const struct store *store = transaction->store;
+	const char *resource_dir = text_or(store->resources.path, store->layout->resource_dir);
+	AUTO_FREE char *name = revision_dir_name(transaction->pod, step->revision);
+
+	struct place *resources = transaction_place(transaction, resource_dir, NULL, STAGE_IN_RECORDS, err);
+	if (!resources)
+		return -1;
+	struct place *place = transaction_place(transaction, resource_dir, name, STAGE_IN_RECORDS, err);
+	if (!place)
+		return -1;
+	if (step->revision == attempt->plan->saved_as)
+		attempt->commit->saved_path = xformat("%s/%s", place->path, attempt->snapshot->manifest_name);
+
+	/* The list borrows its files. */
+	struct bundle_files manifests = {0};
+	ARRAY_FOREACH (file, bundle->secondary_manifests)
+		ARRAY_APPEND(manifests, *file);
+	ARRAY_APPEND(manifests, (struct bundle_file){.name = attempt->snapshot->manifest_name,
+	                                             .content = *step->text,
+	                                             .mode = PLAIN_FILE_MODE});
+
+	int result;
+	if (place->dir.path)
+		result = mend_revision(transaction, place, &bundle->objects, &manifests, err);
+	else
+		result = stage_tree(transaction, resources, name, &bundle->objects, &manifests, err);
+	free(manifests.items);
+	return result;
+}
+
+static int stage_intent(const struct attempt *attempt, struct error *err)
+{
+	const char *pod = attempt->snapshot->name;
+	AUTO_FREE char *name = records_file_name(attempt->home, pod, RECORD_SUFFIX);
+	AUTO(buffer_clear) struct buffer text = {0};
+
+	if (records_format(attempt->transaction->store, pod, &attempt->plan->intent, attempt->home, &text,
+	                   err) < 0)
+		return -1;
+	return stage_among_records(
+	        attempt, &(struct bundle_file){.name = name, .content = text, .mode = PLAIN_FILE_MODE}, err);
+}
+
+static int stage_manifests(const struct attempt *attempt, const struct plan_step *step, struct error *err)
+{
+	struct transaction *transaction = attempt->transaction;
+	struct place *place = transaction_place(transaction, transaction->store->layout->manifest_dir, NULL,
+	                                        STAGE_ALONGSIDE, err);
+
+	if (!place)
+		return -1;
+	if (step->kind == PLAN_ACTIVATE) {
+		const struct bundle_file file = {.name = attempt->snapshot->manifest_name,
+		                                 .content = *step->text,
+		                                 .mode = PLAIN_FILE_MODE};
+
+		return stage_file(transaction, place, &file, err);
+	}
+	ARRAY_FOREACH (file, step->bundle->secondary_manifests) {
+		struct stat status;
+		enum lookup lookup = dir_stat(&place->dir, file->name, &status, err);
+
+		if (lookup == LOOKUP_FAILED)
+			return -1;
+		if (lookup == LOOKUP_ABSENT && step->kind == PLAN_MEND_SECONDARIES)
+			continue;
+		if (stage_file(transaction, place, file, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int stage_step(const struct attempt *attempt, const struct plan_step *step, struct error *err)
+{
+	switch (step->kind) {
+	case PLAN_SAVE_MANIFEST:
+		return stage_saved_manifest(attempt, step, err);
+	case PLAN_WRITE_REVISION:
+		return stage_revision(attempt, step, err);
+	case PLAN_WRITE_CERTS:
+		return stage_objects(attempt->transaction, attempt->wish->cert_dir, &step->bundle->certs,
+		                     STAGE_IN_CERTS, err);
+	case PLAN_RECORD_INTENT:
+		return stage_intent(attempt, err);
+	case PLAN_START_SECONDARIES:
+	case PLAN_MEND_SECONDARIES:
+	case PLAN_ACTIVATE:
+		return stage_manifests(attempt, step, err);
+	case PLAN_RECORD_OUTCOME:
+		/* It may be written only once the transaction is durable: see finish(). */
+		break;
+	}
+	return 0;
+}
+
+/*
+ * Tidies up and records the outcome, after the manifest has gone live.
+ *
+ * The manifest directory is synced even if we renamed nothing: the rename may be that of a run which was
+ * killed before it could sync, and the record must never be ahead of the manifest.
+ *
+ * A rollback that has finished goes further back when it is run again, and one that reports a failure will be
+ * run again. So nothing that can fail may follow the rename that marks a rollback finished, not even a sync.
+ * If a power cut undoes that rename, the next rollback only finishes this one.
+ */
+static int finish(const struct attempt *attempt, struct error *err)
+{
+	const struct plan *plan = attempt->plan;
+	struct store *store = attempt->transaction->store;
+
+	if (transaction_tidy(attempt->transaction, err) < 0)
+		return -1;
+	if (plan->steps.items[plan->steps.count - 1].kind != PLAN_RECORD_OUTCOME)
+		return 0;
+	if (dir_sync(&store->manifests, err) < 0)
+		return -1;
+	if (records_write(store, attempt->snapshot->name, &plan->outcome, attempt->home, err) < 0)
+		return -1;
+	if (attempt->wish->kind == WISH_ROLL_BACK)
+		return 0;
+	return dir_sync(&store->records, err);
+}
+
+/*
+ * Every step is staged before any takes effect, so a full disk stops us with nothing changed. They then take
+ * effect in the plan's order, each durable before the next: a manifest is saved before its last copy is
+ * replaced, the revision and the certs are whole before a pod can mount them, and the record names the new
+ * manifest before it is live. The rename of the main manifest is the commit. Until then the record's
+ * `pending` matches nothing on disk, and so does not count.
+ */
+static int carry_out(struct store *store, struct attempt attempt, struct error *err)
+{
+	struct commit *commit = attempt.commit;
+	AUTO(transaction_clear)
+	struct transaction transaction =
+	        transaction_begin(store, attempt.snapshot->name, commit->dry_run, &commit->warnings);
+
+	attempt.transaction = &transaction;
+	ARRAY_FOREACH (step, attempt.plan->steps)
+		if (stage_step(&attempt, step, err) < 0)
+			return -1;
+	/* A second attempt finds less to do if the first got as far as the manifest. */
+	if (commit->changes.count == 0)
+		commit->changes = TAKE(transaction.changes);
+	commit->changed = commit->changes.count > 0 || attempt.plan->changes_history;
+	if (commit->dry_run)
+		return 0;
+
+	if (transaction_commit(&transaction, err) < 0)
+		return -1;
+	if (finish(&attempt, err) < 0)
+		return fail_within(err, "revision %" PRId64 " is live, but its bookkeeping is unfinished",
+		                   commit->version.revision);
+	return 0;
+}
+
+/* Whether the resource directory can take the record and a saved manifest. */
+static bool has_room_for(struct store *store, const struct snapshot *snapshot, const struct plan *plan)
+{
+	AUTO(buffer_clear) struct buffer text = {0};
+
+	record_format(&plan->intent, &text);
+	return store_has_room(store, text.size + snapshot->live.text.size);
+}
+
+static int fulfil(struct store *store, struct snapshot *snapshot, struct wish wish, struct commit *commit,
+                  struct error *err)
+{
+	AUTO(plan_clear) struct plan plan = {0};
+	struct revisions needed = {0};
+
+	wish.layout = store->layout;
+	wish.now = wall_now();
+	if (commit->mirror_known)
+		wish.replaced_hash = commit->mirror_hash;
+
+	plan_needs(snapshot, &wish, &needed);
+	ARRAY_FOREACH (revision, needed)
+		revision_examine(store, snapshot, *revision);
+	ARRAY_CLEAR(needed);
+	if (plan_make(snapshot, &wish, &plan, err) < 0)
+		return -1;
+	commit->version = plan.version;
+	ARRAY_FOREACH (warning, plan.warnings)
+		strings_add(&commit->warnings, *warning);
+
+	struct attempt attempt = {
+	        .snapshot = snapshot, .wish = &wish, .plan = &plan, .home = RECORDS_USUAL, .commit = commit};
+	if (carry_out(store, attempt, err) == 0)
+		return 0;
+
+	/* All that a rollback writes in the resource directory is bookkeeping, and that must not stop it. */
+	if (wish.kind != WISH_ROLL_BACK || commit->dry_run || has_room_for(store, snapshot, &plan))
+		return -1;
+
+	AUTO_FREE char *warning = xformat("%s; until that is mended, the record is a dot-file in %s",
+	                                  err->message, store->layout->manifest_dir);
+	attempt.home = RECORDS_SPARE;
+	if (carry_out(store, attempt, err) < 0)
+		return -1;
+	strings_add(&commit->warnings, warning);
+	return 0;
+}
+
+int commit_revision(struct store *store, struct snapshot *snapshot, int64_t revision,
+                    const struct bundle *bundle, const char *cert_dir, struct commit *commit,
+                    struct error *err)
+{
+	const struct wish wish = {
+	        .kind = WISH_INSTALL_REVISION, .revision = revision, .bundle = bundle, .cert_dir = cert_dir};
+
+	return fulfil(store, snapshot, wish, commit, err);
+}
+
+int commit_plain(struct store *store, struct snapshot *snapshot, const struct bundle *bundle,
+                 struct commit *commit, struct error *err)
+{
+	const struct wish wish = {.kind = WISH_INSTALL_MANIFEST, .revision = NO_REVISION, .bundle = bundle};
+
+	return fulfil(store, snapshot, wish, commit, err);
+}
+
+int commit_rollback(struct store *store, struct snapshot *snapshot, int64_t revision, struct commit *commit,
+                    struct error *err)
+{
+	const struct wish wish = {.kind = WISH_ROLL_BACK, .revision = revision};
+
+	return fulfil(store, snapshot, wish, commit, err);
+}
+
+int commit_confirmation(struct store *store, struct snapshot *snapshot, struct error *err)
+{
+	const struct live_manifest *live = &snapshot->live;
+	struct record *record = &snapshot->record;
+	struct recorded_revision *entry = record_find(record, live->version.revision);
+
+	if (live->version.revision == NO_REVISION || history_is_confirmed(snapshot))
+		return 0;
+	record->confirmed = live->version;
+	record->confirmed_mtime = modified_at(&live->status);
+	if (entry && version_equal(&entry->version, &live->version))
+		entry->confirmed_at = wall_now();
+	record_trim(record);
+	if (records_write(store, snapshot->name, record, RECORDS_USUAL, err) < 0)
+		return -1;
+	return dir_sync(&store->records, err);
+}
