@@ -210,10 +210,11 @@ class Bench:
         assert set(unsynced) <= {self._guard.resource_dir / RECORDS}, f"{unsynced} is never synced"
 
     def _rerun_and_check_syncs(self, killed):
-        """What the killed run renamed looks right to the rerun, which must still sync it."""
+        """What the killed run renamed or made looks right to the rerun, which must still sync it."""
         result, calls = self._run()
         assert result.code == 0, result
-        self.assert_durable([call for call in killed if call.name not in syscalls.CREATIONS]
+        self.assert_durable([call for call in killed
+                             if call.name not in syscalls.CREATIONS or not syscalls.is_scratch(call.paths[0])]
                             + [call for call in calls if call.name not in syscalls.REMOVALS])
 
     def _run(self, *injection):

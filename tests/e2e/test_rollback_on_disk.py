@@ -104,7 +104,7 @@ def test_revision_may_be_installed_again_after_a_rollback(cluster, guard):
     ("", shutil.rmtree),
 ], ids=["changed key", "missing key", "missing object", "changed manifest", "missing revision"])
 @pytest.mark.parametrize("writer", ["ours", "go"])
-def test_damaged_target_is_refused(cluster, guard, writer, name, harm):
+def test_damaged_revision_is_refused_by_name_and_otherwise_passed_over(cluster, guard, writer, name, harm):
     go_history(guard, 5)
     target = Revision(6, secrets={"keys": {"key": "k"}}).publish(cluster)
     target.install(guard) if writer == "ours" else target.install_as_go(guard)
@@ -112,11 +112,12 @@ def test_damaged_target_is_refused(cluster, guard, writer, name, harm):
     harm(target.directory(guard) / name)
 
     with untouched(guard):
-        for flags in ([], ["--to-revision=6"]):
-            result = roll_back(guard, *flags, code=1)
-            assert result.json["result"] == "failed"
-            assert name in result.last_line and "--to-revision" in result.last_line
-    roll_back(guard, "--to-revision=5")
+        result = roll_back(guard, "--to-revision=6", code=1)
+    assert result.json["result"] == "failed"
+    assert name in result.last_line and "--to-revision" in result.last_line
+
+    result = roll_back(guard)
+    Revision(5).assert_live(guard)
 
 
 @pytest.mark.parametrize("text", [None, "", '{"apiVersion": "v1", "kind": "Po'], ids=repr)

@@ -22,8 +22,8 @@ struct store {
 /* For reading, with no lock. Creates nothing. */
 int store_open(const struct layout *layout, struct store *store, struct error *err);
 /*
- * Lists the resource directory once, and answers from that list from now on. It is for a caller that asks about
- * every pod and changes nothing.
+ * Lists the resource directory once, and answers from that list from now on. It is for a caller that asks
+ * about every pod and changes nothing.
  */
 int store_keep_listing(struct store *store, struct error *err);
 /*
