@@ -16,8 +16,8 @@ struct runtime;
  * then the usual sockets. It fails if one that was named is malformed or takes no connection. Finding none,
  * or "none", is a success, and gives a runtime that sees nothing.
  */
-int runtime_open(const char *endpoint, msec_t deadline, struct runtime **runtime, struct error *err);
-void runtime_free(struct runtime **runtime);
+int runtime_open(const char *endpoint, msec_t deadline, struct runtime **opened, struct error *err);
+void runtime_free(struct runtime **pointer);
 
 /* Whether there is a runtime to ask. This and all the calls below take NULL for one that sees nothing. */
 bool runtime_present(const struct runtime *runtime);
