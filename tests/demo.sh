@@ -8,6 +8,7 @@ PROGRAM=$(realpath "${1:?usage: $0 PROGRAM}")
 . "$TESTS/setup/programs.sh"
 SCRATCH=$(mktemp -d -t guard-demo.XXXXXX)
 export KUBECONFIG=$SCRATCH/lab/admin.kubeconfig KUBECACHEDIR=$SCRATCH/cache NODE_NAME=master-0
+export CONTAINER_RUNTIME_ENDPOINT=none
 export no_proxy=127.0.0.1 NO_PROXY=127.0.0.1
 unset POD_NAME
 BOLD='' PLAIN=''

@@ -1,6 +1,8 @@
 /* A sorted list of the pods that the manifest directory defines. */
 #include "guard/store/manifest_index.h"
 
+#include "guard/model/rehearsal.h"
+
 static int compare_pods(const struct indexed_manifest *a, const struct indexed_manifest *b)
 {
 	int order = strcmp(a->namespace, b->namespace);
@@ -47,7 +49,7 @@ int manifest_index_read(const struct store *store, struct manifest_index *index,
 	if (dir_list(&store->manifests, &files, err) < 0)
 		return -1;
 	ARRAY_FOREACH (file, files)
-		if (!after_prefix(*file, "."))
+		if (!after_prefix(*file, ".") && !is_rehearsal_file(*file))
 			add_file(store, *file, index);
 	ARRAY_SORT(index->files, compare_files);
 	return 0;

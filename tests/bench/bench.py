@@ -39,6 +39,7 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     hide_host()
     os.environ.pop("POD_NAME", None)
+    os.environ["CONTAINER_RUNTIME_ENDPOINT"] = "none"  # a row that wants a runtime names its lab's
     binary = options.binary.resolve()
     print(f"Medians at scale {options.scale:g}; {os.cpu_count()} processors, load {os.getloadavg()[0]:.1f}")
     for name in options.rows or ROWS:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 CLONE_NEWNS, CLONE_NEWUSER, CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
 MS_REC, MS_PRIVATE = 0x4000, 0x40000
-HOST_DIRECTORIES = ("/etc/kubernetes", "/run/lock", "/run/secrets", "/run/systemd/journal")
+HOST_DIRECTORIES = ("/etc/kubernetes", "/run/lock", "/run/secrets", "/run/systemd/journal",
+                    "/run/containerd", "/run/crio", "/run/k3s")
 
 
 def _libc(function, *arguments):
@@ -28,7 +29,7 @@ def in_network_of(pid, function):
 
 
 def hide_host():
-    """Covers the host's journal, credentials and manifests, for this process and its children.
+    """Covers the host's journal, credentials, manifests and runtime, for this process and its children.
 
     Returns False if the kernel does not let us.
     """
