@@ -17,6 +17,7 @@ void examined_revision_clear(struct examined_revision *examined)
 	manifest_clear(&examined->manifest);
 	checksums_clear(&examined->files);
 	free(TAKE(examined->damage));
+	free(TAKE(examined->why_dropped));
 }
 
 const struct examined_revision *snapshot_find_examined(const struct snapshot *snapshot, int64_t revision)

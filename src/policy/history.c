@@ -120,9 +120,36 @@ int64_t history_last_good(const struct snapshot *snapshot)
 	return snapshot->last_known_good;
 }
 
-/* Why a rollback cannot go to this version, or NULL. The caller frees it. */
-static char *objection_to(const struct snapshot *snapshot, const struct version *version)
+/* One search for the way back. */
+struct search {
+	const struct snapshot *snapshot;
+	/* Whether a manifest that we expect the kubelet to drop will do. */
+	bool is_last_resort;
+	/* What has been passed over, and why. */
+	struct revisions rejected;
+	struct strings reasons;
+};
+
+static void search_clear(struct search *search)
 {
+	ARRAY_CLEAR(search->rejected);
+	strings_clear(&search->reasons);
+}
+
+/* We have seen no sign that it ever ran: it may be a broken edit that an install has saved. */
+static bool is_unproven(const struct snapshot *snapshot, int64_t revision)
+{
+	const struct recorded_revision *entry = record_find(&snapshot->record, revision);
+
+	if (revision == snapshot->last_known_good)
+		return false;
+	return !entry || (entry->source == SOURCE_FOUND && entry->confirmed_at == 0);
+}
+
+/* Why a rollback should not go to this version, or NULL. The caller frees it. */
+static char *objection_to(const struct search *search, const struct version *version)
+{
+	const struct snapshot *snapshot = search->snapshot;
 	const struct examined_revision *examined = snapshot_find_examined(snapshot, version->revision);
 
 	if (!revisions_contain(&snapshot->on_disk, version->revision))
@@ -133,30 +160,29 @@ static char *objection_to(const struct snapshot *snapshot, const struct version 
 		return xformat("is damaged: %s", examined->damage);
 	if (version_is_set(version) && !version_equal(version, &examined->version))
 		return xstrdup("has been replaced with other content since it was live");
+	if (examined->why_dropped && !search->is_last_resort && is_unproven(snapshot, version->revision))
+		return xformat("is one that the kubelet would drop: %s", examined->why_dropped);
 	return NULL;
 }
 
-static bool is_usable(const struct snapshot *snapshot, const struct version *version,
-                      struct strings *passed_over)
+static bool is_usable(struct search *search, const struct version *version)
 {
-	AUTO_FREE char *objection = objection_to(snapshot, version);
+	if (revisions_contain(&search->rejected, version->revision))
+		return false;
 
+	AUTO_FREE char *objection = objection_to(search, version);
 	if (!objection)
 		return true;
-	if (passed_over) {
-		AUTO_FREE char *sentence = xformat("revision %" PRId64 " of %s %s", version->revision,
-		                                   snapshot->name, objection);
-
-		strings_add_once(passed_over, sentence);
-	}
+	ARRAY_APPEND(search->rejected, version->revision);
+	ARRAY_APPEND(search->reasons, xformat("revision %" PRId64 " of %s %s", version->revision,
+	                                      search->snapshot->name, objection));
 	return false;
 }
 
 /* Follows what was live before `from`, and before that, to the first that is usable. */
-static struct version back_by_record(const struct snapshot *snapshot, int64_t from,
-                                     struct strings *passed_over)
+static struct version back_by_record(struct search *search, int64_t from)
 {
-	const struct record *record = &snapshot->record;
+	const struct record *record = &search->snapshot->record;
 	const struct recorded_revision *entry = record_find(record, from);
 
 	/* The links may form a circle. */
@@ -165,7 +191,7 @@ static struct version back_by_record(const struct snapshot *snapshot, int64_t fr
 
 		if (!version_is_set(previous) || previous->revision == from)
 			break;
-		if (is_usable(snapshot, previous, passed_over))
+		if (is_usable(search, previous))
 			return *previous;
 		entry = record_find(record, previous->revision);
 	}
@@ -173,68 +199,86 @@ static struct version back_by_record(const struct snapshot *snapshot, int64_t fr
 }
 
 /* Where the record is silent: the startup monitor's last known good, or else the highest, below `limit`. */
-static struct version back_by_number(const struct snapshot *snapshot, int64_t limit,
-                                     struct strings *passed_over)
+static struct version back_by_number(struct search *search, int64_t limit)
 {
-	const struct version good = {.revision = snapshot->last_known_good};
+	const struct revisions *on_disk = &search->snapshot->on_disk;
+	const struct version good = {.revision = search->snapshot->last_known_good};
 
-	if (good.revision < limit && revisions_contain(&snapshot->on_disk, good.revision) &&
-	    is_usable(snapshot, &good, passed_over))
+	if (good.revision < limit && revisions_contain(on_disk, good.revision) && is_usable(search, &good))
 		return good;
-	for (size_t i = snapshot->on_disk.count; i-- > 0;) {
-		const struct version candidate = {.revision = snapshot->on_disk.items[i]};
+	for (size_t i = on_disk->count; i-- > 0;) {
+		const struct version candidate = {.revision = on_disk->items[i]};
 
-		if (candidate.revision < limit && is_usable(snapshot, &candidate, passed_over))
+		if (candidate.revision < limit && is_usable(search, &candidate))
 			return candidate;
 	}
 	return nowhere;
 }
 
-static struct version back_from(const struct snapshot *snapshot, int64_t from, struct strings *passed_over)
+static struct version back_from(struct search *search, int64_t from)
 {
-	struct version previous = back_by_record(snapshot, from, passed_over);
+	struct version previous = back_by_record(search, from);
 
 	if (previous.revision != NO_REVISION)
 		return previous;
-	return back_by_number(snapshot, from, passed_over);
+	return back_by_number(search, from);
 }
 
-struct version history_way_back(const struct snapshot *snapshot, struct strings *passed_over)
+static struct version back_from_live(struct search *search)
 {
+	const struct snapshot *snapshot = search->snapshot;
 	const struct version *last = &snapshot->record.last.version;
 	const struct version labelled = {.revision = snapshot->live.version.revision};
 
 	if (is_as_installed(snapshot))
-		return back_from(snapshot, labelled.revision, passed_over);
+		return back_from(search, labelled.revision);
 
 	/* The manifest was edited or deleted, and the first step back is to undo that. */
 	if (derives_from_our_last(snapshot)) {
-		if (is_usable(snapshot, last, passed_over))
+		if (is_usable(search, last))
 			return *last;
-		return back_from(snapshot, last->revision, passed_over);
+		return back_from(search, last->revision);
 	}
 	if (labelled.revision == NO_REVISION)
-		return back_by_number(snapshot, INT64_MAX, passed_over);
+		return back_by_number(search, INT64_MAX);
 
 	/*
 	 * Another installer made the labelled revision live, and the edit may be an attempt to mend it. So we
 	 * return to it only if the startup monitor vouches for it, or if there is nothing else.
 	 */
-	if (labelled.revision == snapshot->last_known_good && is_usable(snapshot, &labelled, passed_over))
+	if (labelled.revision == snapshot->last_known_good && is_usable(search, &labelled))
 		return labelled;
 
-	struct version earlier_one = back_by_number(snapshot, labelled.revision, passed_over);
-	if (earlier_one.revision == NO_REVISION && is_usable(snapshot, &labelled, NULL))
+	struct version lower = back_by_number(search, labelled.revision);
+	if (lower.revision == NO_REVISION && is_usable(search, &labelled))
 		return labelled;
-	return earlier_one;
+	return lower;
+}
+
+struct version history_way_back(const struct snapshot *snapshot, struct strings *passed_over)
+{
+	AUTO(search_clear) struct search search = {.snapshot = snapshot};
+	struct version found = back_from_live(&search);
+
+	/* Our idea of what the kubelet drops may be wrong, so it never takes away the only way back. */
+	if (found.revision == NO_REVISION) {
+		search_clear(&search);
+		search.is_last_resort = true;
+		found = back_from_live(&search);
+	}
+	if (passed_over)
+		ARRAY_FOREACH (reason, search.reasons)
+			strings_add(passed_over, *reason);
+	return found;
 }
 
 struct version history_rollback_target(const struct snapshot *snapshot)
 {
+	AUTO(search_clear) struct search search = {.snapshot = snapshot, .is_last_resort = true};
 	const struct activation *pending = &snapshot->record.pending;
 
 	if (snapshot->live.activation == pending && pending->rollback &&
-	    is_usable(snapshot, &pending->version, NULL))
+	    is_usable(&search, &pending->version))
 		return pending->version;
 	return history_way_back(snapshot, NULL);
 }
@@ -319,6 +363,11 @@ void history_note_rollback(const struct snapshot *snapshot, int64_t target, stru
 		left = snapshot->record.last.version.revision;
 
 	struct recorded_revision *entry = record_find(record, left);
-	if (entry && target > left && back_by_record(snapshot, left, NULL).revision == target)
+	if (!entry || target <= left)
+		return;
+
+	/* The link may lead there by way of revisions that are not usable. */
+	AUTO(search_clear) struct search search = {.snapshot = snapshot};
+	if (back_by_record(&search, left).revision == target || revisions_contain(&search.rejected, target))
 		entry->previous = (struct version){0};
 }

@@ -1,6 +1,8 @@
 /* Reads one revision's directory. Only what an installer writes counts: a stray file is never opened. */
 #include "guard/store/revision.h"
 
+#include "guard/policy/admission.h"
+
 void findings_add(struct findings *findings, const char *dir, const char *name, const char *problem,
                   bool harmful)
 {
@@ -270,4 +272,6 @@ void revision_examine(const struct store *store, struct snapshot *snapshot, int6
 	const struct finding *harm = findings_first_harmful(&findings);
 	if (harm)
 		examined->damage = xformat("%s: %s", harm->path, harm->problem);
+	else
+		examined->why_dropped = admission_why_dropped(&examined->manifest, &(struct kubelet){0});
 }

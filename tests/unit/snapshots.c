@@ -44,9 +44,11 @@ static void add_directories(const char *words, struct snapshot *snapshot)
 		                                                .digest = examined->version.manifest});
 		if (*words == '!')
 			examined->damage = xstrdup("a key: missing");
+		if (*words == '-')
+			examined->why_dropped = xstrdup("no image");
 		ARRAY_APPEND(snapshot->on_disk, revision);
 		ARRAY_APPEND(snapshot->examined, examined);
-		words += strspn(words, "!~ ");
+		words += strspn(words, "!~- ");
 	}
 }
 
@@ -60,7 +62,9 @@ static void add_entries(const char *words, struct record *record)
 			words = scan_number(words + 1, &previous);
 		record_put(record, &(struct recorded_revision){.version = version_of(revision),
 		                                               .previous = version_of(previous)});
-		words += strspn(words, " ");
+		if (*words == 'f')
+			record_find(record, revision)->source = SOURCE_FOUND;
+		words += strspn(words, "f ");
 	}
 }
 

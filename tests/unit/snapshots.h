@@ -7,10 +7,13 @@
  * Each revision N has a manifest of its own with the label N. All the members are optional.
  */
 struct node_text {
-	/* The directories, ascending: "4 5! 6~". '!' is damaged, and '~' holds other content than was
-	 * recorded. */
+	/*
+	 * The directories, ascending: "4 5! 6~ 7-". '!' is damaged, '~' holds other content than was
+	 * recorded, and the kubelet would drop '-'.
+	 */
 	const char *disk;
-	/* The revisions that the record knows, each perhaps with the one that was live before it: "4 6<4". */
+	/* The recorded revisions, each perhaps with the one live before it, and 'f' if it was found: "4f
+	 * 6<4". */
 	const char *record;
 	/* What we last made live, and what we had begun to. */
 	int64_t last, pending;

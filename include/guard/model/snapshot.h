@@ -41,6 +41,8 @@ struct examined_revision {
 	char *damage;
 	/* The damage is an error in reading, which may pass. */
 	bool unreadable;
+	/* Why we expect the kubelet to drop its manifest, or NULL. */
+	char *why_dropped;
 };
 
 void examined_revision_clear(struct examined_revision *examined);
