@@ -11,6 +11,11 @@ bool revisions_contain(const struct revisions *revisions, int64_t revision)
 	return false;
 }
 
+void revisions_clear(struct revisions *revisions)
+{
+	ARRAY_CLEAR(*revisions);
+}
+
 void examined_revision_clear(struct examined_revision *examined)
 {
 	buffer_clear(&examined->text);

@@ -282,7 +282,7 @@ static int fulfil(struct store *store, struct snapshot *snapshot, struct wish wi
                   struct error *err)
 {
 	AUTO(plan_clear) struct plan plan = {0};
-	struct revisions needed = {0};
+	AUTO(revisions_clear) struct revisions needed = {0};
 
 	wish.layout = store->layout;
 	wish.now = wall_now();
@@ -291,8 +291,8 @@ static int fulfil(struct store *store, struct snapshot *snapshot, struct wish wi
 
 	plan_needs(snapshot, &wish, &needed);
 	ARRAY_FOREACH (revision, needed)
-		revision_examine(store, snapshot, *revision);
-	ARRAY_CLEAR(needed);
+		if (revision_examine(store, snapshot, *revision, err) < 0)
+			return -1;
 	if (plan_make(snapshot, &wish, &plan, err) < 0)
 		return -1;
 	commit->version = plan.version;

@@ -252,21 +252,23 @@ int inspect_revision(const struct store *store, const struct snapshot *snapshot,
 	return examine(store, snapshot, &examined, findings, err);
 }
 
-void revision_examine(const struct store *store, struct snapshot *snapshot, int64_t revision)
+int revision_examine(const struct store *store, struct snapshot *snapshot, int64_t revision,
+                     struct error *err)
 {
 	AUTO(findings_clear) struct findings findings = {0};
-	struct error problem;
 
 	if (!revisions_contain(&snapshot->on_disk, revision) || snapshot_find_examined(snapshot, revision))
-		return;
+		return 0;
 
 	struct examined_revision *examined = xcalloc(1, sizeof *examined);
 	examined->version.revision = revision;
 	ARRAY_APPEND(snapshot->examined, examined);
-	if (examine(store, snapshot, examined, &findings, &problem) < 0) {
-		examined->damage = xstrdup(problem.message);
+	if (examine(store, snapshot, examined, &findings, err) < 0) {
+		if (err->code >= FAILURE_SIGNAL)
+			return -1;
+		examined->damage = xstrdup(err->message);
 		examined->unreadable = true;
-		return;
+		return 0;
 	}
 
 	const struct finding *harm = findings_first_harmful(&findings);
@@ -274,4 +276,5 @@ void revision_examine(const struct store *store, struct snapshot *snapshot, int6
 		examined->damage = xformat("%s: %s", harm->path, harm->problem);
 	else
 		examined->why_dropped = admission_why_dropped(&examined->manifest, &(struct kubelet){0});
+	return 0;
 }

@@ -137,6 +137,7 @@ int snapshot_read(const struct store *store, const char *name, struct snapshot *
 
 		if (revision == NO_REVISION)
 			return 0;
-		revision_examine(store, snapshot, revision);
+		if (revision_examine(store, snapshot, revision, err) < 0)
+			return -1;
 	}
 }

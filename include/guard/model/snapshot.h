@@ -12,6 +12,7 @@ struct revisions {
 };
 
 bool revisions_contain(const struct revisions *revisions, int64_t revision);
+void revisions_clear(struct revisions *revisions);
 
 struct live_manifest {
 	bool exists;

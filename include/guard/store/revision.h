@@ -31,5 +31,7 @@ enum lookup revision_read_manifest(const struct store *store, const struct snaps
 /* Appends how the directory differs from our record. With no record, only its manifest can be judged. */
 int inspect_revision(const struct store *store, const struct snapshot *snapshot, int64_t revision,
                      struct findings *findings, struct error *err);
-/* Adds the revision to those that the snapshot has examined, if it is on disk. An error counts as damage. */
-void revision_examine(const struct store *store, struct snapshot *snapshot, int64_t revision);
+/* Adds the revision to those that the snapshot has examined, if it is on disk. Only a signal fails: any other
+ * error counts as damage. */
+int revision_examine(const struct store *store, struct snapshot *snapshot, int64_t revision,
+                     struct error *err);
