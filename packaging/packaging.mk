@@ -56,7 +56,7 @@ DIST := $(BUILD)/$(RELEASE).tar.gz
 IMAGE := $(BUILD)/$(RELEASE).oci.tar
 IMAGE_NAME ?= localhost/installer-guard:$(VERSION)
 DIST_CONTENTS := $(wildcard .ci .clang-format .clang-tidy .flake8 .gitignore LICENSE Makefile README.md VERSION \
-	CONTRIBUTING.md SECURITY.md docs include installer packaging src tests unit)
+	CONTRIBUTING.md SECURITY.md docs include installer packaging src tests tools unit)
 # Every date in what we ship is that of the last commit, which an unpacked archive has on its files.
 SOURCE_DATE_EPOCH ?= $(shell $(if $(wildcard .git),git log -1 --format=%ct,stat -c %Y VERSION))
 release_date = $(shell LC_ALL=C date --utc --date=@$(SOURCE_DATE_EPOCH) $(1))

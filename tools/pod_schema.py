@@ -104,7 +104,8 @@ def generate(document):
     pod = table.define_type("io.k8s.api.core.v1.Pod")
     if table.since:
         sys.exit(f"SINCE names fields that the document lacks: {', '.join(table.since)}")
-    root = f'const struct schema_field pod_schema = {{.name = "", .type = SCHEMA_OBJECT, .members = {pod}}};\n'
+    members = f'.name = "", .type = SCHEMA_OBJECT, .members = {pod}'
+    root = f"const struct schema_field pod_schema = {{{members}}};\n"
     return "\n".join([HEADER, *table.arrays.values(), root])
 
 

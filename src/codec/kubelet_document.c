@@ -189,18 +189,11 @@ static int read_yaml(const struct buffer *text, struct json_stream *stream, stru
 	AUTO(buffer_clear) struct buffer translated = {0};
 
 	buffer_append(&translated, buffer_text(text), text->size);
-	yaml_dialect_translate_escapes(&translated, quirks);
+	yaml_dialect_translate(&translated, quirks);
 
 	struct unread unread = {.data = buffer_text(&translated), .size = translated.size};
 	struct yaml_input input = {.read = read_memory, .context = &unread, .quirks = quirks};
-	if (yaml_to_json(&input, stream, err) < 0)
-		return -1;
-
-	const char *mark = text->size > 0 ? strstr(text->data + 1, BYTE_ORDER_MARK) : NULL;
-	if (mark && line_at(text, mark) <= input.last_line)
-		quirks_add(quirks, QUIRK_REFUSED, line_at(text, mark),
-		           "an invisible byte order mark (U+FEFF) is in the middle of the file: remove it");
-	return 0;
+	return yaml_to_json(&input, stream, err);
 }
 
 /* A file with no first document is either empty, or has its content after one '---' too many. */

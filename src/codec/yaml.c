@@ -324,12 +324,13 @@ int yaml_to_json(struct yaml_input *input, struct json_stream *stream, struct er
 		if (!yaml_parser_parse(&parser, &event))
 			return converter.read_failed ? -1 : fail_syntax(&parser, err);
 		converter.read_since_event = 0;
+		if (input->quirks)
+			yaml_dialect_restore(&event);
 		if (convert_event(&converter, &event) < 0 || flush(&converter) < 0)
 			return -1;
 		if (event.type == YAML_STREAM_END_EVENT)
 			return 0;
 		if (event.type == YAML_DOCUMENT_END_EVENT && input->quirks) {
-			input->last_line = event.start_mark.line + 1;
 			note_later_content(&parser, input->quirks);
 			return 0;
 		}

@@ -5,8 +5,14 @@
 #include "guard/base/text.h"
 #include "guard/codec/yaml_scalar.h"
 
-/* Each escape that is rewritten costs one more pass over the file. */
+/* Each place that is rewritten costs one more pass over the file. */
 #define MOST_BYTES_RESCANNED MIB(32)
+#define MOST_REWRITES 1000
+
+#define UNKNOWN_ESCAPE "found unknown escape character"
+#define UNEXPECTED_COLON "found unexpected ':'"
+/* A noncharacter, which Unicode sets aside for such use within a program. */
+#define COLON_STAND_IN "\ufdd0"
 
 static bool is_infinity_or_nan(const char *text)
 {
@@ -72,21 +78,21 @@ void yaml_dialect_check_event(const yaml_event_t *event, struct yaml_position po
 		           "the kubelet reads only YAML 1.1: remove the %%YAML line");
 }
 
-/* Whether the first document stops at an escape that libyaml does not know, and if so where. */
-static bool find_unknown_escape(const struct buffer *text, yaml_mark_t *mark)
+/* What libyaml objects to in the first document, and where; or NULL. */
+static const char *find_problem(const struct buffer *text, yaml_mark_t *mark)
 {
 	AUTO(yaml_parser_delete) yaml_parser_t parser;
 	unsigned depth = 0;
 
 	if (!yaml_parser_initialize(&parser))
-		return false;
+		return NULL;
 	yaml_parser_set_input_string(&parser, (const unsigned char *)text->data, text->size);
 	while (depth <= LIMIT_DEPTH) {
 		AUTO(yaml_event_delete) yaml_event_t event = {0};
 
 		if (!yaml_parser_parse(&parser, &event)) {
 			*mark = parser.problem_mark;
-			return streq(parser.problem, "found unknown escape character");
+			return parser.problem;
 		}
 		if (event.type == YAML_DOCUMENT_END_EVENT || event.type == YAML_STREAM_END_EVENT)
 			break;
@@ -95,7 +101,7 @@ static bool find_unknown_escape(const struct buffer *text, yaml_mark_t *mark)
 		if (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT)
 			depth--;
 	}
-	return false;
+	return NULL;
 }
 
 /* libyaml counts columns in characters, and leaves out a byte order mark. */
@@ -115,31 +121,67 @@ static size_t offset_of(const struct buffer *text, const yaml_mark_t *mark)
 	return (size_t)(at - text->data);
 }
 
-/*
- * A backslash is an escape only in double quotes, and libyaml does not say where those were. So both kinds
- * are found by letting it stumble over them.
+static void splice(struct buffer *text, size_t offset, const char *replacement)
+{
+	struct buffer result = {0};
+
+	buffer_append(&result, text->data, offset);
+	buffer_puts(&result, replacement);
+	buffer_append(&result, text->data + offset + 1, text->size - offset - 1);
+	buffer_clear(text);
+	*text = result;
+}
+
+/* go-yaml knows the escape \', and lets a value end in ':' between brackets, as in [--prefix=oidc:, --v=2].
  */
-void yaml_dialect_translate_escapes(struct buffer *text, struct quirks *quirks)
+static bool rewrite_first_problem(struct buffer *text)
+{
+	yaml_mark_t mark = {0};
+	const char *problem = find_problem(text, &mark);
+	size_t offset = offset_of(text, &mark);
+
+	if (streq(problem, UNKNOWN_ESCAPE) && after_prefix(text->data + offset, "\\'"))
+		splice(text, offset, "");
+	else if (streq(problem, UNEXPECTED_COLON) && text->data[offset] == ':')
+		splice(text, offset, COLON_STAND_IN);
+	else
+		return false;
+	return true;
+}
+
+/* What a backslash or a colon means depends on what surrounds it, so each is found by letting libyaml stumble
+ * over it. */
+void yaml_dialect_translate(struct buffer *text, struct quirks *quirks)
 {
 	AUTO(buffer_clear) struct buffer spoiled = {0};
-	yaml_mark_t mark;
+	yaml_mark_t mark = {0};
 
-	for (size_t rescanned = 0; rescanned < MOST_BYTES_RESCANNED; rescanned += text->size) {
-		if (!strstr(buffer_text(text), "\\'") || !find_unknown_escape(text, &mark))
+	if (text->size == 0)
+		return;
+	for (size_t rewrites = 0; rewrites < MOST_REWRITES && rewrites * text->size < MOST_BYTES_RESCANNED;
+	     rewrites++)
+		if (!rewrite_first_problem(text))
 			break;
 
-		size_t offset = offset_of(text, &mark);
-		if (!after_prefix(text->data + offset, "\\'"))
-			break;
-		memmove(text->data + offset, text->data + offset + 1, text->size - offset - 1);
-		buffer_truncate(text, text->size - 1);
-	}
-
-	if (!strstr(buffer_text(text), "\\/"))
+	if (!strstr(text->data, "\\/"))
 		return;
 	buffer_append(&spoiled, text->data, text->size);
 	buffer_replace_all(&spoiled, "\\/", "\\q");
-	if (find_unknown_escape(&spoiled, &mark))
+	if (streq(find_problem(&spoiled, &mark), UNKNOWN_ESCAPE))
 		quirks_add(quirks, QUIRK_REFUSED, mark.line + 1,
 		           "the kubelet does not know the escape \\/: write / alone");
+}
+
+void yaml_dialect_restore(yaml_event_t *event)
+{
+	if (event->type != YAML_SCALAR_EVENT || event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+		return;
+
+	/* The stand-in is always the last character, as what libyaml objected to was the bracket or comma
+	 * after it. */
+	char *text = (char *)event->data.scalar.value;
+	if (!has_suffix(text, COLON_STAND_IN))
+		return;
+	event->data.scalar.length -= strlen(COLON_STAND_IN) - 1;
+	memcpy(text + event->data.scalar.length - 1, ":", sizeof ":");
 }

@@ -116,13 +116,16 @@ static void check_finalizers(struct review *review, const struct field *finalize
 static void check_managed_fields(struct review *review, const struct field *entries)
 {
 	FIELD_FOREACH (entry, entries) {
+		const struct field *manager = field_get(entry, "manager");
+
 		require(review, field_get(entry, "operation"));
 		EXPECT_CHOICE(review, field_get(entry, "operation"), "Apply", "Update");
 		if (!is_empty(field_text(entry, "fieldsType")))
 			EXPECT_CHOICE(review, field_get(entry, "fieldsType"), "FieldsV1");
-		if (strlen(field_text(entry, "manager")) > LONGEST_MANAGER)
-			refuse(review, field_get(entry, "manager"),
-			       "is longer than %d bytes: remove managedFields", LONGEST_MANAGER);
+		if (strlen(manager->text) > LONGEST_MANAGER || strpbrk(manager->text, "\t\n\r") ||
+		    strstr(manager->text, "\u00a0"))
+			refuse(review, manager, "must be up to %d printable characters: remove managedFields",
+			       LONGEST_MANAGER);
 	}
 }
 

@@ -1,11 +1,29 @@
 /* We run on Linux, but a Linux kubelet validates the options for Windows all the same. */
 #include "guard/policy/admission_os.h"
 
+enum {
+	LONGEST_USER_NAME = 104
+};
+
 /* How the containers of a pod answer the question whether they are a host process. */
 struct host_processes {
 	const struct field *first;
 	bool all;
 };
+
+/* USER or DOMAIN\USER. */
+static void check_user_name(struct review *review, const struct field *name)
+{
+	const char *separator = strchr(name->text, '\\');
+	const char *user = separator ? separator + 1 : name->text;
+
+	if (!name->present)
+		return;
+	if (strpbrk(user, "\"/\\:;|=,+*?<>@[]\t\n") || user[strspn(user, ". ")] == '\0' ||
+	    strlen(user) > LONGEST_USER_NAME)
+		refuse(review, name, "\"%.80s\" is not the name of a Windows user: correct or remove it",
+		       name->text);
+}
 
 static void check_context(struct review *review, const struct field *context)
 {
@@ -14,7 +32,10 @@ static void check_context(struct review *review, const struct field *context)
 
 	expect_format(review, field_get(options, "gmsaCredentialSpecName"), FORMAT_DNS_SUBDOMAIN);
 	expect_not_empty(review, field_get(options, "gmsaCredentialSpec"));
-	expect_not_empty(review, field_get(options, "runAsUserName"));
+	check_user_name(review, field_get(options, "runAsUserName"));
+	if (field_has(options, "hostProcess") && !kubelet_is_at_least(review, 25))
+		refuse(review, field_get(options, "hostProcess"),
+		       "a kubelet of 1.24 does not allow it: remove it");
 	if (options->present && streq(os, "linux"))
 		refuse(review, options, "a Linux pod cannot have it: remove it");
 	if (!streq(os, "windows"))
@@ -58,6 +79,8 @@ void check_operating_system(struct review *review)
 	struct host_processes host_processes = {.all = true};
 
 	EXPECT_CHOICE(review, os, "linux", "windows");
+	if (os->present && !kubelet_is_at_least(review, 25))
+		refuse(review, os->parent, "a kubelet of 1.24 does not allow it: remove it");
 	check_context(review, field_get(spec, "securityContext"));
 	check_containers_of(review, "containers", &host_processes);
 	check_containers_of(review, "initContainers", &host_processes);

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "guard/policy/admission_decode.h"
+
 #define REQUIRED_TERMS "requiredDuringSchedulingIgnoredDuringExecution"
 #define PREFERRED_TERMS "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -29,6 +31,35 @@ static void check_toleration(struct review *review, const struct field *tolerati
 	    !streq(field_text(toleration, "effect"), "NoExecute"))
 		refuse(review, field_get(toleration, "tolerationSeconds"),
 		       "goes only with the effect NoExecute: remove it");
+}
+
+/* Tolerations once lived in an annotation, as JSON. They are judged as if they were those of a Pod of their
+ * own. */
+static void check_tolerations_annotation(struct review *review, const struct field *annotation)
+{
+	AUTO(buffer_clear) struct buffer text = {0};
+	AUTO(document_clear) struct document document = {0};
+	AUTO(admission_clear) struct admission admission = {0};
+	struct review inner = {.admission = &admission, .arena = review->arena, .kubelet = review->kubelet};
+	struct error ignored;
+
+	if (is_empty(annotation->text))
+		return;
+	buffer_printf(&text, "{\"spec\": {\"tolerations\": %s}}", annotation->text);
+	if (document_parse_json(&text, &document, &ignored) < 0) {
+		refuse(review, annotation, "is not valid JSON: use spec.tolerations instead");
+		return;
+	}
+
+	const struct field *tolerations =
+	        field_get(field_get(decode_pod(&inner, document.root), "spec"), "tolerations");
+	check_required_and_choices(&inner, tolerations);
+	FIELD_FOREACH (toleration, tolerations)
+		check_toleration(&inner, toleration);
+	if (admission.diagnostics.errors > 0)
+		refuse(review, annotation,
+		       "holds a toleration that is not valid (%s): use spec.tolerations instead",
+		       diagnostics_first_error(&admission.diagnostics)->message);
 }
 
 /* One item of matchExpressions, in a selector of nodes or of labels. */
@@ -214,6 +245,8 @@ void check_scheduling(struct review *review)
 	expect_labels(review, field_get(spec, "nodeSelector"));
 	FIELD_FOREACH (toleration, field_get(spec, "tolerations"))
 		check_toleration(review, toleration);
+	check_tolerations_annotation(review, field_get(field_get(review->metadata, "annotations"),
+	                                               "scheduler.alpha.kubernetes.io/tolerations"));
 	check_node_affinity(review, field_get(affinity, "nodeAffinity"));
 	check_pod_affinity(review, field_get(affinity, "podAffinity"));
 	check_pod_affinity(review, field_get(affinity, "podAntiAffinity"));

@@ -103,10 +103,12 @@ static void check_empty_dir(struct review *review, const struct field *source)
 
 static void check_image(struct review *review, const struct field *source)
 {
-	const struct field *reference = field_get(source, "reference");
-
-	if (is_empty(reference->text))
-		warn(review, reference, "is missing, so the volume cannot be mounted: add it");
+	if (is_empty(field_text(source, "reference")))
+		warn(review, field_get(source, "reference"),
+		     "is missing, so the volume cannot be mounted: add it");
+	if (!kubelet_is_at_least(review, KUBELET_NEWEST + 1))
+		warn(review, source,
+		     "needs the feature gate ImageVolume, and without it the kubelet drops the pod or cannot mount this: see that it is on");
 }
 
 static void check_nfs(struct review *review, const struct field *source)
@@ -210,6 +212,12 @@ static void check_sources(struct review *review, const struct field *volume)
 	FIELD_FOREACH (source, volume) {
 		if (streq(source->key, "name"))
 			continue;
+		if (streq(source->key, "image") && !kubelet_is_at_least(review, 32)) {
+			if (field_count(volume) == 2)
+				refuse(review, source,
+				       "a kubelet of 1.31 does not take it for a source: use hostPath");
+			continue;
+		}
 		if (first) {
 			refuse(review, source,
 			       "a volume has one source, and this has %s on line %u: keep only one of them",

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import row_install
+import row_lint
 import row_lists
 import row_ungate
 import row_wake
@@ -21,6 +22,7 @@ ROWS = {
     "pods-20000": row_lists.huge_list,
     "wake": row_wake.wake,
     "install": row_install.install,
+    "lint": row_lint.lint,
     "ungate": row_ungate.ungate,
     "dump": row_lists.dump,
 }

@@ -87,6 +87,7 @@ TEST(keys_are_resolved_as_the_kubelet_resolves_them)
 		const char *labels, *revision;
 	} rows[] = {
 	        {"{revision: a, revision: b}", "b"},
+	        {"{other: é:, revision: a:}", "a:"},
 	        {"{revision: a}\n  labels: {other: b}", NULL},
 	        {"{<<: {revision: a}, revision: b}", "b"},
 	        {"{revision: a, <<: {revision: b}}", "b"},

@@ -11,7 +11,6 @@ struct yaml_input {
 	/* If set, reads the first document only, as the kubelet does, and lists where that differs from
 	 * libyaml. */
 	struct quirks *quirks;
-	size_t last_line; /* receives the line on which that document ends */
 };
 
 /* Feeds `stream` every document that has content. Errors give the line and the cause. */

@@ -15,5 +15,8 @@ struct yaml_position {
 void yaml_dialect_check_event(const yaml_event_t *event, struct yaml_position position,
                               struct quirks *quirks);
 
-/* Adds a quirk for an escape that only libyaml knows, and rewrites those that only go-yaml knows. */
-void yaml_dialect_translate_escapes(struct buffer *text, struct quirks *quirks);
+/* Rewrites what only go-yaml reads so that libyaml reads it too, and adds a quirk for an escape that only
+ * libyaml knows. */
+void yaml_dialect_translate(struct buffer *text, struct quirks *quirks);
+/* Takes the traces of that out of an event. */
+void yaml_dialect_restore(yaml_event_t *event);
