@@ -9,6 +9,7 @@ struct common_options {
 	char *context;
 	char *namespace;
 	char *node;
+	char *runtime_endpoint;
 	char *resource_dir;
 	char *manifest_dir;
 	msec_t timeout;

@@ -21,13 +21,15 @@ void invocation_start(struct invocation *invocation)
 	};
 	invocation->session = (struct session){
 	        .report = &invocation->report,
+	        .layout = &invocation->layout,
+	        .runtime_endpoint = common->runtime_endpoint,
 	        .kubeconfig = common->kubeconfig,
 	        .context = common->context,
 	        .namespace = common->namespace,
 	        .poll_interval = later(common->poll_interval, SHORTEST_POLL_INTERVAL),
 	        .dry_run = common->dry_run,
 	};
-	session_start(&invocation->session, common->timeout);
+	invocation->deadline = deadline_in(common->timeout);
 }
 
 /* The kubelet registers its node under this name, unless it is told another. */

@@ -31,6 +31,8 @@ struct invocation {
 	struct session session;
 	struct layout layout;
 	char *host_name;
+	/* From --timeout. */
+	struct deadline deadline;
 
 	/* Unless it is VERDICT_OK, main() reports it and exits with its code. An error takes precedence. */
 	struct verdict verdict;

@@ -153,6 +153,18 @@ void print_changes(struct invocation *invocation, const char *pod, const struct 
 	table_print(&table, "  ");
 }
 
+void put_trial_outcome(struct json_writer *json, const struct trial_outcome *outcome)
+{
+	bool went_back = version_is_set(&outcome->went_back_to);
+
+	if (went_back && outcome->recovery == RECOVERY_NOT_SEEN)
+		json_put_string(json, "recovered", NULL);
+	else if (went_back)
+		json_put_bool(json, "recovered", outcome->recovery == RECOVERY_SEEN);
+	if (went_back || outcome->log.count > 0)
+		json_put_strings(json, "log", &outcome->log);
+}
+
 static void put_outcomes(struct json_writer *json, const struct outcomes *outcomes)
 {
 	json_begin_array(json, "pods");

@@ -3,7 +3,8 @@
 
 #include "cli/invocation.h"
 #include "guard/job/outcome.h"
-#include "guard/policy/installer.h"
+#include "guard/job/trial.h"
+#include "guard/policy/installer_list.h"
 #include "guard/report/table.h"
 #include "guard/store/commit.h"
 
@@ -35,6 +36,8 @@ struct revision_text revision_text(int64_t revision);
 void print_line(enum tone tone, const char *format, ...) PRINTF_LIKE(2);
 /* Adds the changes to a JSON document that has been begun, or lists those of a dry run. */
 void print_changes(struct invocation *invocation, const char *pod, const struct commit *commit);
+/* Adds "recovered" and "log" to a JSON document that has been begun, if the trial has them to tell. */
+void put_trial_outcome(struct json_writer *json, const struct trial_outcome *outcome);
 /* The result of reap and ungate. */
 void print_outcomes(struct invocation *invocation, const struct outcomes *outcomes);
 /* The result of check and wait. After an error the list is partial or out of date, so do not print it. */

@@ -53,8 +53,7 @@ int guard_rules_from(struct invocation *invocation, const struct guard_options *
 	                  .in_pod = own_pod || !is_empty(getenv("KUBERNETES_SERVICE_HOST")),
 	                  .own_pod = own_pod,
 	                  .ignored = options->ignored_pods},
-	        .settle = options->settle,
-	        .min_wait = options->min_wait,
+	        .timing = {.settle = options->settle, .min_wait = options->min_wait},
 	};
 	return 0;
 }
@@ -80,19 +79,26 @@ const struct flag ready_for_flags[] = {
         {0},
 };
 
-struct confirmation confirmation_from(struct invocation *invocation,
-                                      const struct confirmation_options *options)
+int trial_rules_from(struct invocation *invocation, const struct confirmation_options *options,
+                     enum rollback_policy rollback, struct trial_rules *rules, struct error *err)
 {
-	struct confirmation confirmation = {.budget = options->wait_ready, .ready_for = options->ready_for};
+	*rules = (struct trial_rules){
+	        .budget = options->wait_ready, .ready_for = options->ready_for, .rollback = rollback};
+	if (rules->budget == NOT_GIVEN)
+		rules->budget = DEFAULT_CONFIRMATION_BUDGET;
+	if (rules->budget > rules->ready_for)
+		return 0;
 
-	if (confirmation.budget == NOT_GIVEN)
-		confirmation.budget = DEFAULT_CONFIRMATION_BUDGET;
-	if (confirmation.budget <= confirmation.ready_for)
-		report_warning(
-		        &invocation->report,
-		        "--wait-ready=%s leaves no time for --ready-for=%s, so no pod can be confirmed",
-		        duration_text(confirmation.budget).text, duration_text(confirmation.ready_for).text);
-	return confirmation;
+	AUTO_FREE char *problem =
+	        xformat("--wait-ready=%s leaves no time for --ready-for=%s, so no pod can be confirmed",
+	                duration_text(rules->budget).text, duration_text(rules->ready_for).text);
+	if (rollback != ROLLBACK_UNCONFIRMED) {
+		report_warning(&invocation->report, "%s", problem);
+		return 0;
+	}
+	error_set(err, FAILURE_INPUT, "%s, and --rollback=unconfirmed would undo even a good change",
+	          problem);
+	return fail_advising(err, "Pass a longer --wait-ready");
 }
 
 const struct flag manifests_lock_flags[] = {

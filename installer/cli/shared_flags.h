@@ -5,8 +5,8 @@
 #pragma once
 
 #include "cli/invocation.h"
-#include "guard/job/confirm.h"
 #include "guard/job/guard.h"
+#include "guard/model/trial.h"
 
 /* How to wait for other installers. */
 struct guard_options {
@@ -33,9 +33,10 @@ extern const struct flag confirmation_flags[];
 /* Only --ready-for. It is stored in a `struct confirmation_options` too. */
 extern const struct flag ready_for_flags[];
 
-/* Warns if no pod could be confirmed in the time that is given. */
-struct confirmation confirmation_from(struct invocation *invocation,
-                                      const struct confirmation_options *options);
+/* Warns if no pod could be confirmed in the time that is given, and fails if that would undo a good change.
+ */
+int trial_rules_from(struct invocation *invocation, const struct confirmation_options *options,
+                     enum rollback_policy rollback, struct trial_rules *rules, struct error *err);
 
 /* Only --pod-manifests-lock-file. It is stored in a `char *`. */
 extern const struct flag manifests_lock_flags[];

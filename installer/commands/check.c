@@ -1,7 +1,7 @@
 /* installer-guard check: looks once at this node's installer pods. */
+#include "guard/job/check.h"
 #include "cli/output.h"
 #include "cli/shared_flags.h"
-#include "guard/job/look.h"
 
 struct check_options {
 	int64_t revision;
@@ -35,16 +35,25 @@ static int run(struct invocation *invocation, struct error *err)
 	AUTO(installer_list_clear) struct installer_list installers = {0};
 	struct guard_rules rules;
 
-	if (guard_rules_from(invocation, &options->guard, options->revision, &rules, err) < 0 ||
-	    (file ? invocation_find_node(invocation, err) : invocation_connect(invocation, err)) < 0 ||
-	    look_at_installers(session, file, &rules.claim, &installers, err) < 0)
+	if (guard_rules_from(invocation, &options->guard, options->revision, &rules, err) < 0)
 		return -1;
 
-	int outcome = installer_list_conclude(&installers, &rules.claim, session->report, err);
+	/* A dump may be of any node at any time, so this node's runtime has nothing to add to it. */
+	if (file) {
+		if (invocation_find_node(invocation, err) < 0)
+			return -1;
+	} else if (invocation_connect(invocation, err) < 0 ||
+	           session_open_runtime(&invocation->session, err) < 0) {
+		return -1;
+	}
+
+	if (check_run(session, file, &rules.claim, invocation->deadline, &installers, &invocation->verdict,
+	              err) < 0)
+		return -1;
 	print_installers(invocation, &installers);
-	if (outcome == 0)
-		installer_list_report_clear(&installers, session->report);
-	return outcome;
+	if (invocation->verdict.kind == VERDICT_OK)
+		check_report_clear(session->report, &installers);
+	return 0;
 }
 
 static const struct example examples[] = {

@@ -99,15 +99,14 @@ static int examine(struct invocation *invocation, struct health_report *verdicts
 	    (!options->from_file && session_connect(session, err) < 0))
 		return -1;
 	if (options->wait < 0)
-		return health_look(session, options->from_file, options->selector, verdicts, err) < 0
-		               ? -1
-		               : health_conclude(verdicts, session->report, err);
-	if (options->wait > 0)
-		session_start(session, options->wait);
-	return health_wait(
-	        session,
-	        &(struct health_wait){.query = {session->namespace, options->selector, session->node, NULL}},
-	        verdicts, err);
+		return health_look(session, options->from_file, options->selector, invocation->deadline,
+		                   verdicts, &invocation->verdict, err);
+
+	struct health_wait wait = {.query = {.namespace = session->namespace,
+	                                     .labels = options->selector,
+	                                     .node = session->node}};
+	struct deadline deadline = options->wait > 0 ? deadline_in(options->wait) : invocation->deadline;
+	return health_wait(session, &wait, deadline, verdicts, &invocation->verdict, err);
 }
 
 static int run(struct invocation *invocation, struct error *err)
@@ -122,14 +121,14 @@ static int run(struct invocation *invocation, struct error *err)
 	                  .progress_deadline = later(options->progress_deadline, 0)}};
 	int outcome = examine(invocation, &verdicts, err);
 
-	if (outcome < 0 && err->code != FAILURE_UNHEALTHY)
+	if (outcome < 0)
 		return -1;
 	if (invocation->json)
 		put_pods(result_begin(invocation, STATE_HEALTHY), &verdicts);
 	else
 		print_table(&verdicts);
 	health_report_describe(&verdicts, &summary);
-	if (outcome == 0)
+	if (invocation->verdict.kind == VERDICT_OK)
 		report_state(&invocation->report,
 		             &(struct notice){.state = STATE_HEALTHY, .reason = summary.data}, "%s",
 		             summary.data);

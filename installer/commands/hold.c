@@ -33,8 +33,12 @@ static int change_hold(struct invocation *invocation, const char *reason, struct
 	AUTO(store_close) struct store store = {0};
 	AUTO(hold_clear) struct hold hold = {0};
 
-	if (disk_lock_store(&invocation->session, &invocation->layout, &store, err) < 0 ||
-	    hold_read(&store, options->pod, &hold, err) < 0)
+	if (disk_lock_store(&invocation->session, invocation->deadline, &store, &invocation->verdict, err) <
+	    0)
+		return -1;
+	if (invocation->verdict.kind)
+		return 0;
+	if (hold_read(&store, options->pod, &hold, err) < 0)
 		return -1;
 	if (streq(hold.reason, reason) || (hold.reason && reason && !options->reason))
 		return 0;
@@ -59,6 +63,8 @@ static int run(struct invocation *invocation, struct error *err)
 	int changed = change_hold(invocation, reason, err);
 	if (changed < 0)
 		return -1;
+	if (invocation->verdict.kind)
+		return 0;
 
 	const struct notice notice = {.state = !changed ? STATE_UNCHANGED
 	                                       : reason ? STATE_HELD

@@ -100,7 +100,7 @@ static const struct flag flags[] = {
         {.name = "offline",
          .type = FLAG_SWITCH,
          .offset = OPTION(offline),
-         .help = "With --manifest: skip the checks that need the API server."},
+         .help = "With --manifest: do without the API server. The container runtime still shows installers, and serves --wait-ready and --rollback."},
         {.name = "allow-downgrade",
          .type = FLAG_SWITCH,
          .offset = OPTION(allow_downgrade),
@@ -132,29 +132,35 @@ static const struct flag flags[] = {
         {0},
 };
 
-static int check_flags(const struct invocation *invocation, const struct claim *claim, struct error *err)
+static int check_flags(const struct invocation *invocation, const struct install_request *request,
+                       struct error *err)
 {
 	const struct install_options *options = invocation->options;
-	bool goes_back = !streq(options->rollback, "never");
 
 	if (FLAG_EXCLUDES(invocation, err, "manifest", "revision", "configmaps", "secrets",
 	                  "optional-configmaps", "optional-secrets", "cert-dir", "cert-configmaps",
-	                  "cert-secrets", "optional-cert-configmaps", "optional-cert-secrets") < 0 ||
-	    flag_depends(invocation, "offline", "manifest", err) < 0 ||
-	    FLAG_EXCLUDES(invocation, err, "offline", "require-healthy", "wait-ready",
-	                  goes_back ? "rollback" : NULL) < 0 ||
-	    flag_depends(invocation, "min-healthy", "require-healthy", err) < 0 ||
-	    (!goes_back && flag_depends(invocation, "ready-for", "wait-ready", err) < 0))
+	                  "cert-secrets", "optional-cert-configmaps", "optional-cert-secrets") < 0)
 		return -1;
-	if (!options->manifest &&
-	    (flag_require(invocation, "revision", err) < 0 || flag_require(invocation, "pod", err) < 0))
+	if (flag_depends(invocation, "offline", "manifest", err) < 0)
 		return -1;
-	if (!goes_back || !claim->own_pod)
-		return 0;
-	error_set(
-	        err, FAILURE_INPUT,
-	        "--rollback is refused in an installer pod (POD_NAME is set): the operator would install the revision again without end");
-	return fail_advising(err, "Use --wait-ready alone");
+	if (FLAG_EXCLUDES(invocation, err, "offline", "require-healthy") < 0)
+		return -1;
+	if (flag_depends(invocation, "min-healthy", "require-healthy", err) < 0)
+		return -1;
+	if (!request->confirms && flag_depends(invocation, "ready-for", "wait-ready", err) < 0)
+		return -1;
+	if (!options->manifest && flag_require(invocation, "revision", err) < 0)
+		return -1;
+	if (!options->manifest && flag_require(invocation, "pod", err) < 0)
+		return -1;
+
+	if (request->trial.rollback != ROLLBACK_NEVER && request->guard.claim.own_pod) {
+		error_set(
+		        err, FAILURE_INPUT,
+		        "--rollback is refused in an installer pod (POD_NAME is set): the operator would install the revision again without end");
+		return fail_advising(err, "Use --wait-ready alone");
+	}
+	return 0;
 }
 
 static char *name_from_file(const char *path)
@@ -205,83 +211,114 @@ static void print_difference(struct invocation *invocation, const struct install
 		return;
 	}
 	if (lines.count > 0) {
-		print_line(TONE_PLAIN, "--- %s/%s.yaml", install->layout->manifest_dir, install->source.pod);
+		print_line(TONE_PLAIN, "--- %s/%s.yaml", invocation->layout.manifest_dir, options->pod);
 		print_line(TONE_PLAIN, "+++ %s", input_name(options->manifest));
 	}
 	ARRAY_FOREACH (line, lines)
 		print_line(**line == '+' ? TONE_GOOD : **line == '-' ? TONE_BAD : TONE_PLAIN, "%s", *line);
 }
 
-static void print_result(struct invocation *invocation, const struct install *install, int outcome,
-                         const struct error *err)
+static void print_result(struct invocation *invocation, const struct install *install)
 {
+	const struct install_options *options = invocation->options;
 	const struct commit *commit = &install->commit;
-	bool planned = version_is_set(&commit->version), went_back = version_is_set(&install->rolled_back_to);
-	int64_t ours = planned ? commit->version.revision : install->source.revision;
+	const struct trial_outcome *trial = &install->trial.outcome;
+	int64_t ours = version_is_set(&commit->version) ? commit->version.revision : options->revision;
 
 	if (invocation->json) {
 		struct json_writer *json = result_begin(invocation, install->state);
 
-		json_put_string(json, "pod", install->source.pod);
-		json_put_revision(json, "revision", went_back ? install->rolled_back_to.revision : ours);
-		if (went_back)
+		json_put_string(json, "pod", options->pod);
+		if (version_is_set(&trial->went_back_to)) {
+			json_put_revision(json, "revision", trial->went_back_to.revision);
 			json_put_revision(json, "from_revision", ours);
+		} else {
+			json_put_revision(json, "revision", ours);
+		}
+		json_put_bool(json, "changed", install->committed && commit->changed);
+		put_trial_outcome(json, trial);
 	}
+
 	/* The changes of a commit that failed did not all happen. */
-	if (!planned || (outcome < 0 && err->code == FAILURE_GENERAL))
+	if (!install->committed)
 		return;
-	print_changes(invocation, install->source.pod, commit);
-	if (commit->dry_run && install_is_plain(install))
+	print_changes(invocation, options->pod, commit);
+	if (commit->dry_run && options->manifest)
 		print_difference(invocation, install);
 }
 
-static int prepare(struct invocation *invocation, struct install *install, struct error *err)
+static int read_request(struct invocation *invocation, struct install_request *request, struct error *err)
+{
+	const struct install_options *options = invocation->options;
+	enum rollback_policy rollback = ROLLBACK_NEVER;
+
+	rollback_policy_parse(options->rollback, &rollback);
+	*request = (struct install_request){
+	        .source = {.revision = options->revision, .revisioned = &options->revisioned},
+	        .cert_dir = options->cert_dir,
+	        .peers = {.selector = options->require_healthy, .min_healthy = options->min_healthy},
+	        .confirms = flag_given(invocation, "wait-ready") || rollback != ROLLBACK_NEVER,
+	};
+	if (options->cert_dir)
+		request->source.certs = &options->certs;
+
+	if (guard_rules_from(invocation, &options->guard, options->revision, &request->guard, err) < 0)
+		return -1;
+	request->guard.claim.allow_downgrade = options->allow_downgrade;
+	if (trial_rules_from(invocation, &options->confirmation, rollback, &request->trial, err) < 0)
+		return -1;
+	return check_flags(invocation, request, err);
+}
+
+/* Opens the API server unless we are offline, and the runtime if there is one. */
+static int open_sources(struct invocation *invocation, const struct install_request *request,
+                        struct error *err)
 {
 	const struct install_options *options = invocation->options;
 
-	if (guard_rules_from(invocation, &options->guard, options->revision, &install->guard.rules, err) <
-	            0 ||
-	    check_flags(invocation, &install->guard.rules.claim, err) < 0 ||
-	    (options->manifest && read_plain_manifest(invocation, &install->bundle, err) < 0))
+	if (invocation_find_node(invocation, err) < 0)
 		return -1;
-	install->guard.rules.claim.allow_downgrade = options->allow_downgrade;
-	install->confirmation = confirmation_from(invocation, &options->confirmation);
+	if (!options->offline && invocation_connect(invocation, err) < 0)
+		return -1;
+	if (session_open_runtime(&invocation->session, err) < 0)
+		return -1;
+
+	if (options->offline && request->confirms && session_require_runtime(&invocation->session, err) < 0)
+		return fail_within(err,
+		                   "with --offline, --wait-ready and --rollback need the container runtime");
+	return 0;
+}
+
+static int install(struct invocation *invocation, struct install *job, struct error *err)
+{
+	const struct install_options *options = invocation->options;
+	struct install_request request;
+
+	if (read_request(invocation, &request, err) < 0)
+		return -1;
+	if (options->manifest && read_plain_manifest(invocation, &job->bundle, err) < 0)
+		return -1;
+	request.source.pod = options->pod;
+
 	invocation->layout.lock_files[0] = options->manifests_lock_file;
 	if (!streq(options->lock_file, options->manifests_lock_file))
 		invocation->layout.lock_files[1] = options->lock_file;
-	install->source.pod = options->pod;
-	if (options->offline)
-		return invocation_find_node(invocation, err);
-	if (invocation_connect(invocation, err) < 0)
+	if (open_sources(invocation, &request, err) < 0)
 		return -1;
+
 	/* A kubeadm admin's context says "default", where --require-healthy would find no peers. */
-	install->peer_namespace =
+	request.peers.namespace =
 	        options->manifest ? invocation->common.namespace : invocation->session.namespace;
-	return 0;
+	return install_run(job, &invocation->session, &request, invocation->deadline, &invocation->verdict,
+	                   err);
 }
 
 static int run(struct invocation *invocation, struct error *err)
 {
-	const struct install_options *options = invocation->options;
-	enum rollback_policy rollback = streq(options->rollback, "degraded")      ? ROLLBACK_DEGRADED
-	                                : streq(options->rollback, "unconfirmed") ? ROLLBACK_UNCONFIRMED
-	                                                                          : ROLLBACK_NEVER;
-	AUTO(install_clear)
-	struct install install = {
-	        .session = &invocation->session,
-	        .layout = &invocation->layout,
-	        .guard.session = &invocation->session,
-	        .source = {options->pod, options->revision, &options->revisioned,
-	                   options->cert_dir ? &options->certs : NULL},
-	        .cert_dir = options->cert_dir,
-	        .peers = options->require_healthy,
-	        .min_healthy = options->min_healthy,
-	        .wait_ready = options->confirmation.wait_ready >= 0 || rollback != ROLLBACK_NEVER,
-	        .rollback = rollback,
-	};
-	int outcome = prepare(invocation, &install, err) < 0 ? -1 : install_run(&install, err);
+	AUTO(install_clear) struct install job = {0};
+	int outcome = install(invocation, &job, err);
 
-	print_result(invocation, &install, outcome, err);
+	print_result(invocation, &job);
 	return outcome;
 }
 

@@ -103,19 +103,23 @@ static int prune(struct invocation *invocation, struct pruning *pruning, struct 
 	    (flag_given(invocation, "pod-manifest-dir") &&
 	     check_exists("pod-manifest-dir", invocation->common.manifest_dir, err) < 0))
 		return -1;
-	if (disk_lock(&invocation->session, &invocation->layout, options->pod, &disk, err) < 0 ||
-	    hold_check(&disk.store, options->pod, err) < 0)
+	if (disk_lock(&invocation->session, options->pod, invocation->deadline, &disk, &invocation->verdict,
+	              err) < 0)
+		return -1;
+	if (invocation->verdict.kind)
+		return 0;
+	if (hold_check(&disk.store, options->pod, err) < 0)
 		return -1;
 	ARRAY_FOREACH (revision, options->protected_revisions)
 		ARRAY_APPEND(retention.protected, strtoll(*revision, NULL, 10));
 
-	int result =
-	        prune_revisions(&disk.store, &disk.pod, &retention, invocation->common.dry_run, pruning, err);
+	int result = prune_revisions(&disk.store, &disk.snapshot, &retention, invocation->common.dry_run,
+	                             pruning, err);
 	free(retention.protected.items);
 	disk_unlock(&disk);
-	if (result == 0 && !disk.pod.live.exists)
+	if (result == 0 && !disk.snapshot.live.exists)
 		report_warning(&invocation->report, "there is no %s in %s, so no revision was kept as live",
-		               disk.pod.manifest_name, invocation->common.manifest_dir);
+		               disk.snapshot.manifest_name, invocation->common.manifest_dir);
 	return result;
 }
 
@@ -134,6 +138,8 @@ static int run(struct invocation *invocation, struct error *err)
 	}
 	if (prune(invocation, &pruning, err) < 0)
 		return -1;
+	if (invocation->verdict.kind)
+		return 0;
 	ARRAY_FOREACH (each, pruning)
 		if (!each->kept_because)
 			buffer_printf(&removed, "%s%s", removed.size > 0 ? ", " : "removed revision ",

@@ -168,8 +168,8 @@ static int run(struct invocation *invocation, struct error *err)
 	    session_connect(&invocation->session, err) < 0)
 		return -1;
 
-	int outcome =
-	        reap(&invocation->session, &rules, options->selector, options->max_evictions, &outcomes, err);
+	int outcome = reap(&invocation->session, &rules, options->selector, options->max_evictions,
+	                   invocation->deadline, &outcomes, err);
 	if (outcome == 0 && outcomes.pods.count == 0)
 		report_detail(&invocation->report, 0, "no pod matches");
 	print_outcomes(invocation, &outcomes);

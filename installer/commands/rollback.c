@@ -1,14 +1,13 @@
 /* installer-guard rollback: makes an earlier revision live. */
-#include <inttypes.h>
-
+#include "guard/job/rollback.h"
 #include "cli/output.h"
 #include "cli/shared_flags.h"
-#include "guard/job/rollback.h"
 
 struct rollback_options {
 	char *pod;
 	int64_t to_revision;
 	struct confirmation_options confirmation;
+	bool offline;
 	char *manifests_lock_file;
 };
 
@@ -26,83 +25,87 @@ static const struct flag flags[] = {
          .offset = OPTION(to_revision),
          .help = "The revision to make live. Default: the one that was live before."},
         {.group = confirmation_flags, .offset = OPTION(confirmation)},
+        {.name = "offline",
+         .type = FLAG_SWITCH,
+         .offset = OPTION(offline),
+         .help = "With --wait-ready: ask only the container runtime, and not the API server."},
         {.group = manifests_lock_flags, .offset = OPTION(manifests_lock_file)},
         {0},
 };
 
-#define PREPARATION_BUDGET SECONDS(2)
-
-/* Knowing the old mirror pod helps the confirmation, but an outage must not hold up the rollback. */
-static int note_mirror(struct invocation *invocation, struct commit *commit, struct error *err)
+/* Opens what a confirmation can use. Whatever is missing besides, the rollback itself must go ahead. */
+static int open_sources(struct invocation *invocation, struct error *err)
 {
 	const struct rollback_options *options = invocation->options;
 	struct session *session = &invocation->session;
-	AUTO(disk_clear) struct disk disk = {0};
+	struct error problem = {0};
 
-	if (invocation_find_node(invocation, err) < 0 || session_connect(session, err) < 0)
+	if (invocation_find_node(invocation, err) < 0)
+		return fail_within(err, "--wait-ready needs this node's name");
+	if (session_open_runtime(&invocation->session, &problem) < 0)
+		report_warning(session->report, "going on without the container runtime: %s",
+		               problem.message);
+	if (options->offline || session_connect(session, err) == 0)
+		return 0;
+
+	if (!runtime_present(session->runtime))
 		return fail_within(err, "--wait-ready needs the API server");
-	if (disk_read(&invocation->layout, options->pod, &disk, err) < 0)
-		return -1;
-	session_start(session, PREPARATION_BUDGET);
-	if (disk.pod.live.manifest.name &&
-	    confirm_prepare(session, &disk.pod.live.manifest, commit, err) < 0 && err->code >= FAILURE_SIGNAL)
-		return -1;
-	session_start(session, invocation->common.timeout);
+	report_warning(session->report, "going on without the API server: %s", err->message);
 	return 0;
 }
 
-static int roll_back_and_confirm(struct invocation *invocation, struct commit *commit, int64_t *from,
-                                 enum state *state, struct error *err)
+static int roll_back(struct invocation *invocation, struct rollback_result *result, struct error *err)
 {
 	const struct rollback_options *options = invocation->options;
-	const struct rollback_request request = {&invocation->layout, options->pod, options->to_revision,
-	                                         NULL};
-	bool confirms = options->confirmation.wait_ready >= 0 && !invocation->common.dry_run;
-	struct confirmation confirmation = confirmation_from(invocation, &options->confirmation);
+	struct rollback_request request = {
+	        .pod = options->pod,
+	        .to_revision = options->to_revision,
+	        .confirms = flag_given(invocation, "wait-ready"),
+	};
 
-	if (flag_require(invocation, "pod", err) < 0 ||
-	    flag_depends(invocation, "ready-for", "wait-ready", err) < 0 ||
-	    disk_check_known(request.layout, request.pod, err) < 0 ||
-	    (confirms && note_mirror(invocation, commit, err) < 0) ||
-	    roll_back(&invocation->session, &request, commit, from, err) < 0)
+	if (flag_require(invocation, "pod", err) < 0)
 		return -1;
-	*state = commit->changed ? STATE_ROLLED_BACK : STATE_UNCHANGED;
-	if (!invocation->common.dry_run)
-		report_state(&invocation->report,
-		             &(struct notice){.state = *state, .pod = options->pod, .reason = "requested"},
-		             "revision %" PRId64 " of %s is %s", commit->version.revision, options->pod,
-		             commit->changed ? "live again" : "live already");
-	if (!confirms)
-		return 0;
-	*state = STATE_READY;
-	return confirm(&invocation->session, request.layout, request.pod, &commit->version, &confirmation,
-	               err);
+	if (flag_depends(invocation, "ready-for", "wait-ready", err) < 0)
+		return -1;
+	if (trial_rules_from(invocation, &options->confirmation, ROLLBACK_NEVER, &request.trial, err) < 0)
+		return -1;
+	if (request.confirms && !invocation->common.dry_run && open_sources(invocation, err) < 0)
+		return -1;
+	return rollback_run(&invocation->session, &request, invocation->deadline, result,
+	                    &invocation->verdict, err);
+}
+
+static void print_result(struct invocation *invocation, const struct rollback_result *result)
+{
+	const struct rollback_options *options = invocation->options;
+	const struct commit *commit = &result->commit;
+
+	if (invocation->json) {
+		struct json_writer *json = result_begin(invocation, result->state);
+
+		json_put_string(json, "pod", options->pod);
+		json_put_revision(json, "revision",
+		                  version_is_set(&commit->version) ? commit->version.revision
+		                                                   : options->to_revision);
+		json_put_revision(json, "from_revision", result->from_revision);
+		json_put_bool(json, "changed", result->committed && commit->changed);
+	}
+	if (result->committed)
+		print_changes(invocation, options->pod, commit);
 }
 
 static int run(struct invocation *invocation, struct error *err)
 {
 	struct rollback_options *options = invocation->options;
-	AUTO(commit_clear) struct commit commit = {.dry_run = invocation->common.dry_run};
-	enum state state = STATE_FAILED;
-	int64_t from = NO_REVISION;
+	AUTO(rollback_result_clear) struct rollback_result result = {.from_revision = NO_REVISION};
 
 	invocation_name_node(invocation);
 	invocation->layout.lock_files[0] = options->manifests_lock_file;
 	if (invocation_pod(invocation, &options->pod, err) < 0)
 		return -1;
 
-	int outcome = roll_back_and_confirm(invocation, &commit, &from, &state, err);
-	if (invocation->json) {
-		struct json_writer *json = result_begin(invocation, state);
-
-		json_put_string(json, "pod", options->pod);
-		json_put_revision(json, "revision",
-		                  version_is_set(&commit.version) ? commit.version.revision
-		                                                  : options->to_revision);
-		json_put_revision(json, "from_revision", from);
-	}
-	if (state != STATE_FAILED)
-		print_changes(invocation, options->pod, &commit);
+	int outcome = roll_back(invocation, &result, err);
+	print_result(invocation, &result);
 	return outcome;
 }
 

@@ -283,7 +283,8 @@ static int run(struct invocation *invocation, struct error *err)
 		return -1;
 	invocation_find_node(invocation, online ? &status.cluster_problem : err);
 	if (status_read_disk(&invocation->layout, options->pod, &status, err) < 0 ||
-	    (online && status.pods.count > 0 && status_ask_cluster(&invocation->session, &status, err) < 0))
+	    (online && status.pods.count > 0 &&
+	     status_ask_cluster(&invocation->session, invocation->deadline, &status, err) < 0))
 		return -1;
 
 	int outcome = status_conclude(&status, err);

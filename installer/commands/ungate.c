@@ -36,8 +36,9 @@ static int run(struct invocation *invocation, struct error *err)
 	if (invocation_find_node(invocation, err) < 0 || session_connect(&invocation->session, err) < 0)
 		return -1;
 
-	int outcome =
-	        (options->watch ? ungate_watch : ungate_once)(&invocation->session, &request, &outcomes, err);
+	int outcome = options->watch ? ungate_watch(&invocation->session, &request, &outcomes, err)
+	                             : ungate_once(&invocation->session, &request, invocation->deadline,
+	                                           &outcomes, err);
 	if (outcome == 0 && outcomes.pods.count == 0)
 		report_detail(&invocation->report, 0, "no pod that is pinned to this node has the gate");
 	print_outcomes(invocation, &outcomes);

@@ -27,41 +27,70 @@ static const struct flag flags[] = {
         {0},
 };
 
+static int wait_alone(struct invocation *invocation, const struct guard_rules *rules, struct error *err)
+{
+	AUTO(guard_clear) struct guard guard = {0};
+
+	guard_open(&guard, &invocation->session, rules);
+	if (guard_wait(&guard, invocation->deadline, &invocation->verdict, err) < 0)
+		return -1;
+
+	print_installers(invocation, &guard.installers);
+	if (invocation->verdict.kind == VERDICT_OK)
+		guard_report_clear(&guard);
+	return 0;
+}
+
+static int wait_and_run(struct invocation *invocation, struct guard_rules *rules, struct error *err)
+{
+	const struct wait_options *options = invocation->options;
+	AUTO_FREE char *usual_lock =
+	        xformat("/var/lock/installer-guard-%s.lock", invocation->session.namespace);
+	AUTO(guard_clear) struct guard guard = {0};
+	AUTO(lock_release) int lock_fd = -1;
+
+	rules->lock_file = text_or(options->lock_file, usual_lock);
+	guard_open(&guard, &invocation->session, rules);
+	if (exclusive_enter(&guard, invocation->deadline, &lock_fd, &invocation->verdict, err) < 0)
+		return -1;
+
+	/* Standard output is the command's, unless JSON was asked for or the command will not run. */
+	bool clear = invocation->verdict.kind == VERDICT_OK;
+	if (invocation->json || !clear)
+		print_installers(invocation, &guard.installers);
+	if (!clear)
+		return 0;
+	guard_report_clear(&guard);
+	result_finish(invocation, NULL);
+
+	/* The command may run for hours, and needs none of our connections. */
+	guard_clear(&guard);
+	session_disconnect(&invocation->session);
+	strings_add(&invocation->arguments, NULL);
+	return exclusive_run(invocation->arguments.items, lock_fd, err);
+}
+
 static int run(struct invocation *invocation, struct error *err)
 {
-	struct wait_options *options = invocation->options;
-	AUTO(guard_clear) struct guard guard = {.session = &invocation->session};
-	AUTO(lock_release) int lock_fd = -1;
+	const struct wait_options *options = invocation->options;
 	bool has_command = invocation->arguments.count > 0;
+	struct guard_rules rules;
 
 	if (!has_command && (invocation->after_dashes || options->lock_file)) {
 		error_set(err, FAILURE_INPUT, "%s needs a command to run",
 		          options->lock_file ? "--lock-file" : "'--'");
 		return fail_advising(err, "Write 'installer-guard wait [FLAGS] -- COMMAND'");
 	}
-	if (guard_rules_from(invocation, &options->guard, options->revision, &guard.rules, err) < 0 ||
-	    invocation_connect(invocation, err) < 0)
+	if (guard_rules_from(invocation, &options->guard, options->revision, &rules, err) < 0)
+		return -1;
+	if (invocation_connect(invocation, err) < 0)
+		return -1;
+	if (session_open_runtime(&invocation->session, err) < 0)
 		return -1;
 
-	AUTO_FREE char *usual_lock =
-	        xformat("/var/lock/installer-guard-%s.lock", invocation->session.namespace);
-	int outcome = has_command ? lock_fd = exclusive_enter(&guard, options->lock_file ?: usual_lock, err)
-	                          : guard_wait(&guard, err);
-	if (outcome < 0 && err->code != FAILURE_BLOCKED && err->code != FAILURE_SUPERSEDED)
-		return -1;
-	/* Standard output is the command's, unless JSON was asked for. */
-	if (!has_command || invocation->json || outcome < 0)
-		print_installers(invocation, &guard.installers);
-	if (outcome < 0)
-		return -1;
-	guard_report_clear(&guard);
-	if (!has_command)
-		return 0;
-	result_finish(invocation, NULL);
-	guard_clear(&guard);
-	session_disconnect(&invocation->session);
-	strings_add(&invocation->arguments, NULL);
-	return exclusive_run(invocation->arguments.items, lock_fd, err);
+	if (has_command)
+		return wait_and_run(invocation, &rules, err);
+	return wait_alone(invocation, &rules, err);
 }
 
 static const struct example examples[] = {

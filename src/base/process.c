@@ -1,11 +1,15 @@
+/* Starts other programs, and waits for them. */
 #include "guard/base/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "guard/base/file.h"
+#include "guard/base/loop.h"
 #include "guard/base/signals.h"
 
 int process_start(char *const *arguments, char *const *environment, int input_fd, int output_fd, pid_t *pid,
@@ -21,7 +25,6 @@ int process_start(char *const *arguments, char *const *environment, int input_fd
 	posix_spawnattr_setsigmask(&attributes, &no_signals);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
-	signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, the exit status would be lost */
 	posix_spawn_file_actions_init(&actions);
 	if (input_fd >= 0)
 		posix_spawn_file_actions_adddup2(&actions, input_fd, STDIN_FILENO);
@@ -30,36 +33,133 @@ int process_start(char *const *arguments, char *const *environment, int input_fd
 	int number = posix_spawnp(pid, arguments[0], &actions, &attributes, arguments, environment);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
+
 	errno = number;
-	return number == 0 ? 0 : fail_errno(err, FAILURE_GENERAL, "cannot run %s", arguments[0]);
+	if (number != 0)
+		return fail_errno(err, FAILURE_GENERAL, "cannot run %s", arguments[0]);
+	return 0;
 }
 
-int process_exit_code(int wait_status)
+/* A child whose output is being read. */
+struct child {
+	int output_fd;
+	size_t limit;
+	struct buffer *output;
+	bool ended;
+	int exit_code;
+	sd_event_source *end_source;
+	sd_event_source *output_source;
+};
+
+static void child_clear(struct child *child)
 {
-	return WIFSIGNALED(wait_status) ? FAILURE_SIGNAL + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+	loop_remove(&child->end_source);
+	loop_remove(&child->output_source);
+}
+
+static void read_output(struct child *child)
+{
+	char chunk[4096];
+	ssize_t got = -1;
+
+	while (child->output->size <= child->limit && (got = read(child->output_fd, chunk, sizeof chunk)) > 0)
+		buffer_append(child->output, chunk, (size_t)got);
+	/* A pipe that is closed stays readable, and would keep the loop spinning. */
+	if (got == 0)
+		loop_remove(&child->output_source);
+}
+
+static int on_output(sd_event_source *source, int fd, uint32_t events, void *child)
+{
+	(void)source, (void)fd, (void)events;
+	read_output(child);
+	return 0;
+}
+
+static int on_end(sd_event_source *source, const siginfo_t *info, void *context)
+{
+	struct child *child = context;
+
+	(void)source;
+	child->ended = true;
+	child->exit_code = info->si_status;
+	if (info->si_code != CLD_EXITED)
+		child->exit_code += FAILURE_SIGNAL;
+	read_output(child);
+	return 0;
+}
+
+static int await_end(struct child *child, pid_t pid, msec_t deadline, struct error *err)
+{
+	fcntl(child->output_fd, F_SETFL, O_NONBLOCK);
+
+	int result = sd_event_add_child(loop_event(), &child->end_source, pid, WEXITED, on_end, child);
+	if (result >= 0)
+		result = sd_event_add_io(loop_event(), &child->output_source, child->output_fd, EPOLLIN,
+		                         on_output, child);
+	if (result < 0) {
+		errno = -result;
+		return fail_errno(err, FAILURE_GENERAL, "cannot wait for it");
+	}
+
+	while (!child->ended) {
+		if (monotonic_now() >= deadline)
+			return fail(err, FAILURE_GENERAL, "it did not finish by the deadline");
+		if (loop_run_once(deadline, err) < 0)
+			return -1;
+		if (child->output->size > child->limit)
+			return fail_too_large(err, "its output", child->limit);
+	}
+	return 0;
+}
+
+int process_collect(pid_t pid, int output_fd, size_t limit, msec_t deadline, struct buffer *output,
+                    int *exit_code, struct error *err)
+{
+	AUTO(child_clear) struct child child = {.output_fd = output_fd, .limit = limit, .output = output};
+	int result = await_end(&child, pid, deadline, err);
+
+	if (!child.ended) {
+		kill(pid, SIGKILL);
+		waitpid(pid, NULL, 0);
+	}
+	*exit_code = child.exit_code;
+	return result;
 }
 
 int process_supervise(pid_t pid)
 {
-	sigset_t awaited, previous;
+	sigset_t awaited;
+	sigset_t previous;
 	int status = 0;
 	pid_t ended;
 
+	/* The loop cannot say who sent a signal, and nothing else needs it now, so we wait here. */
 	sigemptyset(&awaited);
 	sigaddset(&awaited, SIGCHLD);
 	sigaddset(&awaited, SIGTERM);
 	sigaddset(&awaited, SIGINT);
 	sigaddset(&awaited, SIGHUP);
 	pthread_sigmask(SIG_BLOCK, &awaited, &previous);
-	for (int number = signals_take(); (ended = waitpid(pid, &status, WNOHANG)) == 0;) {
-		siginfo_t info;
 
-		if (number > 0 && number != SIGCHLD)
+	int early = signals_take();
+	if (early)
+		kill(pid, early);
+
+	while ((ended = waitpid(pid, &status, WNOHANG)) == 0) {
+		siginfo_t info;
+		int number = sigwaitinfo(&awaited, &info);
+
+		/* After Ctrl-C, the terminal has told the child as well. */
+		bool from_terminal = number == SIGINT && info.si_code == SI_KERNEL;
+		if (number > 0 && number != SIGCHLD && !from_terminal)
 			kill(pid, number);
-		number = sigwaitinfo(&awaited, &info);
-		if (number == SIGINT && info.si_code == SI_KERNEL) /* the terminal told the child as well */
-			number = 0;
 	}
 	pthread_sigmask(SIG_SETMASK, &previous, NULL);
-	return ended < 0 ? FAILURE_GENERAL : process_exit_code(status);
+
+	if (ended < 0)
+		return FAILURE_GENERAL;
+	if (WIFSIGNALED(status))
+		return FAILURE_SIGNAL + WTERMSIG(status);
+	return WEXITSTATUS(status);
 }

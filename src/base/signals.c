@@ -1,8 +1,7 @@
+/* A handler, and not a signalfd, so that a signal also ends a read from a pipe or a terminal. */
 #include "guard/base/signals.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -69,20 +68,9 @@ int signals_take(void)
 	return __atomic_exchange_n(&caught, 0, __ATOMIC_SEQ_CST);
 }
 
-int poll_timeout(msec_t until)
+void signals_outlive_hangup(void)
 {
-	return (int)clamp(until - monotonic_now(), 0, INT_MAX);
-}
+	const struct sigaction survive = {.sa_handler = carry_on, .sa_flags = SA_RESTART};
 
-int sleep_until(msec_t until, int fd, struct error *err)
-{
-	struct pollfd fds[] = {{.fd = fd, .events = POLLIN}, {.fd = wake_fd, .events = POLLIN}};
-
-	do {
-		if (poll(fds, LENGTH_OF(fds), poll_timeout(until)) < 0 && errno != EINTR)
-			return fail_errno(err, FAILURE_GENERAL, "cannot poll");
-		if (signals_check(err) < 0)
-			return -1;
-	} while (!fds[0].revents && monotonic_now() < until);
-	return fds[0].revents != 0;
+	sigaction(SIGHUP, &survive, NULL);
 }

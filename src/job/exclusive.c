@@ -1,3 +1,4 @@
+/* The guard waits with no lock held, then takes the lock and looks once more. */
 #include "guard/job/exclusive.h"
 
 #include <errno.h>
@@ -8,36 +9,36 @@
 #include "guard/base/signals.h"
 #include "guard/store/lock.h"
 
+/* These are a shell's exit codes. */
 enum {
 	EXIT_CANNOT_RUN = 126,
-	EXIT_NOT_FOUND = 127
-}; /* as in a shell */
+	EXIT_NOT_FOUND = 127,
+};
 
-static int probe_lock(void *path, struct error *err)
+int exclusive_enter(struct guard *guard, struct deadline deadline, int *lock_fd, struct verdict *verdict,
+                    struct error *err)
 {
-	AUTO(lock_release) int fd = lock_file_try(path, err);
+	const char *lock_file = guard->rules.lock_file;
 
-	return fd < 0 ? -1 : 0;
-}
-
-int exclusive_enter(struct guard *guard, const char *lock_path, struct error *err)
-{
 	for (;;) {
-		guard->host = (struct guard_host){.probe = probe_lock, .context = (void *)lock_path};
-		if (guard_wait(guard, err) < 0)
+		guard->rules.lock_file = lock_file;
+		if (guard_wait(guard, deadline, verdict, err) < 0)
 			return -1;
-		guard->host.probe = NULL;
+		if (verdict->kind != VERDICT_OK)
+			return 0;
 
-		int fd = lock_file_try(lock_path, err);
-		if (fd < 0 && err->code != FAILURE_BLOCKED)
+		if (lock_file_take(lock_file, lock_fd, verdict, err) < 0)
 			return -1;
+		if (verdict->kind == VERDICT_BLOCKED)
+			continue;
 
-		int clear = fd < 0 ? 0 : guard_look(guard, err);
-		if (clear > 0)
-			return fd;
-		lock_release(&fd);
-		if (clear < 0)
+		/* The lock is ours now, so the last look must not count it as busy. */
+		guard->rules.lock_file = NULL;
+		if (guard_look(guard, deadline, verdict, err) < 0)
 			return -1;
+		if (verdict->kind != VERDICT_BLOCKED)
+			return 0;
+		lock_release(lock_fd);
 	}
 }
 
@@ -47,9 +48,11 @@ int exclusive_run(char *const *command, int lock_fd, struct error *err)
 
 	if (signals_check(err) < 0)
 		return -1;
+
 	fcntl(lock_fd, F_SETFD, 0);
-	if (process_start(command, environ, -1, -1, &pid, err) == 0)
-		return process_supervise(pid);
-	err->code = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-	return fail_advising(err, "Check the command after '--'");
+	if (process_start(command, environ, -1, -1, &pid, err) < 0) {
+		err->code = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+		return fail_advising(err, "Check the command after '--'");
+	}
+	return process_supervise(pid);
 }

@@ -1,232 +1,311 @@
+/* The guard's loop: observe the pods, the runtime and the disk; decide; say why we wait; and wait for a
+ * change. */
 #include "guard/job/guard.h"
 
-#include "guard/kube/actions.h"
+#include "guard/base/loop.h"
+#include "guard/kube/names.h"
+#include "guard/store/hold.h"
+#include "guard/store/lock.h"
 
-#define PROBE_INTERVAL 100
+/* Nothing tells us when a lock is released or a container exits, so we look again this soon. */
+#define LOCK_INTERVAL 100
+#define RUNTIME_INTERVAL 500
+
+/* The removal of a pod that had ended is housekeeping, and no sign of an installer at work. */
+static bool is_housekeeping(const struct pod *before, const struct pod *after)
+{
+	AUTO(buffer_clear) struct buffer unused = {0};
+
+	if (!before || !installer_terminated(before, &unused))
+		return false;
+	return !after ||
+	       (after->deleted_at && streq(before->uid, after->uid) && installer_terminated(after, &unused));
+}
+
+static void on_pod_change(void *context, const struct pod *before, const struct pod *after)
+{
+	struct guard *guard = context;
+	const struct pod *pod = after ? after : before;
+	struct instant now = instant_now();
+
+	own_pod_note_change(&guard->own_pod, before, after);
+	if (!installer_disturbs(&guard->rules.claim, pod) || is_housekeeping(before, after))
+		return;
+
+	/* The first list tells of the past. Its times are cut to the second, so they may be a second early.
+	 */
+	msec_t happened_at = guard->pods.watch.listed ? now.wall : pod->newest_timestamp + SECONDS(1);
+	AUTO_FREE char *sign =
+	        xformat("installer pod %s %s", pod->name, after ? "was active" : "vanished while live");
+	quiet_note(&guard->quiet, happened_at, now, sign);
+}
+
+void guard_open(struct guard *guard, struct session *session, const struct guard_rules *rules)
+{
+	*guard = (struct guard){
+	        .session = session,
+	        .rules = *rules,
+	        .supersession = {.pod = rules->static_pod, .revision = rules->claim.revision},
+	        .own_pod = {.name = rules->claim.own_pod},
+	};
+	if (rules->claim.allow_downgrade)
+		guard->supersession.revision = NO_REVISION;
+	if (!session->client)
+		return;
+
+	const struct query query = {
+	        .namespace = session->namespace, .labels = INSTALLER_SELECTOR, .node = session->node};
+	const struct watch_options options = session_watch_options(session);
+	const struct pod_observer observer = {.changed = on_pod_change, .context = guard};
+	pod_watch_open(&guard->pods, session->client, &query, &options, &observer);
+}
 
 void guard_clear(struct guard *guard)
 {
-	pod_watch_clear(&guard->watch);
+	pod_watch_clear(&guard->pods);
+	sandboxes_clear(&guard->sandboxes);
 	installer_list_clear(&guard->installers);
+	last_writes_clear(&guard->last_writes);
 	*guard = (struct guard){0};
-}
-
-void guard_note(struct guard *guard, msec_t happened_at, const char *sign)
-{
-	quiet_note(&guard->quiet, happened_at, (struct instant){monotonic_now(), wall_now()}, sign);
-}
-
-bool guard_is_settled(const struct guard *guard)
-{
-	return monotonic_now() >= quiet_settles_at(&guard->quiet, guard->rules.settle);
 }
 
 const struct pod *guard_own_pod(const struct guard *guard)
 {
-	const char *name = guard->rules.claim.own_pod;
-
-	return name ? pod_set_find(&guard->watch.pods, guard->session->namespace, name) : NULL;
+	return own_pod_find(&guard->own_pod, guard->session, &guard->pods.pods);
 }
 
-static void on_change(void *context, const struct pod *before, const struct pod *after)
+/* Notes each write to the static pod's files that is new since the last look, and says whether there was one.
+ */
+static int note_writes(struct guard *guard, const struct store *store, bool *changed, struct error *err)
 {
-	struct guard *guard = context;
-	const struct pod *pod = after ?: before;
-	AUTO(buffer_clear) struct buffer sign = {0};
+	AUTO(last_writes_clear) struct last_writes before = TAKE(guard->last_writes);
+	struct instant now = instant_now();
 
-	if (streq(pod->name, guard->rules.claim.own_pod) && before &&
-	    (!after || !streq(before->uid, after->uid)))
-		guard->own_pod_deleted = true;
-	/* The removal of a pod that had ended is housekeeping. */
-	bool removal = before && (!after || (after->deleted_at && streq(before->uid, after->uid)));
-	if (!installer_disturbs(&guard->rules.claim, pod) ||
-	    (removal && installer_terminated(before, &sign) && installer_terminated(pod, &sign)))
-		return;
-	buffer_truncate(&sign, 0);
-	buffer_printf(&sign, "installer pod %s %s", pod->name, after ? "was active" : "vanished while live");
-	/* Timestamps are cut to the second, so the activity may have been up to a second later. */
-	guard_note(guard, guard->watch.listed ? wall_now() : pod->newest_timestamp + SECONDS(1), sign.data);
-}
-
-/* Our pod is missing from the list: it was deleted before we looked, or the list is not the right one. */
-static int find_own_pod(struct guard *guard, struct error *err)
-{
-	const struct session *session = guard->session;
-	const struct pod_query query = {.namespace = session->namespace, .name = guard->rules.claim.own_pod};
-	AUTO(pod_set_clear) struct pod_set found = {0};
-	const struct pod_sink sink = pod_set_sink(&found);
-
-	if (pod_list(session->client, &query, &sink, NULL, err) < 0)
+	*changed = false;
+	if (inspect_last_writes(store, guard->rules.static_pod, guard->rules.claim.revision,
+	                        &guard->last_writes, err) < 0)
 		return -1;
-	guard->own_pod_deleted |= found.count == 0 || found.items[0]->deleted_at;
-	if (found.count == 0 || streq(found.items[0]->node, session->node))
-		return 0;
-	error_set(err, FAILURE_INPUT, "our own pod %s is on node %s, not %s", query.name,
-	          found.items[0]->node ?: "(none)", session->node);
-	return fail_advising(err, "Correct --node, NODE_NAME or POD_NAME");
-}
 
-static int check_identity(struct guard *guard, struct error *err)
-{
-	const struct session *session = guard->session;
-	const char *own_name = guard->rules.claim.own_pod;
-	const struct pod *own = guard_own_pod(guard);
-	struct attempt attempt;
+	ARRAY_FOREACH (write, guard->last_writes) {
+		if (last_writes_contain(&before, write))
+			continue;
 
-	/* A mistyped node or namespace also gives an empty list. */
-	if (!guard->names_checked && guard->watch.pods.count == 0 &&
-	    kube_check_exists(session->client, session->node, session->namespace, err) < 0)
-		return -1;
-	guard->names_checked = true;
-	/* Any other kind of pod may well be in another namespace. */
-	attempt_parse(own_name, session->node, &attempt);
-	if (!own && attempt.revision != NO_REVISION && guard->watch.fresh && find_own_pod(guard, err) < 0)
-		return -1;
-	if (!guard->own_pod_deleted && !(own && own->deleted_at))
-		return 0;
-	report_blame(session->report, NULL, own_name);
-	error_set(err, FAILURE_GENERAL,
-	          "our own pod %s (POD_NAME) in namespace %s was deleted, so nothing was changed", own_name,
-	          session->namespace);
-	return fail_advising(err, "Leave the node to the installer pod that replaces it");
-}
-
-static int judge_pods(struct guard *guard, struct error *err)
-{
-	struct report *report = guard->session->report;
-
-	installer_list_take(&guard->installers, &guard->rules.claim, &guard->watch.pods, NULL);
-	if (check_identity(guard, err) < 0)
-		return -1;
-	if (installer_list_conclude(&guard->installers, &guard->rules.claim, report, err) == 0)
-		return 1;
-	if (err->code != FAILURE_BLOCKED)
-		return -1;
-	guard->obstacle = *err;
-	ARRAY_FOREACH (pod, guard->installers.pods)
-		if (pod->verdict == INSTALLER_BLOCKING)
-			report_state(report,
-			             &(struct notice){
-			                     .state = STATE_WAITING, .pod = pod->name, .reason = pod->reason},
-			             "for %s: %s", pod->name, pod->reason);
+		/* After the first look, a file's own time may have been set to anything. */
+		AUTO_FREE char *sign = xformat("%s changed", write->path);
+		quiet_note(&guard->quiet, before.count > 0 ? now.wall : write->changed_at, now, sign);
+		*changed = true;
+	}
 	return 0;
 }
 
-static bool judge_time(struct guard *guard, msec_t *wake)
+/* `verdict` becomes superseded if a newer revision has gone live. */
+static int observe_disk(struct guard *guard, struct deadline deadline, struct verdict *verdict,
+                        struct error *err)
 {
-	msec_t settled_at = quiet_settles_at(&guard->quiet, guard->rules.settle);
-	msec_t earliest = guard->session->started + guard->rules.min_wait, now = monotonic_now();
+	AUTO(store_close) struct store store = {0};
+	bool changed;
 
-	if (now >= later(settled_at, earliest))
-		return true;
-	*wake = earlier(*wake, later(settled_at, earliest));
-	if (settled_at > earliest)
-		error_set(&guard->obstacle, FAILURE_BLOCKED, "the node has not been quiet for %s since %s",
-		          duration_text(guard->rules.settle).text, guard->quiet.sign);
-	else
-		error_set(&guard->obstacle, FAILURE_BLOCKED, "--min-wait=%s has not passed",
-		          duration_text(guard->rules.min_wait).text);
-	error_advise(&guard->obstacle, "Run again, with a longer --timeout or a shorter --settle");
-	report_state(guard->session->report,
-	             &(struct notice){.state = STATE_SETTLING, .reason = guard->obstacle.message},
-	             "%s; %s to go", guard->obstacle.message,
-	             duration_text(later(settled_at, earliest) - now).text);
-	return false;
-}
-
-static int judge_host(struct guard *guard, msec_t *wake, struct error *err)
-{
-	if (!guard->host.probe || guard->host.probe(guard->host.context, err) == 0)
-		return 1;
-	if (err->code != FAILURE_BLOCKED)
+	if (store_open(guard->session->layout, &store, err) < 0)
 		return -1;
-	guard->obstacle = *err;
-	*wake = earlier(*wake, monotonic_now() + PROBE_INTERVAL);
-	report_state(guard->session->report, &(struct notice){.state = STATE_WAITING, .reason = err->message},
-	             "%s", err->message);
-	return 0;
+	if (note_writes(guard, &store, &changed, err) < 0)
+		return -1;
+	if (!changed)
+		return 0;
+	return supersession_judge(&guard->supersession, guard->session, deadline, verdict, err);
 }
 
-static int judge(void *context, const struct pod_set *pods, msec_t *wake, struct error *err)
+static int observe_installers(struct guard *guard, struct deadline deadline, struct error *err)
 {
-	struct guard *guard = context;
 	struct session *session = guard->session;
+	const struct installer_evidence evidence = {
+	        .node = session->node,
+	        .namespace = session->namespace,
+	        .pods = &guard->pods.pods,
+	        .sandboxes = &guard->sandboxes,
+	};
 
-	(void)pods;
-	report_next_look(session->report);
-
-	int clear = session->client ? judge_pods(guard, err) : 1;
-	if (clear < 0 || (guard->host.observe && guard->host.observe(guard->host.context, err) < 0))
-		return -1;
-	if (clear)
-		clear = judge_time(guard, wake) ? judge_host(guard, wake, err) : 0;
-	guard->clear_reported &= clear > 0;
-	report_progress(session->report, clear ? NULL : guard->obstacle.message, session->deadline);
-	return clear;
-}
-
-static void prepare_watch(struct guard *guard)
-{
-	const struct session *session = guard->session;
-
-	if (guard->watch.client)
-		return;
-	guard->watch = session_watch(session, (struct pod_query){.namespace = session->namespace,
-	                                                         .labels = INSTALLER_SELECTOR,
-	                                                         .node = session->node});
-	guard->watch.on_change = on_change;
-	guard->watch.context = guard;
-}
-
-int guard_look(struct guard *guard, struct error *err)
-{
-	msec_t wake = NEVER;
-
-	prepare_watch(guard);
-	if (guard->session->client && pod_watch_refresh(&guard->watch, err) < 0)
-		return -1;
-	guard->watch.changed = false;
-	return judge(guard, NULL, &wake, err);
-}
-
-static int wait_offline(struct guard *guard, struct error *err)
-{
-	for (;;) {
-		msec_t wake = guard->session->deadline;
-		int clear = judge(guard, NULL, &wake, err);
-
-		if (clear != 0 || monotonic_now() >= guard->session->deadline)
-			return clear;
-		if (session_sleep(guard->session, wake, err) < 0)
+	if (session->client) {
+		/* A mistyped node or namespace also gives an empty list. */
+		if (!guard->has_looked && guard->pods.pods.count == 0 &&
+		    kube_check_exists(session->client, session->node, session->namespace, deadline, err) < 0)
+			return -1;
+		if (own_pod_check(&guard->own_pod, session, &guard->pods, deadline, err) < 0)
 			return -1;
 	}
+	if (check_list_sandboxes(session, deadline, &guard->sandboxes, err) < 0)
+		return -1;
+
+	installer_list_take(&guard->installers, &guard->rules.claim, &evidence);
+	check_report_ignored(session->report, &guard->installers, &guard->rules.claim);
+	guard->has_looked = true;
+	return 0;
 }
 
-int guard_wait(struct guard *guard, struct error *err)
+static int judge_hold_and_locks(const struct guard *guard, struct verdict *verdict, struct error *err)
 {
-	struct session *session = guard->session;
+	const struct session *session = guard->session;
+	AUTO(store_close) struct store store = {0};
+	AUTO(lock_release) int fd = -1;
 
-	prepare_watch(guard);
-	guard->watch.fresh = false;
+	if (guard->rules.lock_file)
+		return lock_file_take(guard->rules.lock_file, &fd, verdict, err);
+	if (!guard->rules.static_pod)
+		return 0;
 
-	int clear = session->client ? pod_watch_until(&guard->watch, session->deadline, judge, guard, err)
-	                            : wait_offline(guard, err);
-	report_progress(session->report, NULL, 0);
-	if (clear != 0)
-		return clear < 0 ? -1 : 0;
-	if (!guard->obstacle.code) {
-		error_set(&guard->obstacle, FAILURE_BLOCKED,
-		          "there was no time left for a last look at the installer pods");
-		error_advise(&guard->obstacle, "Run again, with a longer --timeout");
+	if (store_open(session->layout, &store, err) < 0)
+		return -1;
+	if (hold_judge(&store, guard->rules.static_pod, verdict, err) < 0)
+		return -1;
+	if (verdict->kind != VERDICT_OK || session->dry_run)
+		return 0;
+	return store_look_at_locks(session->layout, verdict, err);
+}
+
+static void report_blockers(const struct guard *guard)
+{
+	ARRAY_FOREACH (pod, guard->installers.pods) {
+		const struct notice notice = {
+		        .state = STATE_WAITING, .pod = pod->name, .reason = pod->reason};
+
+		if (pod->verdict == INSTALLER_BLOCKING)
+			report_state(guard->session->report, &notice, "for %s: %s", pod->name, pod->reason);
 	}
-	*err = guard->obstacle;
-	return session->timeout ? fail_within(err, "gave up after %s", duration_text(session->timeout).text)
-	                        : -1;
+}
+
+/* Judges the pods as the watch has them, and the rest as it is now. The first obstacle is the verdict. */
+static int decide(struct guard *guard, struct deadline deadline, struct verdict *verdict, msec_t *wake,
+                  struct error *err)
+{
+	struct report *report = guard->session->report;
+	struct verdict by_disk = {.kind = VERDICT_OK};
+
+	report_next_look(report);
+	if (observe_installers(guard, deadline, err) < 0)
+		return -1;
+	installer_list_judge(&guard->installers, verdict);
+	if (verdict->kind == VERDICT_SUPERSEDED)
+		return 0;
+
+	if (guard->rules.static_pod && observe_disk(guard, deadline, &by_disk, err) < 0)
+		return -1;
+	if (by_disk.kind == VERDICT_SUPERSEDED) {
+		*verdict = by_disk;
+		return 0;
+	}
+
+	if (verdict->kind == VERDICT_BLOCKED) {
+		report_blockers(guard);
+		if (runtime_present(guard->session->runtime))
+			*wake = earlier(*wake, monotonic_now() + RUNTIME_INTERVAL);
+		return 0;
+	}
+
+	msec_t now = monotonic_now();
+	msec_t settled_at = settle_judge(&guard->quiet, &guard->rules.timing, deadline.started, now, verdict);
+	if (verdict->kind == VERDICT_BLOCKED) {
+		report_state(report, &(struct notice){.state = STATE_SETTLING, .reason = verdict->reason},
+		             "%s; %s to go", verdict->reason, duration_text(settled_at - now).text);
+		*wake = earlier(*wake, settled_at);
+		return 0;
+	}
+
+	if (judge_hold_and_locks(guard, verdict, err) < 0)
+		return -1;
+	if (verdict->kind == VERDICT_BLOCKED) {
+		report_state(report, &(struct notice){.state = STATE_WAITING, .reason = verdict->reason},
+		             "%s", verdict->reason);
+		*wake = earlier(*wake, now + LOCK_INTERVAL);
+	}
+	return 0;
+}
+
+int guard_look(struct guard *guard, struct deadline deadline, struct verdict *verdict, struct error *err)
+{
+	msec_t unused = NEVER;
+
+	if (guard->session->client) {
+		watch_ask_again(&guard->pods.watch);
+		if (watch_sync(&guard->pods.watch, deadline, err) < 0)
+			return -1;
+	}
+	if (decide(guard, deadline, verdict, &unused, err) < 0)
+		return -1;
+	guard->clear_reported &= verdict->kind == VERDICT_OK;
+	return 0;
+}
+
+int guard_wait(struct guard *guard, struct deadline deadline, struct verdict *verdict, struct error *err)
+{
+	struct report *report = guard->session->report;
+	struct watch *watch = guard->session->client ? &guard->pods.watch : NULL;
+
+	guard->pods.watch.fresh = false;
+	*verdict = (struct verdict){.kind = VERDICT_OK};
+	for (;;) {
+		msec_t wake = deadline.at;
+
+		if (watch && watch_sync(watch, deadline, err) < 0) {
+			if (!watch_ran_out_of_time(watch, deadline, err))
+				return -1;
+			break;
+		}
+		if (decide(guard, deadline, verdict, &wake, err) < 0)
+			return -1;
+
+		/* A watch can be silent about a new pod, so only a consistent list may say "clear". */
+		if (verdict->kind == VERDICT_OK && watch && !watch->fresh) {
+			watch_ask_again(watch);
+			continue;
+		}
+		if (verdict->kind != VERDICT_BLOCKED) {
+			report_progress(report, NULL, 0);
+			return 0;
+		}
+
+		guard->clear_reported = false;
+		if (deadline_passed(deadline))
+			break;
+		report_progress(report, verdict->reason, deadline.at);
+		if (watch && watch_arm(watch, deadline, &wake, err) < 0)
+			return -1;
+		if (loop_wait(wake, err) < 0)
+			return -1;
+	}
+
+	report_progress(report, NULL, 0);
+	if (verdict->kind == VERDICT_OK) {
+		verdict_set(verdict, VERDICT_BLOCKED,
+		            "there was no time left for a last look at the installer pods");
+		verdict_advise(verdict, "Run again, with a longer --timeout");
+	}
+	if (deadline_length(deadline) > 0)
+		verdict_prefix(verdict, "gave up after %s", duration_text(deadline_length(deadline)).text);
+	return 0;
+}
+
+int guard_judge_disk(struct guard *guard, const struct store *store, const struct snapshot *snapshot,
+                     struct verdict *verdict, struct error *err)
+{
+	bool changed;
+
+	if (note_writes(guard, store, &changed, err) < 0)
+		return -1;
+
+	*verdict = (struct verdict){.kind = VERDICT_OK};
+	bool settled = monotonic_now() >= quiet_settles_at(&guard->quiet, guard->rules.timing.settle);
+	if (settled && !supersession_applies(&guard->supersession, snapshot))
+		return 0;
+	verdict_set(verdict, VERDICT_BLOCKED, "another installer changed %s just before us",
+	            guard->rules.static_pod);
+	verdict_advise(verdict, "Run again");
+	return 0;
 }
 
 void guard_report_clear(struct guard *guard)
 {
-	if (guard->session->client && !guard->clear_reported)
-		installer_list_report_clear(&guard->installers, guard->session->report);
+	bool saw_installers = guard->session->client || guard->sandboxes.seen;
+
+	if (saw_installers && !guard->clear_reported)
+		check_report_clear(guard->session->report, &guard->installers);
 	guard->clear_reported = true;
 }

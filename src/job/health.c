@@ -1,98 +1,120 @@
+/* The health gate. policy/health.c judges each pod. */
 #include "guard/job/health.h"
 
+#include "guard/base/loop.h"
 #include "guard/job/look.h"
-#include "guard/kube/actions.h"
+#include "guard/kube/names.h"
+#include "guard/observe/pod_watch.h"
 
-static void sink_add(void *verdicts, struct pod **pod)
+static void judge(struct health_report *pods, struct verdict *verdict)
 {
-	health_report_add(verdicts, *pod, wall_now());
-}
-
-static void sink_reset(void *verdicts)
-{
-	health_report_clear(verdicts);
-}
-
-int health_look(struct session *session, const char *file, const char *labels, struct health_report *verdicts,
-                struct error *err)
-{
-	const struct pod_sink sink = {.add = sink_add, .reset = sink_reset, .context = verdicts};
-
-	if (look_at_pods(session, file, labels, &sink, err) < 0)
-		return -1;
-	health_report_sort(verdicts);
-	return 0;
-}
-
-int health_conclude(const struct health_report *verdicts, struct report *report, struct error *err)
-{
-	const struct checked_pod *worst = verdicts->pods.items;
 	AUTO(buffer_clear) struct buffer summary = {0};
 
-	if (health_report_passes(verdicts))
-		return 0;
-	health_report_describe(verdicts, &summary);
-	error_set(err, FAILURE_UNHEALTHY, "%s", summary.data);
-	if (!worst || worst->health == HEALTH_HEALTHY)
-		return fail_advising(err, "Check the selector, the namespace and the node");
-	report_blame(report, worst->namespace, worst->name);
-	return fail_advising(err, "Look at it with 'kubectl describe pod -n %s %s'", worst->namespace,
-	                     worst->name);
-}
-
-struct vigil {
-	struct session *session;
-	struct health_wait *wait;
-	struct health_report *verdicts;
-};
-
-static int judge(void *context, const struct pod_set *pods, msec_t *wake, struct error *err)
-{
-	const struct vigil *vigil = context;
-	struct health_wait *wait = vigil->wait;
-	struct health_report *verdicts = vigil->verdicts;
-	struct report *report = vigil->session->report;
-	AUTO(buffer_clear) struct buffer summary = {0};
-	msec_t now = wall_now();
-
-	if (pods->count == 0 && !wait->waited &&
-	    kube_check_exists(vigil->session->client, wait->query.node, wait->query.namespace, err) < 0)
-		return -1;
-	health_report_clear(verdicts);
-	ARRAY_FOREACH (pod, *pods)
-		if (!streq((*pod)->name, wait->except_name) ||
-		    !streq((*pod)->namespace, wait->except_namespace))
-			health_report_add(verdicts, *pod, now);
-	health_report_sort(verdicts);
-	if (health_report_passes(verdicts))
-		return 1;
-	wait->waited = true;
-	if (verdicts->next_change)
-		*wake = earlier(*wake, monotonic_now() + verdicts->next_change - now);
-	health_report_describe(verdicts, &summary);
-
-	const struct checked_pod *worst = verdicts->pods.items ?: &(struct checked_pod){0};
-	report_next_look(report);
-	report_state(report, &(struct notice){STATE_WAITING, worst->namespace, worst->name, summary.data},
-	             "for healthy pods: %s", summary.data);
-	report_progress(report, summary.data, vigil->session->deadline);
-	return 0;
-}
-
-int health_wait(struct session *session, struct health_wait *wait, struct health_report *verdicts,
-                struct error *err)
-{
-	AUTO(pod_watch_clear) struct pod_watch watch = session_watch(session, wait->query);
-	struct vigil vigil = {session, wait, verdicts};
-	int passed = pod_watch_until(&watch, session->deadline, judge, &vigil, err);
-
-	report_progress(session->report, NULL, 0);
-	if (passed != 0)
-		return passed < 0 ? -1 : 0;
-	if (health_conclude(verdicts, session->report, err) == 0) {
-		error_set(err, FAILURE_UNHEALTHY, "the pods passed too late for a last look at them");
-		error_advise(err, "Run again");
+	health_report_sort(pods);
+	if (health_report_passes(pods)) {
+		*verdict = (struct verdict){.kind = VERDICT_OK};
+		return;
 	}
-	return session->timeout ? fail_within(err, "gave up after %s", duration_text(session->timeout).text)
-	                        : -1;
+
+	health_report_describe(pods, &summary);
+	verdict_set(verdict, VERDICT_UNHEALTHY, "%s", summary.data);
+
+	const struct checked_pod *worst = pods->pods.items;
+	if (!worst || worst->health == HEALTH_HEALTHY) {
+		verdict_advise(verdict, "Check the selector, the namespace and the node");
+		return;
+	}
+	verdict_blame(verdict, worst->namespace, worst->name);
+	verdict_advise(verdict, "Look at it with 'kubectl describe pod -n %s %s'",
+	               shell_word(worst->namespace).text, shell_word(worst->name).text);
+}
+
+static void sink_add(void *pods, struct pod **pod)
+{
+	health_report_add(pods, *pod, wall_now());
+}
+
+static void sink_reset(void *pods)
+{
+	health_report_clear(pods);
+}
+
+int health_look(struct session *session, const char *file, const char *labels, struct deadline deadline,
+                struct health_report *pods, struct verdict *verdict, struct error *err)
+{
+	const struct pod_sink sink = {.add = sink_add, .reset = sink_reset, .context = pods};
+
+	if (look_at_pods(session, file, labels, &sink, deadline, err) < 0)
+		return -1;
+	judge(pods, verdict);
+	return 0;
+}
+
+int health_wait(struct session *session, struct health_wait *wait, struct deadline deadline,
+                struct health_report *pods, struct verdict *verdict, struct error *err)
+{
+	const struct watch_options options = session_watch_options(session);
+	AUTO(pod_watch_clear) struct pod_watch selected = {0};
+	struct watch *watch = &selected.watch;
+	struct report *report = session->report;
+
+	pod_watch_open(&selected, session->client, &wait->query, &options, NULL);
+	for (;;) {
+		if (watch_sync(watch, deadline, err) < 0) {
+			if (!watch_ran_out_of_time(watch, deadline, err))
+				return -1;
+			break;
+		}
+		if (selected.pods.count == 0 && !wait->waited &&
+		    kube_check_exists(session->client, wait->query.node, wait->query.namespace, deadline,
+		                      err) < 0)
+			return -1;
+
+		struct instant now = instant_now();
+		health_report_clear(pods);
+		ARRAY_FOREACH (pod, selected.pods)
+			if (!streq((*pod)->name, wait->except_name) ||
+			    !streq((*pod)->namespace, wait->except_namespace))
+				health_report_add(pods, *pod, now.wall);
+		judge(pods, verdict);
+
+		if (verdict->kind == VERDICT_OK && watch->fresh) {
+			report_progress(report, NULL, 0);
+			return 0;
+		}
+		if (verdict->kind == VERDICT_OK) {
+			watch_ask_again(watch);
+			continue;
+		}
+
+		const struct notice notice = {
+		        .state = STATE_WAITING,
+		        .namespace = text_or(verdict->namespace, NULL),
+		        .pod = text_or(verdict->pod, NULL),
+		        .reason = verdict->reason,
+		};
+		wait->waited = true;
+		report_next_look(report);
+		report_state(report, &notice, "for healthy pods: %s", verdict->reason);
+		if (deadline_passed(deadline))
+			break;
+
+		msec_t wake = deadline.at;
+		if (pods->next_change)
+			wake = earlier(wake, now.monotonic + pods->next_change - now.wall);
+		report_progress(report, verdict->reason, deadline.at);
+		if (watch_arm(watch, deadline, &wake, err) < 0)
+			return -1;
+		if (loop_wait(wake, err) < 0)
+			return -1;
+	}
+
+	report_progress(report, NULL, 0);
+	if (verdict->kind == VERDICT_OK) {
+		verdict_set(verdict, VERDICT_UNHEALTHY, "the pods passed too late for a last look at them");
+		verdict_advise(verdict, "Run again");
+	}
+	if (deadline_length(deadline) > 0)
+		verdict_prefix(verdict, "gave up after %s", duration_text(deadline_length(deadline)).text);
+	return 0;
 }

@@ -1,132 +1,213 @@
-/* What follows the commit: the report, the confirmation, the way back, and the Event. */
+/* The steps of an install, in order. Start reading at install_run(), at the end. */
 #include "guard/job/install.h"
 
 #include <inttypes.h>
 
-#include "guard/job/rollback.h"
-#include "guard/kube/actions.h"
+#include "guard/base/loop.h"
+#include "guard/job/install_commit.h"
+#include "guard/job/install_event.h"
 
-#define ROLLBACK_BUDGET MINUTES(2)
+/* How long a look at the installer pods stays fresh. */
+#define LOOK_LIFETIME SECONDS(1)
+/* How long certs stay fresh, while an outage holds up the steps after their fetch. */
+#define CERT_LIFETIME SECONDS(5)
+#define CONTENTION_PAUSE 40
+
+enum attempt_end {
+	ATTEMPT_FAILED,
+	/* We had to wait for something, and what we saw before that may have changed. */
+	ATTEMPT_STALE,
+	/* The verdict is final: OK if the revision is live. */
+	ATTEMPT_CONCLUDED,
+};
 
 void install_clear(struct install *install)
 {
+	trial_clear(&install->trial);
+	trial_file_release(&install->trial_file);
 	guard_clear(&install->guard);
 	bundle_clear(&install->bundle);
 	commit_clear(&install->commit);
 	buffer_clear(&install->replaced_text);
-	last_writes_clear(&install->last_writes);
 }
 
-static void report_commit(struct install *install)
+static int fetch(struct install *install, enum fetch_scope scope, struct deadline deadline, struct error *err)
 {
-	struct session *session = install->session;
-	const struct commit *commit = &install->commit;
-	const char *pod = install->source.pod;
-	size_t count = commit->changes.count;
-
-	session->report->revision = commit->version.revision;
-	install->state = commit->changed ? STATE_INSTALLED : STATE_UNCHANGED;
-	disk_report_commit(session, commit);
-	if (commit->dry_run)
-		return;
-
-	AUTO_FREE char *reason = commit->changed ? xformat("%zu file%s changed", count, plural(count))
-	                                         : xstrdup("every file is as it should be");
-	report_state(session->report, &(struct notice){.state = install->state, .pod = pod, .reason = reason},
-	             "revision %" PRId64 " of %s is live: %s", commit->version.revision, pod, reason);
-}
-
-/* `err` says why. It is a failure either way. */
-static int go_back(struct install *install, struct error *err)
-{
-	const struct rollback_request request = {install->layout, install->source.pod, NO_REVISION,
-	                                         &install->commit.version};
-	AUTO(commit_clear) struct commit commit = {0};
-	struct error problem;
-	int64_t from;
-
-	session_start(install->session, ROLLBACK_BUDGET);
-	if (roll_back(install->session, &request, &commit, &from, &problem) < 0) {
-		error_set(err,
-		          problem.code == FAILURE_SUPERSEDED || problem.code >= FAILURE_SIGNAL
-		                  ? problem.code
-		                  : FAILURE_UNCONFIRMED,
-		          "%.600s; it was not rolled back: %.600s", err->message, problem.message);
-		return fail_advising(err, "%s", text_or(problem.advice, "See 'installer-guard status'"));
-	}
-	install->rolled_back_to = commit.version;
-	report_blame(install->session->report, NULL, install->source.pod);
-	error_set(err, FAILURE_ROLLED_BACK, "revision %" PRId64 " is live again: %s", commit.version.revision,
-	          err->message);
-	return fail_advising(err, "Find the cause with 'crictl logs' before you install it again");
-}
-
-static int confirm_or_go_back(struct install *install, struct error *err)
-{
-	struct confirmation *confirmation = &install->confirmation;
-
-	confirmation->stop_at_crash_loop = install->rollback != ROLLBACK_NEVER;
-	if (confirm(install->session, install->layout, install->source.pod, &install->commit.version,
-	            confirmation, err) == 0) {
-		install->state = STATE_READY;
+	if (install_is_plain(install))
 		return 0;
+	return fetch_bundle(install->session, &install->request.source, scope, deadline, &install->bundle,
+	                    err);
+}
+
+/* Someone got to the disk first. `verdict` says who. */
+static enum attempt_end yield(struct install *install, struct deadline deadline, struct verdict *verdict,
+                              struct error *err)
+{
+	struct verdict by_live_revision;
+
+	if (supersession_judge(&install->guard.supersession, install->session, deadline, &by_live_revision,
+	                       err) < 0)
+		return ATTEMPT_FAILED;
+	if (by_live_revision.kind != VERDICT_OK) {
+		*verdict = by_live_revision;
+		return ATTEMPT_CONCLUDED;
 	}
-	bool wanted = install->rollback == ROLLBACK_UNCONFIRMED ||
-	              (install->rollback == ROLLBACK_DEGRADED && confirmation->degraded);
-	/* A rerun restarts nothing: whatever ails the pod now, this revision has worked. */
-	if (confirmation->confirmed_before &&
-	    buffer_equal(&install->replaced_text, &install->bundle.main_text))
+
+	if (loop_sleep(monotonic_now() + jitter(CONTENTION_PAUSE), err) < 0)
+		return ATTEMPT_FAILED;
+	return deadline_passed(deadline) ? ATTEMPT_CONCLUDED : ATTEMPT_STALE;
+}
+
+/* Goes from a look that was clear just now to the commit. */
+static enum attempt_end attempt(struct install *install, struct deadline deadline, struct verdict *verdict,
+                                struct error *err)
+{
+	const struct install_request *request = &install->request;
+	struct session *session = install->session;
+	msec_t looked_at = monotonic_now();
+
+	guard_report_clear(&install->guard);
+	if (fetch(install, FETCH_REVISION_AND_CERTS, deadline, err) < 0)
+		return ATTEMPT_FAILED;
+
+	if (request->peers.selector) {
+		bool waited;
+
+		if (peers_wait(session, &request->peers, &install->bundle.main, deadline, &waited, verdict,
+		               err) < 0)
+			return ATTEMPT_FAILED;
+		if (verdict->kind != VERDICT_OK)
+			return ATTEMPT_CONCLUDED;
+		if (waited)
+			return ATTEMPT_STALE;
+	}
+
+	bool ask_server = request->confirms && session->client;
+	if (confirmation_note_old_pod(session, &install->bundle.main, ask_server, deadline, &install->commit,
+	                              err) < 0)
+		return ATTEMPT_FAILED;
+
+	/* The steps above can be slow, and another installer may have started meanwhile. */
+	if (monotonic_now() - looked_at > LOOK_LIFETIME) {
+		if (guard_look(&install->guard, deadline, verdict, err) < 0)
+			return ATTEMPT_FAILED;
+		if (verdict->kind == VERDICT_SUPERSEDED)
+			return ATTEMPT_CONCLUDED;
+		if (verdict->kind == VERDICT_BLOCKED)
+			return ATTEMPT_STALE;
+	}
+	bool had_outage = session->client && session->client->last_failure >= looked_at;
+	if (had_outage && monotonic_now() - looked_at > CERT_LIFETIME)
+		return ATTEMPT_STALE;
+
+	if (install_commit(install, verdict, err) < 0)
+		return ATTEMPT_FAILED;
+	if (verdict->kind == VERDICT_BLOCKED)
+		return yield(install, deadline, verdict, err);
+	return ATTEMPT_CONCLUDED;
+}
+
+/* Waits for the node, and commits. Whatever we waited for may have changed the rest, so each wait starts
+ * over. */
+static int make_live(struct install *install, struct deadline deadline, struct verdict *verdict,
+                     struct error *err)
+{
+	if (guard_look(&install->guard, deadline, verdict, err) < 0)
 		return -1;
-	return wanted && err->code == FAILURE_UNCONFIRMED && !confirmation->replaced ? go_back(install, err)
-	                                                                             : -1;
+	if (verdict->kind == VERDICT_SUPERSEDED)
+		return 0;
+
+	enum attempt_end end = ATTEMPT_STALE;
+	if (verdict->kind == VERDICT_OK)
+		end = attempt(install, deadline, verdict, err);
+
+	while (end == ATTEMPT_STALE) {
+		/* An invalid revision should fail now, and not after the wait. */
+		if (fetch(install, FETCH_REVISION, deadline, err) < 0)
+			return -1;
+		if (guard_wait(&install->guard, deadline, verdict, err) < 0)
+			return -1;
+		if (verdict->kind != VERDICT_OK)
+			return 0;
+		end = attempt(install, deadline, verdict, err);
+	}
+	return end == ATTEMPT_FAILED ? -1 : 0;
 }
 
-static struct owner event_subject(const struct install *install)
+/* Waits for nothing, and finds the changes even if the real run would have to wait. */
+static int dry_run(struct install *install, struct verdict *verdict, struct error *err)
 {
-	const struct pod *own = guard_own_pod(&install->guard);
+	const struct peer_rules *peers = &install->request.peers;
+	struct verdict unused;
+	bool waited;
 
-	if (!own)
-		return (struct owner){
-		        .api_version = "v1", .kind = "Namespace", .name = install->session->namespace};
-	ARRAY_FOREACH (owner, own->owners)
-		if (owner->controller && owner->name)
-			return *owner;
-	return (struct owner){.api_version = "v1", .kind = "Pod", .name = own->name, .uid = own->uid};
+	install->guard.rules.timing = (struct settle_rules){0};
+	if (guard_look(&install->guard, deadline_in(0), verdict, err) < 0)
+		return -1;
+	if (verdict->kind == VERDICT_SUPERSEDED)
+		return 0;
+
+	if (fetch(install, FETCH_REVISION_AND_CERTS, deadline_in(0), err) < 0)
+		return -1;
+	if (install_commit(install, &unused, err) < 0)
+		return -1;
+	if (verdict->kind != VERDICT_OK || !peers->selector)
+		return 0;
+	return peers_wait(install->session, peers, &install->bundle.main, deadline_in(0), &waited, verdict,
+	                  err);
 }
 
-/* In the Go installer's words, which operators and alerts match on. */
-static void post_event(struct install *install, const struct error *failure)
+static void report_live(const struct install *install)
 {
-	struct session *session = install->session;
-	int64_t revision = install->source.revision;
-	AUTO_FREE char *message =
-	        failure ? xformat("Installing revision %" PRId64 ": %.900s", revision, failure->message)
-	                : xformat("Successfully installed revision %" PRId64, revision);
+	const struct commit *commit = &install->commit;
+	const char *pod = install->request.source.pod;
+	AUTO(buffer_clear) struct buffer reason = {0};
 
-	session_post_event(session, &(struct event){.namespace = session->namespace,
-	                                            .object = event_subject(install),
-	                                            .component = "static-pod-installer",
-	                                            .host = session->node,
-	                                            .reason = failure ? "StaticPodInstallerFailed"
-	                                                              : "StaticPodInstallerCompleted",
-	                                            .message = message,
-	                                            .warning = failure != NULL});
+	if (commit->changed)
+		buffer_printf(&reason, "%zu file%s changed", commit->changes.count,
+		              plural(commit->changes.count));
+	else
+		buffer_puts(&reason, "every file is as it should be");
+	report_state(install->session->report,
+	             &(struct notice){.state = install->state, .pod = pod, .reason = reason.data},
+	             "revision %" PRId64 " of %s is live: %s", commit->version.revision, pod, reason.data);
 }
 
-int install_run(struct install *install, struct error *err)
+static int try_revision(struct install *install, struct verdict *verdict, struct error *err)
 {
-	struct session *session = install->session;
-	int result = install_commit(install, err);
+	const struct trial_request request = {
+	        .pod = install->request.source.pod,
+	        .version = install->commit.version,
+	        .rules = install->request.trial,
+	};
 
-	pod_watch_suspend(&install->guard.watch);
-	if (result == 0)
-		report_commit(install);
+	trial_open(&install->trial, install->session, &request, &install->trial_file);
+	if (trial_run(&install->trial, err) < 0)
+		return -1;
+	*verdict = install->trial.outcome.verdict;
+	install->state = STATE_READY;
+	return 0;
+}
+
+int install_run(struct install *install, struct session *session, const struct install_request *request,
+                struct deadline deadline, struct verdict *verdict, struct error *err)
+{
+	install->session = session;
+	install->request = *request;
+	install->request.guard.static_pod = request->source.pod;
+	guard_open(&install->guard, session, &install->request.guard);
 	if (session->dry_run)
-		return result;
-	if (result == 0 && install->wait_ready)
-		result = confirm_or_go_back(install, err);
-	if (!install_is_plain(install) && !session->client->in_outage &&
-	    (result == 0 || err->code < FAILURE_SIGNAL))
-		post_event(install, result < 0 ? err : NULL);
+		return dry_run(install, verdict, err);
+
+	int result = make_live(install, deadline, verdict, err);
+	watch_suspend(&install->guard.pods.watch);
+	if (result == 0 && verdict->kind == VERDICT_OK) {
+		report_live(install);
+		if (request->confirms)
+			result = try_revision(install, verdict, err);
+	}
+
+	if (!install_is_plain(install))
+		install_post_event(install, deadline, verdict, result < 0 ? err : NULL);
 	return result;
 }

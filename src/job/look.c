@@ -1,8 +1,10 @@
+/* A file gets the same filters as the server would apply, so that both give the same answer. */
 #include "guard/job/look.h"
 
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
-#include "guard/kube/actions.h"
+#include "guard/kube/names.h"
+#include "guard/kube/pods.h"
 #include "guard/model/pod_file.h"
 #include "guard/model/selector.h"
 
@@ -26,21 +28,24 @@ static void filter_clear(struct filter *filter)
 	strings_clear(&filter->namespaces);
 }
 
+/* Counts a name that matches, and remembers a few of those that do not, for the error if none does. */
 static bool is_selected(const char *wanted, const char *name, size_t *matches, struct strings *others)
 {
-	bool selected = !wanted || streq(wanted, name);
-
-	*matches += selected;
-	if (!selected && name && others->count < MOST_NAMES_SHOWN)
+	if (!wanted || streq(wanted, name)) {
+		(*matches)++;
+		return true;
+	}
+	if (name && others->count < MOST_NAMES_SHOWN)
 		strings_add_once(others, name);
-	return selected;
+	return false;
 }
 
 static void filter_add(void *context, struct pod **pod)
 {
 	struct filter *filter = context;
-	bool on_node = is_selected(filter->session->node, (*pod)->node, &filter->on_node, &filter->nodes);
-	bool in_namespace = is_selected(filter->session->namespace, (*pod)->namespace, &filter->in_namespace,
+	const struct session *session = filter->session;
+	bool on_node = is_selected(session->node, (*pod)->node, &filter->on_node, &filter->nodes);
+	bool in_namespace = is_selected(session->namespace, (*pod)->namespace, &filter->in_namespace,
 	                                &filter->namespaces);
 
 	filter->pods++;
@@ -83,57 +88,19 @@ static int read_file(struct filter *filter, const char *file, const struct pod_s
 }
 
 int look_at_pods(struct session *session, const char *file, const char *labels, const struct pod_sink *sink,
-                 struct error *err)
+                 struct deadline deadline, struct error *err)
 {
 	AUTO(filter_clear) struct filter filter = {.session = session, .sink = sink};
 	const struct pod_sink filtered = {.add = filter_add, .reset = filter_reset, .context = &filter};
-	const struct pod_query query = {
-	        .namespace = session->namespace, .labels = labels, .node = session->node};
+	const struct query query = {.namespace = session->namespace, .labels = labels, .node = session->node};
 
 	if (labels && selector_parse(labels, &filter.selector, err) < 0)
 		return -1;
 	if (file)
 		return read_file(&filter, file, &filtered, err);
-	if (pod_list(session->client, &query, &filtered, NULL, err) < 0)
+	if (pod_list(session->client, &query, &filtered, deadline, err) < 0)
 		return -1;
-	return filter.pods > 0 ? 0
-	                       : kube_check_exists(session->client, session->node, session->namespace, err);
-}
-
-struct collector {
-	const struct claim *claim;
-	struct installer_list *installers;
-};
-
-static void collector_add(void *context, struct pod **pod)
-{
-	const struct collector *collector = context;
-
-	installer_list_add(collector->installers, collector->claim, *pod);
-}
-
-static void collector_reset(void *context)
-{
-	installer_list_clear(((struct collector *)context)->installers);
-}
-
-int look_at_installers(struct session *session, const char *file, const struct claim *claim,
-                       struct installer_list *installers, struct error *err)
-{
-	struct collector collector = {claim, installers};
-	const struct pod_sink sink = {.add = collector_add, .reset = collector_reset, .context = &collector};
-
-	if (look_at_pods(session, file, INSTALLER_SELECTOR, &sink, err) < 0)
-		return -1;
-	installer_list_sort(installers);
-	/* Each operator counts its own revisions. */
-	ARRAY_FOREACH (pod, installers->pods)
-		if (claim->revision != NO_REVISION &&
-		    !streq(pod->namespace, installers->pods.items->namespace)) {
-			error_set(err, FAILURE_INPUT,
-			          "--revision is ambiguous: there are installer pods in both %s and %s",
-			          installers->pods.items->namespace, pod->namespace);
-			return fail_advising(err, "Choose one with --namespace");
-		}
-	return 0;
+	if (filter.pods > 0)
+		return 0;
+	return kube_check_exists(session->client, session->node, session->namespace, deadline, err);
 }

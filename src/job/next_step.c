@@ -88,11 +88,13 @@ static bool advise_on_installers(const struct pod_status *status, struct buffer 
 {
 	const struct activation *pending = &status->pod.record.pending;
 	const struct pod *failed = status->failed_installer;
-	struct error blocked = {0};
+	struct verdict blocked;
+
+	installer_list_judge(&status->installers, &blocked);
 
 	if (status->hold.reason)
 		advise_on_hold(status, out);
-	else if (installer_list_advise(&status->installers, &blocked))
+	else if (blocked.kind == VERDICT_BLOCKED)
 		buffer_printf(out, "An installer needs a minute or two. %s", blocked.advice);
 	else if (failed)
 		buffer_printf(out, "Read why the installer failed: 'kubectl logs -n %s %s'",

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "guard/policy/installer.h"
+#include "guard/policy/installer_list.h"
 
 #define LOCK_INTERVAL 200
 
@@ -11,13 +11,13 @@ struct awaited {
 	char *name;
 	struct disk disk;
 	struct error unreadable;
-	struct mirror_watch mirror_watch;
+	struct confirmation confirmation;
 	bool read, judged, ready;
 };
 
 static void free_awaited(struct awaited *awaited)
 {
-	mirror_watch_clear(&awaited->mirror_watch);
+	confirmation_clear(&awaited->confirmation);
 	disk_clear(&awaited->disk);
 	free(awaited->name);
 	free(awaited);
@@ -34,7 +34,7 @@ void prechecks_clear(struct prechecks *checks)
 void prechecks_begin_round(struct prechecks *checks)
 {
 	checks->wake = NEVER;
-	checks->installers_used = checks->installers.fresh = false;
+	checks->installers_used = checks->installers.watch.fresh = false;
 	ARRAY_FOREACH (awaited, checks->awaited)
 		(*awaited)->read = (*awaited)->judged = false;
 }
@@ -44,7 +44,7 @@ void prechecks_end_round(struct prechecks *checks, struct pod_watches *watches)
 	size_t kept = 0;
 
 	if (checks->installers_used)
-		ARRAY_APPEND(*watches, &checks->installers);
+		ARRAY_APPEND(*watches, &checks->installers.watch);
 	else
 		pod_watch_clear(&checks->installers);
 	ARRAY_FOREACH (awaited, checks->awaited) {
@@ -53,7 +53,7 @@ void prechecks_end_round(struct prechecks *checks, struct pod_watches *watches)
 			continue;
 		}
 		checks->awaited.items[kept++] = *awaited;
-		ARRAY_APPEND(*watches, &(*awaited)->mirror_watch.watch);
+		ARRAY_APPEND(*watches, &(*awaited)->confirmation.pod.mirror.watch);
 	}
 	checks->awaited.count = kept;
 }
@@ -62,8 +62,9 @@ static bool is_blocked(const struct prechecks *checks, const char *namespace, st
 {
 	AUTO(installer_list_clear) struct installer_list installers = {0};
 
-	installer_list_take(&installers, &(struct claim){.revision = NO_REVISION}, &checks->installers.pods,
-	                    namespace);
+	installer_list_take(
+	        &installers, &(struct claim){.revision = NO_REVISION},
+	        &(struct installer_evidence){.namespace = namespace, .pods = &checks->installers.pods});
 	if (installer_list_count(&installers, INSTALLER_BLOCKING) == 0)
 		return false;
 	buffer_puts(reason, "an installer can still write: ");
@@ -75,18 +76,20 @@ int precheck_installers(struct prechecks *checks, const char *namespace, struct 
                         struct error *err)
 {
 	const struct session *session = checks->session;
-	struct pod_watch *watch = &checks->installers;
+	struct watch *watch = &checks->installers.watch;
+	const struct query query = {
+	        .namespace = session->namespace, .labels = INSTALLER_SELECTOR, .node = session->node};
 
 	if (!watch->client)
-		*watch = session_watch(session, (struct pod_query){.namespace = session->namespace,
-		                                                   .labels = INSTALLER_SELECTOR,
-		                                                   .node = session->node});
+		pod_watch_open(&checks->installers, session->client, &query, &checks->watch_options, NULL);
 	checks->installers_used = true;
-	if (pod_watch_sync(watch, err) < 0)
+	if (watch_sync(watch, checks->deadline, err) < 0)
 		return -1;
 	if (is_blocked(checks, namespace, reason))
 		return 0;
-	if (!watch->fresh && pod_watch_refresh(watch, err) < 0)
+	if (!watch->fresh)
+		watch_ask_again(watch);
+	if (watch_sync(watch, checks->deadline, err) < 0)
 		return -1;
 	if (is_blocked(checks, namespace, reason))
 		return 0;
@@ -119,22 +122,22 @@ static struct awaited *read_awaited(struct prechecks *checks, const char *name)
 /* Returns whether the manifest that proved itself is still the live one, as far as can be known. */
 static bool record_confirmation(struct prechecks *checks, const struct awaited *awaited)
 {
-	const struct mirror_watch *mirror_watch = &awaited->mirror_watch;
 	struct report *report = checks->session->report;
 	AUTO(disk_clear) struct disk disk = {0};
 	struct error err = {0};
-	bool read = store_lock(checks->layout, &disk.store, &err) == 0 &&
-	            snapshot_read(&disk.store, awaited->name, &disk.pod, &err) == 0;
+	struct verdict busy = {0};
+	bool read = store_take_locks(checks->layout, &disk.store, &busy, &err) == 0 && !busy.kind &&
+	            snapshot_read(&disk.store, awaited->name, &disk.snapshot, &err) == 0;
 
-	if (read ? !mirror_watch_follows(mirror_watch, &disk.pod) : err.code == FAILURE_BLOCKED) {
+	if (busy.kind || (read && !confirmation_follows(&awaited->confirmation, &disk.snapshot))) {
 		checks->wake = earlier(checks->wake, monotonic_now() + LOCK_INTERVAL);
 		return false;
 	}
 
-	bool recorded = read && commit_confirmation(&disk.store, &disk.pod, &err) == 0;
+	bool recorded = read && commit_confirmation(&disk.store, &disk.snapshot, &err) == 0;
 	disk_unlock(&disk);
 	if (recorded)
-		mirror_watch_report_ready(mirror_watch, report, awaited->name, checks->ready_for);
+		confirmation_report_ready(&awaited->confirmation, awaited->name, checks->ready_for);
 	else
 		report_warning(report, "the confirmation of %s was not recorded: %s", awaited->name,
 		               err.message);
@@ -143,19 +146,22 @@ static bool record_confirmation(struct prechecks *checks, const struct awaited *
 
 static int confirm_awaited(struct prechecks *checks, struct awaited *awaited, struct error *err)
 {
-	struct mirror_watch *mirror_watch = &awaited->mirror_watch;
+	struct confirmation *confirmation = &awaited->confirmation;
+	const struct trial_rules rules = {.budget = NEVER, .ready_for = checks->ready_for};
+	struct trial_decision decision;
 
 	awaited->judged = true;
-	awaited->ready = false;
-	if (!mirror_watch_follows(mirror_watch, &awaited->disk.pod))
-		mirror_watch_start(mirror_watch, checks->session, &awaited->disk.pod);
-	if (pod_watch_sync(&mirror_watch->watch, err) < 0)
-		return -1;
-	if (mirror_watch_judge(mirror_watch, checks->ready_for, &checks->wake) != MIRROR_READY)
-		return 0;
-	if (pod_watch_refresh(&mirror_watch->watch, err) < 0)
-		return -1;
-	awaited->ready = mirror_watch_judge(mirror_watch, checks->ready_for, &checks->wake) == MIRROR_READY &&
+	if (!confirmation_follows(confirmation, &awaited->disk.snapshot))
+		confirmation_start(confirmation, checks->session, &checks->watch_options,
+		                   &awaited->disk.snapshot);
+	do {
+		if (watch_sync(&confirmation->pod.mirror.watch, checks->deadline, err) < 0)
+			return -1;
+		if (confirmation_look(confirmation, &rules, checks->deadline, &decision, &checks->wake, err) <
+		    0)
+			return -1;
+	} while (decision.action == TRIAL_LOOK_AFRESH);
+	awaited->ready = decision.action == TRIAL_CONFIRM &&
 	                 (checks->session->dry_run || record_confirmation(checks, awaited));
 	return 0;
 }
@@ -164,7 +170,7 @@ int precheck_revision(struct prechecks *checks, const struct prerequisite *wante
                       struct error *err)
 {
 	struct awaited *awaited = read_awaited(checks, wanted->pod);
-	const struct snapshot *pod = &awaited->disk.pod;
+	const struct snapshot *pod = &awaited->disk.snapshot;
 
 	if (awaited->unreadable.code) {
 		buffer_puts(reason, awaited->unreadable.message);
@@ -185,8 +191,9 @@ int precheck_revision(struct prechecks *checks, const struct prerequisite *wante
 		return -1;
 
 	bool ready = history_is_confirmed(pod) || awaited->ready;
-	buffer_printf(reason, "revision %" PRId64 " of %s is %s%s", live, wanted->pod,
-	              ready ? "confirmed ready" : "live, but not confirmed: ",
-	              ready ? "" : buffer_text(&awaited->mirror_watch.reason));
+	buffer_printf(reason, "revision %" PRId64 " of %s is %s", live, wanted->pod,
+	              ready ? "confirmed ready" : "live, but not confirmed: ");
+	if (!ready)
+		confirmation_describe(&awaited->confirmation, checks->ready_for, reason);
 	return ready;
 }

@@ -2,6 +2,7 @@
 
 #include "guard/job/look.h"
 #include "guard/kube/actions.h"
+#include "guard/policy/installer.h"
 
 struct candidate {
 	const struct pod *pod;
@@ -47,13 +48,15 @@ static int oldest_first(const void *first, const void *second)
 	return COMPARE(a->created_at, b->created_at) ?: strcmp(a->namespace, b->namespace) ?: strverscmp(a->name, b->name);
 }
 
-static int gather(struct session *session, const char *labels, struct selection *selection, struct error *err)
+static int gather(struct session *session, const char *labels, struct deadline deadline,
+                  struct selection *selection, struct error *err)
 {
 	const struct reap_rules *rules = selection->rules;
 	const struct pod_sink sink = {.add = sink_add, .reset = sink_reset, .context = selection};
 	AUTO_FREE char *installers = xformat(INSTALLER_SELECTOR "%s%s", labels ? "," : "", labels ?: "");
 
-	if (look_at_pods(session, NULL, rules->stuck_installers ? installers : labels, &sink, err) < 0)
+	if (look_at_pods(session, NULL, rules->stuck_installers ? installers : labels, &sink, deadline, err) <
+	    0)
 		return -1;
 	ARRAY_FOREACH (pod, selection->pods) {
 		AUTO(buffer_clear) struct buffer reason = {0};
@@ -66,7 +69,7 @@ static int gather(struct session *session, const char *labels, struct selection 
 	return 0;
 }
 
-static void post_event(struct session *session, const struct candidate *candidate)
+static void post_event(struct session *session, const struct candidate *candidate, struct deadline deadline)
 {
 	const struct pod *pod = candidate->pod;
 	AUTO_FREE char *message = xformat("Evicted by installer-guard reap: %.900s", candidate->reason);
@@ -79,13 +82,15 @@ static void post_event(struct session *session, const struct candidate *candidat
 	                .component = "installer-guard",
 	                .host = pod->node,
 	                .reason = "Reaped",
-	                .message = message});
+	                .message = message},
+	        deadline);
 }
 
 /* Returns the state. `remark` receives what there is to say besides why the pod matched. */
-static int evict(struct session *session, const struct pod *pod, struct buffer *remark, struct error *err)
+static int evict(struct session *session, const struct pod *pod, struct buffer *remark,
+                 struct deadline deadline, struct error *err)
 {
-	switch (kube_evict(session->client, pod, remark, err)) {
+	switch (kube_evict(session->client, pod, remark, deadline, err)) {
 	case ANSWER_OK:
 		return STATE_EVICTED;
 	case ANSWER_NOT_FOUND:
@@ -100,12 +105,12 @@ static int evict(struct session *session, const struct pod *pod, struct buffer *
 }
 
 int reap(struct session *session, const struct reap_rules *rules, const char *labels, int64_t max_evictions,
-         struct outcomes *outcomes, struct error *err)
+         struct deadline deadline, struct outcomes *outcomes, struct error *err)
 {
 	AUTO(selection_clear) struct selection selection = {.rules = rules, .now = wall_now()};
 	int64_t evicted = 0;
 
-	if (gather(session, labels, &selection, err) < 0)
+	if (gather(session, labels, deadline, &selection, err) < 0)
 		return -1;
 	ARRAY_FOREACH (candidate, selection.candidates) {
 		const struct pod *pod = candidate->pod;
@@ -116,7 +121,7 @@ int reap(struct session *session, const struct reap_rules *rules, const char *la
 		AUTO(buffer_clear) struct buffer reason = {0};
 		int state = protection         ? STATE_PROTECTED
 		            : session->dry_run ? STATE_WOULD_EVICT
-		                               : evict(session, pod, &reason, err);
+		                               : evict(session, pod, &reason, deadline, err);
 
 		if (state < 0)
 			return -1;
@@ -127,7 +132,7 @@ int reap(struct session *session, const struct reap_rules *rules, const char *la
 		             &(struct notice){(enum state)state, pod->namespace, pod->name, reason.data});
 		evicted += state == STATE_EVICTED || state == STATE_WOULD_EVICT;
 		if (state == STATE_EVICTED)
-			post_event(session, candidate);
+			post_event(session, candidate, deadline);
 	}
 	return 0;
 }

@@ -1,33 +1,13 @@
+/* Opens the sources of evidence, and tells the report what becomes of them. */
 #include "guard/job/session.h"
 
-#include "guard/base/signals.h"
-#include "guard/kube/actions.h"
 #include "guard/model/names.h"
 
-#define ONE_LOOK_BUDGET SECONDS(10)
-#define EVENT_BUDGET SECONDS(3)
-#define LATE_EVENT_BUDGET 600 /* a run may outlive its deadline by this much, to say why it failed */
-
-static void apply_budget(struct session *session)
-{
-	client_set_budget(session->client, session->timeout ?: ONE_LOOK_BUDGET);
-	if (session->timeout)
-		session->client->deadline = session->deadline;
-}
-
-void session_start(struct session *session, msec_t timeout)
-{
-	session->timeout = timeout;
-	session->started = monotonic_now();
-	session->deadline = session->started + timeout;
-	if (session->client)
-		apply_budget(session);
-}
-
-static msec_t on_tick(void *report)
-{
-	return report_tick(report);
-}
+#define EVENT_TIME SECONDS(3)
+/* A run may outlive its deadline by this much, to say why it failed. */
+#define LATE_EVENT_TIME 600
+/* A runtime answers in milliseconds, so even a run whose time is up can afford to ask. */
+#define LEAST_RUNTIME_TIME 500
 
 static void on_outage(void *report, const char *cause)
 {
@@ -44,44 +24,67 @@ static void on_trace(void *report, const char *line)
 
 int session_connect(struct session *session, struct error *err)
 {
-	const struct client_observer observer = {on_tick, on_outage, on_trace, session->report};
+	const struct client_observer observer = {
+	        .outage = on_outage, .trace = on_trace, .context = session->report};
 
 	if (client_open(session->kubeconfig, session->context, &observer, &session->client, err) < 0)
 		return -1;
-	apply_budget(session);
 	report_detail(session->report, 3, "using %s, with the server %s", session->client->config.origin,
-	              transport_server(session->client->transport));
+	              session->client->endpoint.server);
 	return 0;
 }
 
 int session_default_namespace(struct session *session, struct error *err)
 {
+	const struct kube_config *config = &session->client->config;
+	const char *namespace = text_or(config->namespace, "default");
+
 	if (session->namespace)
 		return 0;
-
-	const char *namespace = text_or(session->client->config.namespace, "default");
 	if (!is_dns_label(namespace)) {
-		error_set(err, FAILURE_INPUT, "%s: \"%.80s\" is not a valid namespace",
-		          session->client->config.origin, namespace);
+		error_set(err, FAILURE_INPUT, "%s: \"%.80s\" is not a valid namespace", config->origin,
+		          namespace);
 		return fail_advising(err, "Pass --namespace");
 	}
-	session->namespace = session->report->namespace = session->default_namespace = xstrdup(namespace);
+
+	session->default_namespace = xstrdup(namespace);
+	session->namespace = session->default_namespace;
+	session->report->namespace = session->default_namespace;
 	return 0;
 }
 
-int session_sleep(struct session *session, msec_t until, struct error *err)
+int session_open_runtime(struct session *session, struct error *err)
 {
-	if (session->client)
-		return client_sleep(session->client, until, err);
-	while (monotonic_now() < until)
-		if (sleep_until(earlier(until, report_tick(session->report)), -1, err) < 0)
-			return -1;
+	if (runtime_open(session->runtime_endpoint, monotonic_now() + RUNTIME_PATIENCE, &session->runtime,
+	                 err) < 0)
+		return -1;
+
+	if (runtime_present(session->runtime))
+		report_detail(session->report, 3, "using the container runtime at %s",
+		              runtime_socket(session->runtime));
+	else if (runtime_refused(session->runtime))
+		report_warning(session->report, "going on without the container runtime: %s",
+		               runtime_absence(session->runtime));
 	return 0;
+}
+
+int session_require_runtime(struct session *session, struct error *err)
+{
+	AUTO(sandboxes_clear) struct sandboxes sandboxes = {0};
+	const struct sandbox_query query = {.only_static = true};
+
+	if (runtime_list(session->runtime, &query, monotonic_now() + RUNTIME_PATIENCE, &sandboxes, err) < 0)
+		return -1;
+	if (sandboxes.seen)
+		return 0;
+	error_set(err, FAILURE_INPUT, "%s", text_or(runtime_absence(session->runtime), "there is none"));
+	return fail_advising(err, "Name its socket with --runtime-endpoint");
 }
 
 void session_disconnect(struct session *session)
 {
 	client_close(&session->client);
+	runtime_free(&session->runtime);
 }
 
 void session_clear(struct session *session)
@@ -90,24 +93,39 @@ void session_clear(struct session *session)
 	free(TAKE(session->default_namespace));
 }
 
-struct pod_watch session_watch(const struct session *session, struct pod_query query)
+int session_list_sandboxes(struct session *session, const struct sandbox_query *query,
+                           struct deadline deadline, struct sandboxes *sandboxes, struct error *err)
 {
-	return (struct pod_watch){.client = session->client,
-	                          .query = query,
-	                          .poll_interval = session->poll_interval,
-	                          .renewal = session->watch_renewal};
+	msec_t now = monotonic_now();
+	msec_t until = deadline_for_requests(deadline).at;
+
+	/* A runtime that hangs must leave time for the API server, unless we cannot do without it. */
+	if (!runtime_was_named(session->runtime))
+		until = now + (until - now) / 4;
+	if (runtime_list(session->runtime, query, later(until, now + LEAST_RUNTIME_TIME), sandboxes, err) ==
+	    0)
+		return 0;
+	if (err->code >= FAILURE_SIGNAL || runtime_was_named(session->runtime))
+		return -1;
+
+	report_warning(session->report, "going on without the container runtime: %s", err->message);
+	return 0;
 }
 
-void session_post_event(struct session *session, const struct event *event)
+struct watch_options session_watch_options(const struct session *session)
 {
-	struct client *client = session->client;
-	msec_t deadline = client->deadline, now = monotonic_now();
-	struct error err;
+	return (struct watch_options){.poll_interval = session->poll_interval, .last_look = true};
+}
 
-	client->last_disconnection = 0; /* a refusal is not worth waiting out */
-	client->deadline = clamp(deadline, now + LATE_EVENT_BUDGET, now + EVENT_BUDGET);
-	if (kube_post_event(client, event, &err) < 0 && err.code < FAILURE_SIGNAL)
+void session_post_event(struct session *session, const struct event *event, struct deadline deadline)
+{
+	msec_t time_left = deadline_for_requests(deadline).at - monotonic_now();
+	struct error err = {0};
+
+	if (kube_post_event(session->client, event,
+	                    deadline_in(clamp(time_left, LATE_EVENT_TIME, EVENT_TIME)), &err) == 0)
+		return;
+	if (err.code < FAILURE_SIGNAL)
 		report_warning(session->report, "the Event %s was not posted: %s", event->reason,
 		               err.message);
-	client->deadline = deadline;
 }

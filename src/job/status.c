@@ -1,6 +1,7 @@
 #include "guard/job/status.h"
 
-#include "guard/kube/actions.h"
+#include "guard/kube/names.h"
+#include "guard/kube/pods.h"
 #include "guard/policy/mirror.h"
 
 #define CLUSTER_BUDGET 2500
@@ -94,18 +95,18 @@ int status_read_disk(const struct layout *layout, const char *only, struct node_
 }
 
 /* One list gives both the mirror pods and the installer pods of a namespace. */
-static int list_once(struct session *session, const char *namespace, struct strings *listed,
-                     struct pod_set *all, struct error *err)
+static int list_once(struct session *session, struct deadline deadline, const char *namespace,
+                     struct strings *listed, struct pod_set *all, struct error *err)
 {
 	AUTO(pod_set_clear) struct pod_set pods = {0};
 	const struct pod_sink sink = pod_set_sink(&pods);
 
 	if (strings_contain(listed, namespace))
 		return 0;
-	if (pod_list(session->client, &(struct pod_query){.namespace = namespace, .node = session->node},
-	             &sink, NULL, err) < 0 ||
+	if (pod_list(session->client, &(struct query){.namespace = namespace, .node = session->node}, &sink,
+	             deadline, err) < 0 ||
 	    (pods.count == 0 &&
-	     kube_check_exists(session->client, session->node, session->namespace, err) < 0))
+	     kube_check_exists(session->client, session->node, session->namespace, deadline, err) < 0))
 		return -1;
 	strings_add(listed, namespace);
 	ARRAY_FOREACH (pod, pods)
@@ -139,8 +140,8 @@ static void judge_cluster(struct pod_status *status, const struct pod_set *pods,
 	const struct cutover cutover = cutover_of_live(&status->pod);
 
 	status->cluster_seen = true;
-	installer_list_take(&status->installers, &(struct claim){.revision = NO_REVISION}, pods,
-	                    installer_namespace);
+	installer_list_take(&status->installers, &(struct claim){.revision = NO_REVISION},
+	                    &(struct installer_evidence){.namespace = installer_namespace, .pods = pods});
 	status->failed_installer = find_failed_installer(status, pods);
 	status->mirror = pod_set_find(pods, status->identity.namespace, name);
 	if (!status->mirror)
@@ -148,33 +149,34 @@ static void judge_cluster(struct pod_status *status, const struct pod_set *pods,
 	status->health = health_judge(status->mirror, &status->health_reason);
 	status->mirror_is_current =
 	        live->name &&
-	        wall_now() >= mirror_current_from(&cutover, live->revision_label, status->mirror);
+	        wall_now() >= mirror_current_from(&cutover, live->revision_label, status->mirror, wall_now());
 	ARRAY_FOREACH (container, status->mirror->containers)
 		if (container->restarts > 0)
 			status->restarted_at = later(status->restarted_at, container->started_at);
 }
 
-int status_ask_cluster(struct session *session, struct node_status *status, struct error *err)
+int status_ask_cluster(struct session *session, struct deadline deadline, struct node_status *status,
+                       struct error *err)
 {
 	AUTO(strings_clear) struct strings listed = {0};
 	struct error *problem = &status->cluster_problem;
 
-	session_start(session, earlier(session->timeout ?: NEVER, CLUSTER_BUDGET));
+	deadline = deadline_in(earlier(deadline_length(deadline) ?: NEVER, CLUSTER_BUDGET));
 	if (!session->node || session_connect(session, problem) < 0)
 		return 0;
 	ARRAY_FOREACH (each, status->pods) {
 		const char *own = (*each)->identity.namespace, *installers = session->namespace ?: own;
 
-		if (!is_dns_label(own) || monotonic_now() >= session->deadline)
+		if (!is_dns_label(own) || deadline_passed(deadline))
 			continue;
-		if (list_once(session, own, &listed, &status->cluster_pods, err) == 0 &&
-		    list_once(session, installers, &listed, &status->cluster_pods, err) == 0)
+		if (list_once(session, deadline, own, &listed, &status->cluster_pods, err) == 0 &&
+		    list_once(session, deadline, installers, &listed, &status->cluster_pods, err) == 0)
 			judge_cluster(*each, &status->cluster_pods, installers, session->node);
 		else if (err->code >= FAILURE_SIGNAL)
 			return -1;
 		else
 			*problem = *err;
 	}
-	status->cluster_down = problem->code && monotonic_now() >= session->deadline;
+	status->cluster_down = problem->code && deadline_passed(deadline);
 	return 0;
 }

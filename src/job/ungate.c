@@ -3,7 +3,8 @@
 #include "guard/base/file.h"
 #include "guard/job/prechecks.h"
 #include "guard/kube/actions.h"
-#include "guard/store/notify.h"
+#include "guard/kube/names.h"
+#include "guard/observe/disk_watch.h"
 
 #define ROUND_BUDGET SECONDS(30)
 #define WATCH_RENEWAL MINUTES(4)
@@ -15,7 +16,7 @@ struct ungater {
 	char *hostname;
 	struct pod_watch gated;
 	struct prechecks checks;
-	int notify_fd;
+	struct disk_watch disk;
 
 	/* Of the last round. */
 	struct pod_watches watches;
@@ -30,18 +31,19 @@ static void ungater_clear(struct ungater *ungater)
 	pod_watch_clear(&ungater->gated);
 	free(ungater->hostname);
 	free(ungater->watches.items);
-	close_fd(&ungater->notify_fd);
+	disk_watch_clear(&ungater->disk);
 }
 
 static struct ungater ungater_new(struct session *session, const struct ungate_request *request,
                                   struct outcomes *outcomes)
 {
-	return (struct ungater){
-	        .session = session,
-	        .request = request,
-	        .outcomes = outcomes,
-	        .notify_fd = -1,
-	        .checks = {.session = session, .layout = request->layout, .ready_for = request->ready_for}};
+	return (struct ungater){.session = session,
+	                        .request = request,
+	                        .outcomes = outcomes,
+	                        .checks = {.session = session,
+	                                   .watch_options = {.poll_interval = session->poll_interval},
+	                                   .layout = request->layout,
+	                                   .ready_for = request->ready_for}};
 }
 
 static bool is_ours(void *context, const struct pod *pod)
@@ -58,20 +60,24 @@ static int sync_gated_pods(struct ungater *ungater, struct error *err)
 	struct session *session = ungater->session;
 	bool forbidden;
 
-	if (ungater->gated.client)
-		return pod_watch_sync(&ungater->gated, err);
-	if (kube_node_hostname(session->client, session->node, &ungater->hostname, &forbidden, err) < 0 ||
-	    (session->namespace && kube_check_exists(session->client, NULL, session->namespace, err) < 0))
+	struct deadline deadline = ungater->checks.deadline;
+
+	if (ungater->gated.watch.client)
+		return watch_sync(&ungater->gated.watch, deadline, err);
+	if (kube_node_hostname(session->client, session->node, deadline, &ungater->hostname, &forbidden,
+	                       err) < 0 ||
+	    (session->namespace &&
+	     kube_check_exists(session->client, NULL, session->namespace, deadline, err) < 0))
 		return -1;
 	if (forbidden)
 		report_warning(session->report,
 		               "pods pinned by " HOSTNAME_LABEL " keep their gate: we may not get nodes %s",
 		               session->node);
-	ungater->gated =
-	        session_watch(session, (struct pod_query){.namespace = session->namespace, .node = ""});
-	ungater->gated.keep = is_ours;
-	ungater->gated.context = ungater;
-	return pod_watch_sync(&ungater->gated, err);
+	pod_watch_open(&ungater->gated, session->client,
+	               &(struct query){.namespace = session->namespace, .node = ""},
+	               &ungater->checks.watch_options,
+	               &(struct pod_observer){.keep = is_ours, .context = ungater});
+	return watch_sync(&ungater->gated.watch, deadline, err);
 }
 
 /* A copy, because the watch goes on changing its pods during any request. */
@@ -107,13 +113,14 @@ static int release(struct ungater *ungater, const struct gate_removal *removal, 
                    struct error *err)
 {
 	struct client *client = ungater->session->client;
-	int answer = kube_remove_gate(client, removal, err);
+	int answer = kube_remove_gate(client, removal, ungater->checks.deadline, err);
 
 	if (answer == ANSWER_OK || answer == ANSWER_NOT_FOUND) {
 		forget(ungater, removal);
 		return answer == ANSWER_OK ? STATE_RELEASED : STATE_GONE;
 	}
-	if (answer < 0 && (err->code != FAILURE_API || monotonic_now() >= client->deadline))
+	if (answer < 0 &&
+	    (err->code != FAILURE_API || deadline_passed(deadline_for_requests(ungater->checks.deadline))))
 		return -1;
 	if (answer < 0)
 		ungater->refusal = *err;
@@ -144,7 +151,7 @@ static void watch_disk(struct ungater *ungater)
 {
 	struct error err;
 
-	if (store_notify(ungater->request->layout, &ungater->notify_fd, &err) == 0)
+	if (disk_watch_arm(&ungater->disk, ungater->request->layout, &err) == 0)
 		return;
 	report_warning(ungater->session->report, "%s; polling instead", err.message);
 	ungater->checks.wake = monotonic_now() + ungater->session->poll_interval;
@@ -156,7 +163,6 @@ static int handle_all(struct ungater *ungater, struct error *err)
 	size_t count = ungater->gated.pods.count;
 	struct gated_pod *copies = arena_alloc(&arena, count, sizeof *copies);
 
-	ungater->gated.changed = false;
 	for (size_t i = 0; i < count; i++) {
 		const struct pod *pod = ungater->gated.pods.items[i];
 
@@ -184,12 +190,12 @@ static int run_round(struct ungater *ungater, bool as_service, struct error *err
 	if (sync_gated_pods(ungater, err) < 0 || handle_all(ungater, err) < 0)
 		return -1;
 	ungater->watches.count = 0;
-	ARRAY_APPEND(ungater->watches, &ungater->gated);
+	ARRAY_APPEND(ungater->watches, &ungater->gated.watch);
 	prechecks_end_round(&ungater->checks, &ungater->watches);
 	if (ungater->conflicted || ungater->refusal.code)
-		ungater->gated.list_at =
-		        earlier(ungater->gated.list_at,
-		                monotonic_now() + client_backoff(ungater->session->client, &ungater->pause));
+		ungater->gated.watch.list_due =
+		        earlier(ungater->gated.watch.list_due,
+		                monotonic_now() + retry_back_off(&ungater->pause, ungater->checks.deadline));
 	else
 		ungater->pause = 0;
 	return 0;
@@ -197,8 +203,11 @@ static int run_round(struct ungater *ungater, bool as_service, struct error *err
 
 static int wait_for_change(struct ungater *ungater, msec_t until, struct error *err)
 {
-	return pod_watch_wait(ungater->watches.items, ungater->watches.count,
-	                      earlier(until, ungater->checks.wake), ungater->notify_fd, err);
+	until = earlier(until, ungater->checks.wake);
+	ARRAY_FOREACH (watch, ungater->watches)
+		if (watch_arm(*watch, ungater->checks.deadline, &until, err) < 0)
+			return -1;
+	return loop_wait(until, err);
 }
 
 /* What was released stays so; all else is decided again. */
@@ -212,11 +221,12 @@ static void keep_released(struct outcomes *outcomes)
 	outcomes->pods.count = kept;
 }
 
-int ungate_once(struct session *session, const struct ungate_request *request, struct outcomes *outcomes,
-                struct error *err)
+int ungate_once(struct session *session, const struct ungate_request *request, struct deadline deadline,
+                struct outcomes *outcomes, struct error *err)
 {
 	AUTO(ungater_clear) struct ungater ungater = ungater_new(session, request, outcomes);
 
+	ungater.checks.deadline = deadline;
 	for (;; keep_released(outcomes)) {
 		if (run_round(&ungater, false, err) < 0)
 			return -1;
@@ -224,9 +234,9 @@ int ungate_once(struct session *session, const struct ungate_request *request, s
 			*err = ungater.refusal;
 			return -1;
 		}
-		if ((ungater.conflicted ? ungater.gated.list_at : ungater.checks.wake) >= session->deadline)
+		if ((ungater.conflicted ? ungater.gated.watch.list_due : ungater.checks.wake) >= deadline.at)
 			return 0;
-		if (wait_for_change(&ungater, session->deadline, err) < 0)
+		if (wait_for_change(&ungater, deadline.at, err) < 0)
 			return -1;
 	}
 }
@@ -235,7 +245,7 @@ static int serve_round(struct ungater *ungater, struct error *err)
 {
 	struct session *session = ungater->session;
 
-	session_start(session, ROUND_BUDGET);
+	ungater->checks.deadline = deadline_in(ROUND_BUDGET);
 	outcomes_clear(ungater->outcomes);
 	if (run_round(ungater, true, err) < 0)
 		return -1;
@@ -259,12 +269,12 @@ int ungate_watch(struct session *session, const struct ungate_request *request, 
 	AUTO(ungater_clear) struct ungater ungater = ungater_new(session, request, outcomes);
 	msec_t pause = 0;
 
-	session->watch_renewal = WATCH_RENEWAL;
+	ungater.checks.watch_options.renewal = WATCH_RENEWAL;
 	for (bool started = false;; started = true) {
 		int result = serve_round(&ungater, err);
 
 		if (result < 0 && !started &&
-		    (err->code != FAILURE_API || monotonic_now() < session->deadline))
+		    (err->code != FAILURE_API || !deadline_passed(ungater.checks.deadline)))
 			return -1;
 		if (!started)
 			report_ready();
@@ -276,8 +286,7 @@ int ungate_watch(struct session *session, const struct ungate_request *request, 
 			return -1;
 		report_warning(session->report, "%s", err->message);
 		report_status(err->message);
-		if (session_sleep(session, monotonic_now() + client_backoff(session->client, &pause), err) <
-		    0)
+		if (loop_sleep(monotonic_now() + retry_back_off(&pause, ungater.checks.deadline), err) < 0)
 			return -1;
 	}
 }

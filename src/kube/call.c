@@ -1,23 +1,64 @@
+/* Builds a request's path, and sorts its answer into the few kinds that callers tell apart. */
 #include "guard/kube/call.h"
 
 #include "guard/codec/document.h"
-#include "guard/kube/endpoint.h"
 
 void call_clear(struct call *call)
 {
+	http_exchange_clear(&call->exchange);
 	document_clear(&call->result);
 	buffer_clear(&call->path);
 	json_stream_reset(&call->stream);
-	buffer_clear(&call->exchange.refusal);
+}
+
+bool call_is_settled(const struct call *call)
+{
+	return call->answer & (ANSWER_OK | call->request.tolerated);
 }
 
 void call_describe(const struct call *call, struct buffer *out)
 {
-	buffer_printf(out, "%s %s", call->verb, call->resource);
-	if (call->name)
-		buffer_printf(out, " %s", call->name);
-	if (call->namespace)
-		buffer_printf(out, " in namespace %s", call->namespace);
+	const struct api_request *request = &call->request;
+
+	buffer_printf(out, "%s %s", request->verb, request->resource);
+	if (request->name)
+		buffer_printf(out, " %s", request->name);
+	if (request->namespace)
+		buffer_printf(out, " in namespace %s", request->namespace);
+}
+
+const char *call_method(const struct call *call)
+{
+	if (streq(call->request.verb, "create"))
+		return "POST";
+	if (streq(call->request.verb, "update"))
+		return "PUT";
+	if (streq(call->request.verb, "patch"))
+		return "PATCH";
+	return "GET";
+}
+
+static void build_path(const struct api_request *request, struct buffer *path)
+{
+	int resource_size = (int)strcspn(request->resource, "/");
+	const char *subresource = request->resource + resource_size;
+
+	if (request->api)
+		buffer_printf(path, "/apis/%s", request->api);
+	else
+		buffer_puts(path, "/api/v1");
+	if (request->namespace) {
+		buffer_puts(path, "/namespaces/");
+		url_escape(path, request->namespace);
+	}
+	buffer_printf(path, "/%.*s", resource_size, request->resource);
+	if (request->name) {
+		buffer_puts(path, "/");
+		url_escape(path, request->name);
+	}
+	buffer_puts(path, subresource);
+	if (request->query)
+		buffer_printf(path, "?%s", request->query);
 }
 
 static int keep_result(void *context, struct document *document, struct error *err)
@@ -33,62 +74,49 @@ static int keep_result(void *context, struct document *document, struct error *e
 static int pass_item(void *context, const struct value *item, struct error *err)
 {
 	const struct call *call = context;
+	const struct json_handler *handler = &call->request.handler;
 
-	return call->handler.item(call->handler.context, item, err);
+	return handler->item(handler->context, item, err);
 }
 
-static void build_path(struct call *call)
+void call_prepare(struct call *call)
 {
-	int resource_size = (int)strcspn(call->resource, "/");
-
-	buffer_puts(&call->path, "/api/v1");
-	if (call->namespace) {
-		buffer_puts(&call->path, "/namespaces/");
-		url_escape(&call->path, call->namespace);
-	}
-	buffer_printf(&call->path, "/%.*s", resource_size, call->resource);
-	if (call->name) {
-		buffer_puts(&call->path, "/");
-		url_escape(&call->path, call->name);
-	}
-	buffer_puts(&call->path, call->resource + resource_size);
-	if (call->query)
-		buffer_printf(&call->path, "?%s", call->query);
-}
-
-void call_prepare(struct call *call, msec_t deadline)
-{
-	const struct json_handler keeper = {
-	        .item = call->handler.item ? pass_item : NULL, .document = keep_result, .context = call};
-	bool patch = streq(call->verb, "patch");
+	const struct json_handler *handler = &call->request.handler;
 
 	call_clear(call);
-	build_path(call);
 	call->answer = ANSWER_NONE;
-	call->stream.handler = call->handler.document ? call->handler : keeper;
-	call->exchange =
-	        (struct exchange){.method = patch        ? "PATCH"
-	                                    : call->body ? "POST"
-	                                                 : "GET",
-	                          .path = call->path.data,
-	                          .content_type = patch ? "application/json-patch+json" : "application/json",
-	                          .body = call->body,
-	                          .stream = &call->stream,
-	                          .deadline = deadline};
+	build_path(&call->request, &call->path);
+
+	if (handler->document) {
+		call->stream.handler = *handler;
+		return;
+	}
+	call->stream.handler = (struct json_handler){.document = keep_result, .context = call};
+	if (handler->item)
+		call->stream.handler.item = pass_item;
 }
 
-/* A budget refuses with 429, as an overloaded server does, and with 500 if a pod has two of them. */
-static bool names_budget(const struct value *status)
+int call_receive(void *context, const char *data, size_t size, struct error *err)
 {
-	const char *message = value_text(status, "message") ?: "";
+	struct call *call = context;
 
-	return strstr(message, "disruption budget") || strstr(message, "DisruptionBudget");
+	return json_stream_feed(&call->stream, data, size, err);
 }
 
-static enum answer classify(const struct call *call, long code, const struct value *status)
+/* Whether a budget or admission control refused this one object, as opposed to RBAC refusing us. */
+static bool protects_object(long code, const struct value *status)
 {
-	if ((call->tolerated & ANSWER_PROTECTED) && names_budget(status))
-		return ANSWER_PROTECTED;
+	const char *message = text_or(value_text(status, "message"), "");
+
+	/* A budget refuses with 429, as an overloaded server does, and with 500 if a pod has two of them. */
+	if (strstr(message, "disruption budget") || strstr(message, "DisruptionBudget"))
+		return true;
+	/* An authorizer says 'cannot <verb> resource "<resource>"'. Any other refusal is about the object. */
+	return status && (code == 400 || code == 403) && !strstr(message, " resource \"");
+}
+
+static enum answer classify_refusal(long code, const struct value *status)
+{
 	switch (code) {
 	case 401:
 		return ANSWER_UNAUTHORIZED;
@@ -96,57 +124,110 @@ static enum answer classify(const struct call *call, long code, const struct val
 	case 405:
 		return ANSWER_FORBIDDEN;
 	case 404:
-		return value_text(value_get(status, "details"), "name") ? ANSWER_NOT_FOUND : ANSWER_TRANSIENT;
+		/* A proxy or a server that is starting also says 404, but does not name the object. */
+		if (value_text(value_get(status, "details"), "name"))
+			return ANSWER_NOT_FOUND;
+		return ANSWER_TRANSIENT;
+	case 408:
+	case 429:
+		return ANSWER_TRANSIENT;
 	case 409:
 	case 422:
 		return ANSWER_CONFLICT;
 	case 410:
 		return ANSWER_EXPIRED;
 	default:
-		return code == 408 || code == 429 || code >= 500 ? ANSWER_TRANSIENT : ANSWER_FATAL;
+		return code >= 500 ? ANSWER_TRANSIENT : ANSWER_FATAL;
 	}
 }
 
 static enum answer read_refusal(struct call *call)
 {
 	AUTO(document_clear) struct document body = {0};
+	const struct value *status = NULL;
 	long code = call->exchange.status;
-	bool is_status = document_parse_json(&call->exchange.refusal, &body, &call->error) == 0 &&
-	                 streq(value_text(body.root, "kind"), "Status");
-	const struct value *status = is_status ? body.root : NULL;
-	const char *otherwise = code / 100 == 3 ? "a redirect, which is never followed"
-	                                        : "not an answer of the Kubernetes API";
-	enum answer answer = classify(call, code, status);
 
-	error_set(&call->error, FAILURE_API, "HTTP %ld: %.600s", code,
-	          text_or(value_text(status, "message"), otherwise));
-	/* An authorizer says 'cannot <verb> resource "<resource>"'. Any other refusal is about the object. */
-	if (status && (code == 400 || code == 403) && (call->tolerated & ANSWER_PROTECTED) &&
-	    !strstr(call->error.message, " resource \""))
+	if (document_parse_json(&call->exchange.body, &body, &call->error) == 0 &&
+	    streq(value_text(body.root, "kind"), "Status"))
+		status = body.root;
+
+	const char *message = value_text(status, "message");
+	if (is_empty(message) && code / 100 == 3)
+		message = "a redirect, which is never followed";
+	else if (is_empty(message))
+		message = "not an answer of the Kubernetes API";
+	error_set(&call->error, FAILURE_API, "HTTP %ld: %.600s", code, message);
+
+	if ((call->request.tolerated & ANSWER_PROTECTED) && protects_object(code, status))
 		return ANSWER_PROTECTED;
+
+	enum answer answer = classify_refusal(code, status);
 	if (answer == ANSWER_FORBIDDEN && status)
 		error_advise(&call->error,
-		             "Grant the verb \"%s\" on the resource \"%s\" to these credentials", call->verb,
-		             call->resource);
-	else if (answer == ANSWER_UNAUTHORIZED)
+		             "Grant the verb \"%s\" on the resource \"%s\" to these credentials",
+		             call->request.verb, call->request.resource);
+	if (answer == ANSWER_UNAUTHORIZED)
 		error_advise(
 		        &call->error,
 		        "Check that the token or client certificate is current, and is for this cluster");
 	return answer;
 }
 
+/* `call->error` says what is wrong with the body. */
+static enum answer refuse_body(struct call *call)
+{
+	call->error.code = FAILURE_API;
+	error_prefix(&call->error, "bad answer");
+	return call->error.past_limit ? ANSWER_FATAL : ANSWER_TRANSIENT;
+}
+
+static enum answer read_failure(struct call *call)
+{
+	struct error *error = &call->error;
+
+	*error = call->exchange.error;
+	switch (call->exchange.state) {
+	case HTTP_BODY_REFUSED:
+		return refuse_body(call);
+	case HTTP_UNTRUSTED:
+		error_prefix(error, "the server is not trusted");
+		error_advise(
+		        error,
+		        "Check the kubeconfig's certificate-authority, server and tls-server-name, and this node's clock");
+		return ANSWER_FATAL;
+	case HTTP_BAD_PROXY:
+		error_advise(error, "Correct the kubeconfig's proxy-url, or HTTPS_PROXY");
+		return ANSWER_FATAL;
+	case HTTP_BAD_CERTIFICATE:
+		error->code = FAILURE_INPUT;
+		error_advise(
+		        error,
+		        "Check that the kubeconfig's client-certificate and client-key are PEM, unencrypted, and a pair");
+		return ANSWER_FATAL;
+	case HTTP_BAD_AUTHORITY:
+		error->code = FAILURE_INPUT;
+		error_advise(error, "Check that the kubeconfig's certificate-authority is PEM");
+		return ANSWER_FATAL;
+	default:
+		return ANSWER_TRANSIENT;
+	}
+}
+
 static enum answer read_answer(struct call *call)
 {
-	if (call->exchange.state != EXCHANGE_ANSWERED) {
-		call->error = call->exchange.error;
-		return call->exchange.state == EXCHANGE_HOPELESS ? ANSWER_FATAL : ANSWER_TRANSIENT;
-	}
+	const char *kind = call->request.kind;
+
+	if (call->exchange.state != HTTP_ANSWERED)
+		return read_failure(call);
 	if (call->exchange.status / 100 != 2)
 		return read_refusal(call);
-	if (!call->kind || streq(value_text(call->result.root, "kind"), call->kind))
-		return ANSWER_OK;
-	error_set(&call->error, FAILURE_API, "bad answer: it is not a %s", call->kind);
-	return ANSWER_TRANSIENT;
+	if (json_stream_finish(&call->stream, &call->error) < 0)
+		return refuse_body(call);
+	if (kind && !streq(value_text(call->result.root, "kind"), kind)) {
+		error_set(&call->error, FAILURE_API, "it is not a %s", kind);
+		return refuse_body(call);
+	}
+	return ANSWER_OK;
 }
 
 void call_conclude(struct call *call)

@@ -1,3 +1,4 @@
+/* Checks the server's URL, and works out the route and the headers for a request. */
 #include "guard/kube/endpoint.h"
 
 #include <arpa/inet.h>
@@ -57,14 +58,14 @@ static bool is_exempt_from_proxy(const char *host)
 static int use_server_name(struct endpoint *endpoint, CURLU *url, const char *host, struct error *err)
 {
 	const char *name = endpoint->config->tls_server_name;
-	AUTO_FREE char *port = url_part(url, CURLUPART_PORT), *route = xformat("::%s:%s", host, port);
+	AUTO_FREE char *port = url_part(url, CURLUPART_PORT);
 	AUTO_FREE char *bracketed = xformat(strchr(name, ':') ? "[%s]" : "%s", name);
 
 	if (name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:")] ||
 	    curl_url_set(url, CURLUPART_HOST, bracketed, 0) != CURLUE_OK)
 		return fail(err, FAILURE_INPUT, "tls-server-name \"%s\" is not a host name", name);
 	endpoint->direct |= is_exempt_from_proxy(host);
-	endpoint->connect_to = curl_slist_append(NULL, route);
+	endpoint->connect_to = xformat("%s:%s", host, port);
 	endpoint->host_header = xformat("Host: %s:%s", host, port);
 	return 0;
 }
@@ -96,94 +97,61 @@ static int parse_server(struct endpoint *endpoint, struct error *err)
 
 int endpoint_open(struct endpoint *endpoint, const struct kube_config *config, struct error *err)
 {
-	*endpoint = (struct endpoint){.config = config, .authority_fd = -1};
+	*endpoint = (struct endpoint){.config = config};
 	if (parse_server(endpoint, err) < 0) {
 		error_prefix(err, "%s", config->origin);
 		return fail_advising(err, "Correct the cluster's entry");
 	}
 	if (!config->authority.data)
 		return 0;
+
 	/* libcurl takes authorities from memory only since 7.77. */
-	endpoint->authority_fd = memfd_create("certificate-authority", MFD_CLOEXEC);
-	if (endpoint->authority_fd < 0 || dprintf(endpoint->authority_fd, "%s", config->authority.data) < 0)
+	AUTO(close_fd) int fd = memfd_create("certificate-authority", MFD_CLOEXEC);
+	if (fd < 0 || dprintf(fd, "%s", config->authority.data) < 0)
 		return fail_errno(err, FAILURE_GENERAL, "cannot hold the certificate authority in memory");
+	endpoint->authority_path = xformat("/proc/self/fd/%d", fd);
+	endpoint->authority_fd = fd;
+	fd = -1;
 	return 0;
 }
 
 void endpoint_close(struct endpoint *endpoint)
 {
+	if (endpoint->authority_path)
+		close_fd(&endpoint->authority_fd);
+	free(endpoint->authority_path);
 	free(endpoint->server);
 	free(endpoint->base_url);
 	free(endpoint->host_header);
-	curl_slist_free_all(endpoint->connect_to);
-	close_fd(&endpoint->authority_fd);
+	free(endpoint->connect_to);
 }
 
-static CURLcode set_pem(CURL *easy, CURLoption file_option, CURLoption blob_option, const char *file,
-                        const char *data)
-{
-	struct curl_blob blob = {(void *)data, data ? strlen(data) : 0, CURL_BLOB_COPY};
-
-	return data ? curl_easy_setopt(easy, blob_option, &blob) : curl_easy_setopt(easy, file_option, file);
-}
-
-static CURLcode set_trust(const struct endpoint *endpoint, CURL *easy)
+struct http_route endpoint_route(const struct endpoint *endpoint, const struct credentials *credentials)
 {
 	const struct kube_config *config = endpoint->config;
-	AUTO_FREE char *in_memory =
-	        config->authority.data ? xformat("/proc/self/fd/%d", endpoint->authority_fd) : NULL;
-	const char *authority = in_memory ?: config->authority.file;
-
-	if (config->insecure)
-		return curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L)
-		               ?: curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
-	if (!authority)
-		return CURLE_OK;
-	/* Otherwise the system's roots would be trusted as well. */
-	return curl_easy_setopt(easy, CURLOPT_CAPATH, NULL)
-	               ?: curl_easy_setopt(easy, CURLOPT_CAINFO, authority);
-}
-
-/* As in kubectl: proxy-url is used whatever the environment says, and loopback otherwise has no proxy. */
-static CURLcode set_proxy(const struct endpoint *endpoint, CURL *easy)
-{
-	const char *proxy = endpoint->config->proxy_url;
-
-	if (proxy)
-		return curl_easy_setopt(easy, CURLOPT_PROXY, proxy)
-		               ?: curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
-	return endpoint->direct ? curl_easy_setopt(easy, CURLOPT_PROXY, "") : CURLE_OK;
-}
-
-int endpoint_apply(const struct endpoint *endpoint, const struct credentials *credentials, const char *path,
-                   CURL *easy, struct curl_slist **headers, struct error *err)
-{
-	const struct kube_config *config = endpoint->config;
-	AUTO_FREE char *url = xformat("%s%s", endpoint->base_url, path);
-	const CURLcode results[] = {
-	        curl_easy_setopt(easy, CURLOPT_URL, url),
-	        curl_easy_setopt(easy, CURLOPT_CONNECT_TO, endpoint->connect_to),
-	        curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2),
-	        curl_easy_setopt(easy, CURLOPT_KEYPASSWD, ""), /* or OpenSSL would ask on the terminal */
-	        set_trust(endpoint, easy),
-	        set_proxy(endpoint, easy),
-	        set_pem(easy, CURLOPT_SSLCERT, CURLOPT_SSLCERT_BLOB, config->certificate.file,
-	                credentials->certificate ?: config->certificate.data),
-	        set_pem(easy, CURLOPT_SSLKEY, CURLOPT_SSLKEY_BLOB, config->key.file,
-	                credentials->key ?: config->key.data),
+	struct http_route route = {
+	        .connect_to = endpoint->connect_to,
+	        .proxy_url = config->proxy_url,
+	        .direct = endpoint->direct,
+	        .insecure = config->insecure,
+	        .authority_file = text_or(endpoint->authority_path, config->authority.file),
+	        .certificate = config->certificate,
+	        .key = config->key,
 	};
 
-	for (size_t i = 0; i < LENGTH_OF(results); i++)
-		if (results[i] != CURLE_OK)
-			return fail(err, FAILURE_GENERAL, "libcurl refused an option: %s",
-			            curl_easy_strerror(results[i]));
-	if (endpoint->host_header)
-		*headers = curl_slist_append(*headers, endpoint->host_header);
-	/* As in kubectl, a token never travels in the clear. */
-	if (credentials->token && endpoint->secure) {
-		AUTO_FREE char *authorization = xformat("Authorization: Bearer %s", credentials->token);
-
-		*headers = curl_slist_append(*headers, authorization);
+	if (credentials->certificate) {
+		route.certificate.data = credentials->certificate;
+		route.key.data = credentials->key;
 	}
-	return 0;
+	return route;
+}
+
+void endpoint_add_headers(const struct endpoint *endpoint, const struct credentials *credentials,
+                          struct strings *headers)
+{
+	if (endpoint->host_header)
+		strings_add(headers, endpoint->host_header);
+	/* As in kubectl, a token never travels in the clear. */
+	if (credentials->token && endpoint->secure)
+		ARRAY_APPEND(*headers, xformat("Authorization: Bearer %s", credentials->token));
 }

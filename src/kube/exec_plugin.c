@@ -1,15 +1,11 @@
 #include "guard/kube/credentials.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
 #include "guard/base/process.h"
-#include "guard/base/signals.h"
 #include "guard/codec/crypto.h"
 #include "guard/codec/document.h"
 #include "guard/codec/json_write.h"
@@ -99,46 +95,29 @@ static int start(const struct kube_config *config, int output_fd, pid_t *pid, st
 	return plugin->install_hint ? fail_advising(err, "%s", plugin->install_hint) : -1;
 }
 
-/* Reads until the plugin has ended, not until the pipe closes: it may have left an agent behind. */
-static int collect(pid_t pid, int fd, msec_t deadline, struct buffer *output, int *status, struct error *err)
-{
-	for (bool ended = false, closed = false; !ended;) {
-		char chunk[4096];
-		ssize_t got = -1;
-
-		if (monotonic_now() >= deadline)
-			return fail(err, FAILURE_API, "it did not finish by the deadline");
-		if (sleep_until(monotonic_now() + (closed ? 1 : 50), closed ? -1 : fd, err) < 0)
-			return -1;
-		ended = waitpid(pid, status, WNOHANG) != 0;
-		while (output->size <= LIMIT_CREDENTIAL && (got = read(fd, chunk, sizeof chunk)) > 0)
-			buffer_append(output, chunk, (size_t)got);
-		if (output->size > LIMIT_CREDENTIAL)
-			return fail_too_large(err, "its output", LIMIT_CREDENTIAL);
-		closed = got == 0;
-	}
-	return 0;
-}
-
 static int run(const struct kube_config *config, msec_t deadline, struct buffer *output, struct error *err)
 {
-	int ends[2], status = 0;
+	int ends[2];
+	int exit_code;
 	pid_t pid;
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return fail_errno(err, FAILURE_GENERAL, "cannot create a pipe");
 
-	AUTO(close_fd) int read_fd = ends[0], write_fd = ends[1];
+	AUTO(close_fd) int read_fd = ends[0];
+	AUTO(close_fd) int write_fd = ends[1];
 	if (start(config, write_fd, &pid, err) < 0)
 		return -1;
 	close_fd(&write_fd);
-	fcntl(read_fd, F_SETFL, O_NONBLOCK);
-	if (collect(pid, read_fd, deadline, output, &status, err) < 0) {
-		if (waitpid(pid, NULL, WNOHANG) == 0 && kill(pid, SIGKILL) == 0)
-			waitpid(pid, NULL, 0);
+
+	if (process_collect(pid, read_fd, LIMIT_CREDENTIAL, deadline, output, &exit_code, err) < 0) {
+		if (err->code < FAILURE_SIGNAL)
+			err->code = FAILURE_API;
 		return -1;
 	}
-	return status == 0 ? 0 : fail(err, FAILURE_API, "it exited with %d", process_exit_code(status));
+	if (exit_code != 0)
+		return fail(err, FAILURE_API, "it exited with %d", exit_code);
+	return 0;
 }
 
 static int read_credential(const struct buffer *output, const char *api_version,
@@ -172,11 +151,8 @@ int exec_plugin_run(const struct kube_config *config, msec_t deadline, struct cr
 {
 	AUTO(buffer_clear) struct buffer output = {0};
 
-	if (run(config, deadline, &output, err) < 0) {
-		if (err->past_limit)
-			err->code = FAILURE_API;
+	if (run(config, deadline, &output, err) < 0)
 		return -1;
-	}
 	if (read_credential(&output, config->exec.api_version, credentials, err) == 0)
 		return 0;
 	err->code = FAILURE_API;

@@ -1,68 +1,99 @@
+/*
+ * The kubelet restarts a pod when the hash of its decoded Pod changes. We cannot compute that hash, so we
+ * call two manifests the same only where that is known to hold. Even an empty list differs from a missing
+ * one.
+ */
 #include "guard/model/manifest_compare.h"
 
-static bool is_default(const char *parent, const struct value *member)
+/* A field that the kubelet fills in with this value before it takes the hash. */
+struct default_value {
+	const char *parent;
+	const char *key;
+	const char *value;
+};
+
+static const struct default_value defaults[] = {
+        {.parent = "spec", .key = "restartPolicy", .value = "Always"},
+        {.parent = "spec", .key = "dnsPolicy", .value = "ClusterFirst"},
+        {.parent = "spec", .key = "schedulerName", .value = "default-scheduler"},
+        {.parent = "spec", .key = "terminationGracePeriodSeconds", .value = "30"},
+        {.parent = "spec", .key = "enableServiceLinks", .value = "true"},
+        {.parent = "spec", .key = "hostNetwork", .value = "false"},
+        {.parent = "containers", .key = "terminationMessagePath", .value = "/dev/termination-log"},
+        {.parent = "containers", .key = "terminationMessagePolicy", .value = "File"},
+        {.parent = "ports", .key = "protocol", .value = "TCP"},
+        {.parent = "volumeMounts", .key = "readOnly", .value = "false"},
+        {.parent = "httpGet", .key = "scheme", .value = "HTTP"},
+        {.parent = "Probe", .key = "initialDelaySeconds", .value = "0"},
+        {.parent = "Probe", .key = "timeoutSeconds", .value = "1"},
+        {.parent = "Probe", .key = "periodSeconds", .value = "10"},
+        {.parent = "Probe", .key = "successThreshold", .value = "1"},
+        {.parent = "Probe", .key = "failureThreshold", .value = "3"},
+};
+
+/* Whether the member of the object called `parent` decodes to the same as its absence. */
+static bool means_nothing(const char *parent, const struct value *member)
 {
-	static const struct {
-		const char *parent_suffix, *key, *value;
-	} defaults[] = {
-	        {"spec", "restartPolicy", "Always"},
-	        {"spec", "dnsPolicy", "ClusterFirst"},
-	        {"spec", "schedulerName", "default-scheduler"},
-	        {"spec", "terminationGracePeriodSeconds", "30"},
-	        {"spec", "enableServiceLinks", "true"},
-	        {"spec", "hostNetwork", "false"},
-	        {"containers", "terminationMessagePath", "/dev/termination-log"},
-	        {"containers", "terminationMessagePolicy", "File"},
-	        {"ports", "protocol", "TCP"},
-	        {"volumeMounts", "readOnly", "false"},
-	        {"httpGet", "scheme", "HTTP"},
-	        {"Probe", "initialDelaySeconds", "0"},
-	        {"Probe", "timeoutSeconds", "1"},
-	        {"Probe", "periodSeconds", "10"},
-	        {"Probe", "successThreshold", "1"},
-	        {"Probe", "failureThreshold", "3"},
-	};
+	/* In a map, as opposed to a struct, even a null makes an entry. */
+	if (IS_ONE_OF(parent, "labels", "annotations", "nodeSelector", "matchLabels", "limits", "requests",
+	              "overhead"))
+		return false;
+	if (member->type == VALUE_NULL)
+		return true;
+
+	/* These two are structs that are always there. Any other empty object is a pointer or a map. */
+	if (member->type == VALUE_OBJECT && !member->first) {
+		if (streq(member->key, "resources"))
+			return IS_ONE_OF(parent, "containers", "initContainers");
+		return streq(member->key, "status") && is_empty(parent);
+	}
 
 	for (size_t i = 0; i < LENGTH_OF(defaults); i++)
-		if (has_suffix(parent, defaults[i].parent_suffix) && streq(member->key, defaults[i].key))
+		if (has_suffix(parent, defaults[i].parent) && streq(member->key, defaults[i].key))
 			return streq(member->text, defaults[i].value);
 	return false;
 }
 
-/* The kubelet compares Pods once they are decoded and defaulted, when these are the same as nothing. */
-static bool means_nothing(const char *parent, const struct value *member)
+static const struct value *meaningful_member(const char *name, const struct value *object, const char *key)
 {
-	if (!member || member->type == VALUE_NULL)
-		return true;
-	if (member->type == VALUE_OBJECT)
-		return !member->first &&
-		       IS_ONE_OF(member->key, "resources", "status", "labels", "annotations");
-	return member->type == VALUE_ARRAY ? !member->first : is_default(parent, member);
+	VALUE_FOREACH (member, object)
+		if (streq(member->key, key) && !means_nothing(name, member))
+			return member;
+	return NULL;
 }
 
-/* `key` is that of the values, or of the list that they are in. */
-static bool same_value(const char *key, const struct value *a, const struct value *b)
+/* `name` is the key of both values, or of the list that they are in. */
+static bool same_value(const char *name, const struct value *a, const struct value *b)
 {
-	if (!b || a->type != b->type)
+	if (!a || !b || a->type != b->type)
 		return false;
-	if (a->text)
-		return a->size == b->size && memcmp(a->text, b->text, a->size) == 0;
+
 	if (a->type == VALUE_ARRAY) {
-		for (a = a->first, b = b->first; a && same_value(key, a, b); a = a->next)
-			b = b->next;
-		return !a && !b;
+		const struct value *theirs = b->first;
+
+		VALUE_FOREACH (ours, a) {
+			if (!same_value(name, ours, theirs))
+				return false;
+			theirs = theirs->next;
+		}
+		return theirs == NULL;
 	}
-	VALUE_FOREACH (member, a)
-		if (!means_nothing(key, member) &&
-		    !same_value(member->key, member, value_get(b, member->key)))
-			return false;
-	VALUE_FOREACH (member, b)
-		if (!means_nothing(key, member) && means_nothing(key, value_get(a, member->key)))
-			return false;
-	return true;
+
+	if (a->type == VALUE_OBJECT) {
+		VALUE_FOREACH (member, a)
+			if (!means_nothing(name, member) &&
+			    !same_value(member->key, member, meaningful_member(name, b, member->key)))
+				return false;
+		VALUE_FOREACH (member, b)
+			if (!means_nothing(name, member) && !meaningful_member(name, a, member->key))
+				return false;
+		return true;
+	}
+
+	return a->type == VALUE_NULL || (a->size == b->size && memcmp(a->text, b->text, a->size) == 0);
 }
 
 bool manifest_same_pod(const struct manifest *a, const struct manifest *b)
 {
-	return a->document.root && same_value("", a->document.root, b->document.root);
+	return same_value("", a->document.root, b->document.root);
 }

@@ -1,35 +1,70 @@
+/* A manifest's own pod is one that the kubelet made after the cutover. This finds when that was. */
 #include "guard/policy/cutover.h"
 
 #include "guard/base/file.h"
 #include "guard/policy/history.h"
 
+/* Our own write of a manifest follows the times in its record by less than this. */
+#define WRITE_DELAY SECONDS(2)
+
+/* The bytes are ours, but they may have been put back by hand after something else had run. */
+static bool was_written_again(const struct snapshot *snapshot)
+{
+	const struct live_manifest *live = &snapshot->live;
+	const struct recorded_revision *entry = record_find(&snapshot->record, live->version.revision);
+	msec_t written_by_us = live->activation->cutover.at;
+
+	if (entry)
+		written_by_us = later(written_by_us, entry->installed_at);
+	return written_by_us && modified_at(&live->status) > written_by_us + WRITE_DELAY &&
+	       !history_is_confirmed(snapshot);
+}
+
+struct cutover cutover_of_live(const struct snapshot *snapshot)
+{
+	const struct live_manifest *live = &snapshot->live;
+
+	if (!live->exists)
+		return (struct cutover){0};
+	if (live->activation && !was_written_again(snapshot))
+		return live->activation->cutover;
+	/* Another installer's revision is known by its label. */
+	if (!live->activation && live->stored && live->manifest.revision_label)
+		return (struct cutover){0};
+
+	/* All we know is that a pod from before the write is suspect. mv and cp -p keep an old mtime, so use
+	 * ctime. */
+	return (struct cutover){.at = msec_of(live->status.st_ctim), .maybe_same_pod = true};
+}
+
 struct cutover cutover_to(const struct snapshot *snapshot, const struct successor *next)
 {
 	const struct live_manifest *live = &snapshot->live;
-	struct cutover before = live->activation ? live->activation->cutover : (struct cutover){0};
 	const char *label = next->manifest->revision_label;
+	struct cutover before = cutover_of_live(snapshot);
 
-	/* An edit that leaves the Pod the same brings no new mirror pod. */
-	if (manifest_same_pod(&live->manifest, next->manifest))
+	/*
+	 * An edit that leaves the Pod the same brings no new pod. But the live manifest may itself have yet
+	 * to run, so its cutover still stands. A record cannot say "maybe the same", and in doubt a new pod
+	 * is required.
+	 */
+	if (manifest_same_pod(&live->manifest, next->manifest)) {
+		before.maybe_same_pod = false;
 		return before;
+	}
 
-	struct cutover cutover = {.at = next->now,
-	                          .label_is_new = label && !streq(label, live->manifest.revision_label),
-	                          .returning = next->returning,
-	                          .mirror_known = next->replaced_hash != NULL};
-	cutover.replaced_at = before.at ?: live->exists ? modified_at(&live->status) : cutover.at;
-	snprintf(cutover.replaced_mirror, sizeof cutover.replaced_mirror, "%s", next->replaced_hash ?: "");
+	struct cutover cutover = {
+	        .at = next->now,
+	        .replaced_at = before.at,
+	        .label_is_new = label && !streq(label, live->manifest.revision_label),
+	        .returning = next->returning,
+	        .mirror_known = next->replaced_hash != NULL,
+	};
+	if (!live->exists)
+		cutover.replaced_at = next->now;
+	else if (!before.at)
+		cutover.replaced_at = modified_at(&live->status);
+	snprintf(cutover.replaced_mirror, sizeof cutover.replaced_mirror, "%s",
+	         text_or(next->replaced_hash, ""));
 	return cutover;
-}
-
-/* After someone else's edit, all that we know is that a mirror pod from before it is suspect. */
-struct cutover cutover_of_live(const struct snapshot *snapshot)
-{
-	if (snapshot->live.activation)
-		return snapshot->live.activation->cutover;
-	if (!history_is_edited(snapshot))
-		return (struct cutover){0};
-	/* Not mtime, which mv and cp -p bring along. */
-	return (struct cutover){
-	        .at = msec_of(snapshot->live.status.st_ctim), .mirror_known = true, .maybe_same_pod = true};
 }

@@ -1,69 +1,208 @@
-#include "guard/policy/installer.h"
+/* Gathers the verdicts on installer pods, and puts their sum into words. */
+#include "guard/policy/installer_list.h"
 
-void installer_list_add(struct installer_list *installers, const struct claim *claim, const struct pod *pod)
+#include "guard/model/layout.h"
+
+enum {
+	MOST_NAMED = 5
+};
+
+static const struct sandboxes *sandboxes_of(const struct installer_evidence *evidence)
 {
-	AUTO(buffer_clear) struct buffer reason = {0};
-	enum installer_verdict verdict = installer_judge(claim, pod, &reason);
+	static const struct sandboxes not_seen;
+
+	return evidence->sandboxes ? evidence->sandboxes : &not_seen;
+}
+
+static bool is_in_scope(const struct installer_evidence *evidence, const char *namespace)
+{
+	return !evidence->namespace || streq(namespace, evidence->namespace);
+}
+
+/* Copies the installer's strings, and reads its revision from its name. */
+static void append(struct installer_list *list, struct listed_installer installer, const char *node)
+{
 	struct attempt attempt;
 
-	attempt_parse(pod->name, pod->node, &attempt);
-	ARRAY_APPEND(installers->pods,
-	             (struct listed_installer){.namespace = arena_strdup(&installers->arena, pod->namespace),
-	                                       .name = arena_strdup(&installers->arena, pod->name),
-	                                       .reason = arena_strdup(&installers->arena, reason.data),
-	                                       .revision = attempt.revision,
-	                                       .verdict = verdict,
-	                                       .being_deleted = pod->deleted_at != 0});
+	attempt_parse(installer.name, node, &attempt);
+	installer.revision = attempt.revision;
+	installer.namespace = arena_strdup(&list->arena, installer.namespace);
+	installer.name = arena_strdup(&list->arena, installer.name);
+	installer.uid = arena_strdup(&list->arena, installer.uid);
+	installer.reason = arena_strdup(&list->arena, installer.reason);
+	ARRAY_APPEND(list->pods, installer);
 }
 
-static int compare_pods(const void *first, const void *second)
+void installer_list_add(struct installer_list *list, const struct claim *claim,
+                        const struct installer_evidence *evidence, const struct pod *pod)
 {
-	const struct listed_installer *a = first, *b = second;
+	AUTO(buffer_clear) struct buffer reason = {0};
+	struct listed_installer installer = {
+	        .namespace = pod->namespace,
+	        .name = pod->name,
+	        .uid = pod->uid,
+	        .being_deleted = pod->deleted_at != 0,
+	};
 
-	return COMPARE(a->revision, b->revision) ?: strverscmp(a->name, b->name) ?: strcmp(a->namespace, b->namespace);
+	installer.verdict = installer_judge_on_node(claim, pod, sandboxes_of(evidence), &reason);
+	installer.reason = reason.data;
+	append(list, installer, pod->node);
 }
 
-void installer_list_sort(struct installer_list *installers)
+static bool has_uid(const struct installer_list *list, const char *uid)
 {
-	ARRAY_SORT(installers->pods, compare_pods);
+	ARRAY_FOREACH (pod, list->pods)
+		if (streq(pod->uid, uid))
+			return true;
+	return false;
 }
 
-void installer_list_take(struct installer_list *installers, const struct claim *claim,
-                         const struct pod_set *pods, const char *namespace)
+static void add_sandbox(struct installer_list *list, const struct claim *claim, const struct sandbox *sandbox,
+                        const char *node)
 {
-	installer_list_clear(installers);
-	ARRAY_FOREACH (pod, *pods)
-		if (has_installer_label(*pod) && (!namespace || streq((*pod)->namespace, namespace)))
-			installer_list_add(installers, claim, *pod);
-	installer_list_sort(installers);
+	AUTO(buffer_clear) struct buffer reason = {0};
+	struct listed_installer installer = {
+	        .namespace = sandbox->namespace,
+	        .name = sandbox->name,
+	        .uid = sandbox->uid,
+	        .only_on_node = true,
+	};
+
+	/* Our own pod is listed under another uid, so this is an earlier pod of our name that was
+	 * force-deleted. */
+	struct claim asker = *claim;
+	if (streq(sandbox->name, claim->own_pod) && installer_list_count(list, INSTALLER_SELF) > 0)
+		asker = (struct claim){.revision = NO_REVISION, .ignored = claim->ignored};
+
+	installer.verdict = installer_judge_sandbox(&asker, sandbox, node, &reason);
+	installer.reason = reason.data;
+	append(list, installer, node);
 }
 
-size_t installer_list_count(const struct installer_list *installers, enum installer_verdict verdict)
+static int compare_installers(const void *first, const void *second)
+{
+	const struct listed_installer *a = first;
+	const struct listed_installer *b = second;
+
+	if (a->revision != b->revision)
+		return COMPARE(a->revision, b->revision);
+	if (!streq(a->name, b->name))
+		return strverscmp(a->name, b->name);
+	return strcmp(a->namespace, b->namespace);
+}
+
+void installer_list_finish(struct installer_list *list, const struct claim *claim,
+                           const struct installer_evidence *evidence)
+{
+	ARRAY_FOREACH (sandbox, sandboxes_of(evidence)->list) {
+		if (!streq(sandbox_label(sandbox, "app"), "installer") ||
+		    !is_in_scope(evidence, sandbox->namespace))
+			continue;
+		if (installer_live_container(sandbox) && !has_uid(list, sandbox->uid))
+			add_sandbox(list, claim, sandbox, evidence->node);
+	}
+	ARRAY_SORT(list->pods, compare_installers);
+}
+
+void installer_list_take(struct installer_list *list, const struct claim *claim,
+                         const struct installer_evidence *evidence)
+{
+	installer_list_clear(list);
+	if (evidence->pods)
+		ARRAY_FOREACH (pod, *evidence->pods)
+			if (has_installer_label(*pod) && is_in_scope(evidence, (*pod)->namespace))
+				installer_list_add(list, claim, evidence, *pod);
+	installer_list_finish(list, claim, evidence);
+}
+
+void installer_list_clear(struct installer_list *list)
+{
+	arena_clear(&list->arena);
+	ARRAY_CLEAR(list->pods);
+}
+
+size_t installer_list_count(const struct installer_list *list, enum installer_verdict verdict)
 {
 	size_t count = 0;
 
-	ARRAY_FOREACH (pod, installers->pods)
-		count += pod->verdict == verdict;
+	ARRAY_FOREACH (pod, list->pods)
+		if (pod->verdict == verdict)
+			count++;
 	return count;
 }
 
-void installer_list_describe(const struct installer_list *installers, enum installer_verdict verdict,
+void installer_list_describe(const struct installer_list *list, enum installer_verdict verdict,
                              struct buffer *out)
 {
-	enum {
-		MOST_NAMED = 5
-	};
 	size_t count = 0;
 
-	ARRAY_FOREACH (pod, installers->pods)
-		if (pod->verdict == verdict && count++ < MOST_NAMED)
+	ARRAY_FOREACH (pod, list->pods) {
+		if (pod->verdict != verdict)
+			continue;
+		count++;
+		if (count <= MOST_NAMED)
 			buffer_printf(out, "%s%s (%s)", count > 1 ? ", " : "", pod->name, pod->reason);
+	}
 	if (count > MOST_NAMED)
 		buffer_printf(out, " and %zu more", count - MOST_NAMED);
 }
 
-void installer_list_clear(struct installer_list *installers)
+/* The newest pod with the verdict. One that is being deleted comes first, as it is the likeliest to be stuck.
+ */
+static const struct listed_installer *find_culprit(const struct installer_list *list,
+                                                   enum installer_verdict verdict)
 {
-	arena_clear(&installers->arena);
-	ARRAY_CLEAR(installers->pods);
+	const struct listed_installer *culprit = NULL;
+
+	ARRAY_FOREACH (pod, list->pods)
+		if (pod->verdict == verdict && (!culprit || pod->being_deleted || !culprit->being_deleted))
+			culprit = pod;
+	return culprit;
+}
+
+/* An operator's arguments are out of an admin's reach, so --ignore-pod is never the only advice. */
+static void advise_on_blocker(const struct listed_installer *pod, struct verdict *verdict)
+{
+	const struct command_line name = shell_word(pod->name);
+	const struct command_line namespace = shell_word(pod->namespace);
+
+	if (pod->only_on_node)
+		verdict_advise(
+		        verdict,
+		        "Give it a minute. If it never ends, stop the container that 'crictl ps --label io.kubernetes.pod.name=%s' lists, or run wait or install with --ignore-pod",
+		        name.text);
+	else if (pod->being_deleted)
+		verdict_advise(
+		        verdict,
+		        "If 'crictl ps --label io.kubernetes.pod.name=%s' on the node lists nothing, it is dead: run 'kubectl delete pod -n %s %s --force --grace-period=0'",
+		        name.text, namespace.text, name.text);
+	else
+		verdict_advise(
+		        verdict,
+		        "Look at it with 'kubectl describe pod -n %s %s'; if it will never end, delete it or run wait or install with --ignore-pod",
+		        namespace.text, name.text);
+}
+
+void installer_list_judge(const struct installer_list *list, struct verdict *verdict)
+{
+	const struct listed_installer *newer = find_culprit(list, INSTALLER_NEWER);
+	const struct listed_installer *blocker = find_culprit(list, INSTALLER_BLOCKING);
+	AUTO(buffer_clear) struct buffer blockers = {0};
+
+	if (newer) {
+		verdict_set(verdict, VERDICT_SUPERSEDED, "installer pod %s exists, and its %s", newer->name,
+		            newer->reason);
+		verdict_advise(verdict, "Leave the node to that revision");
+		verdict_blame(verdict, newer->namespace, newer->name);
+		return;
+	}
+	if (!blocker) {
+		*verdict = (struct verdict){.kind = VERDICT_OK};
+		return;
+	}
+
+	installer_list_describe(list, INSTALLER_BLOCKING, &blockers);
+	verdict_set(verdict, VERDICT_BLOCKED, "another installer can still write: %s", blockers.data);
+	advise_on_blocker(blocker, verdict);
+	verdict_blame(verdict, blocker->namespace, blocker->name);
 }

@@ -1,9 +1,70 @@
+/* We never predict a pod's hash. We compare its label, its hash and its age with what was there before. */
 #include "guard/policy/mirror.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+/* Two readings of a clock that should be in order may differ by this much, as the API's are cut to seconds.
+ */
+#define CLOCK_TOLERANCE SECONDS(2)
 
-#define KUBELET_DELAY SECONDS(30) /* it reads the directory every 20 s at the least */
+/* What a mirror pod and a sandbox both tell. */
+struct pod_identity {
+	const char *revision_label;
+	const char *hash;
+	msec_t seen;
+	/* Every container has been started since the cutover. */
+	bool restarted;
+	msec_t grace_period;
+};
+
+msec_t mirror_seen_at(const struct pod *mirror)
+{
+	msec_t seen = 0;
+
+	if (mirror->annotations.config_seen)
+		timestamp_parse(mirror->annotations.config_seen, &seen);
+	return seen;
+}
+
+bool seen_is_in_future(msec_t seen, msec_t now)
+{
+	return seen > now + CLOCK_TOLERANCE;
+}
+
+static bool shows_that_it_is_new(const struct cutover *cutover, const struct pod_identity *pod)
+{
+	bool has_replaced_hash = cutover->mirror_known && streq(pod->hash, cutover->replaced_mirror);
+
+	/* A manifest that returns has its old hash again, and the pod that we replaced may have been its own.
+	 */
+	if (pod->seen >= cutover->at)
+		return !has_replaced_hash || cutover->returning;
+	/* The replaced manifest's pod may appear only after our commit. */
+	if (pod->seen && pod->seen >= cutover->replaced_at)
+		return false;
+	if (!pod->seen && cutover->mirror_known && !has_replaced_hash)
+		return true;
+	return cutover->returning && pod->restarted;
+}
+
+static msec_t current_from(const struct cutover *cutover, const char *revision_label,
+                           const struct pod_identity *pod, msec_t now)
+{
+	if (!streq(pod->revision_label, revision_label))
+		return NEVER;
+	if (!cutover->at || (cutover->label_is_new && !cutover->returning))
+		return 0;
+
+	/* After the clock was set back, an old pod looks newer than the cutover. */
+	if (seen_is_in_future(pod->seen, now) || (pod->seen && pod->seen == cutover->distrusted_seen))
+		return NEVER;
+	if (shows_that_it_is_new(cutover, pod))
+		return 0;
+
+	/* A pod that outlasts its grace period was never stopped: to the kubelet, nothing has changed. */
+	bool predates_replaced = cutover->label_is_new || (pod->seen && pod->seen < cutover->replaced_at);
+	if (cutover->maybe_same_pod || (cutover->returning && predates_replaced))
+		return cutover->at + pod->grace_period + KUBELET_DELAY;
+	return NEVER;
+}
 
 static bool restarted_since(const struct pod *mirror, msec_t time)
 {
@@ -13,67 +74,43 @@ static bool restarted_since(const struct pod *mirror, msec_t time)
 	return mirror->containers.count > 0;
 }
 
-/* When the kubelet read the manifest, by this node's own clock; or 0. */
-static msec_t seen_at(const struct pod *mirror)
-{
-	msec_t seen = 0;
-
-	if (mirror->annotations.config_seen)
-		timestamp_parse(mirror->annotations.config_seen, &seen);
-	return seen;
-}
-
-bool mirror_is_current(const struct cutover *cutover, const char *revision_label, const struct pod *mirror)
-{
-	bool is_replaced =
-	        cutover->mirror_known && streq(mirror->annotations.config_hash, cutover->replaced_mirror);
-	msec_t seen = seen_at(mirror);
-
-	if (!streq(pod_label(mirror, "revision"), revision_label))
-		return false;
-	if (!cutover->at || (cutover->label_is_new && !cutover->returning))
-		return true;
-	/* The replaced manifest's mirror pod may appear only after our commit. */
-	if (seen && seen >= cutover->replaced_at && seen < cutover->at)
-		return false;
-	if (!is_replaced && (cutover->mirror_known || seen >= cutover->at))
-		return true;
-	return cutover->returning && (seen >= cutover->at || restarted_since(mirror, cutover->at));
-}
-
 msec_t mirror_current_from(const struct cutover *cutover, const char *revision_label,
-                           const struct pod *mirror)
+                           const struct pod *mirror, msec_t now)
 {
-	msec_t seen = seen_at(mirror);
-	bool predates_replaced = cutover->label_is_new || (seen && seen < cutover->replaced_at);
+	struct cutover known = *cutover;
+	const struct pod_identity identity = {
+	        .revision_label = pod_label(mirror, "revision"),
+	        .hash = mirror->annotations.config_hash,
+	        .seen = mirror_seen_at(mirror),
+	        .restarted = restarted_since(mirror, cutover->at),
+	        .grace_period = mirror->grace_period,
+	};
 
-	if (mirror_is_current(cutover, revision_label, mirror))
-		return 0;
-	if (!streq(pod_label(mirror, "revision"), revision_label) ||
-	    !(cutover->maybe_same_pod || (cutover->returning && predates_replaced)))
-		return NEVER;
-	/* A pod that outlasts its grace period was never stopped: to the kubelet, nothing changed. */
-	return cutover->at + mirror->grace_period + KUBELET_DELAY;
+	/*
+	 * A mirror pod is created after its manifest was read. If it claims to be read later, and was there
+	 * before the cutover, the clock has been set back. A hash from before the commit is better evidence,
+	 * if we have one.
+	 */
+	bool was_there = mirror->created_at && mirror->created_at <= cutover->at;
+	if (!cutover->mirror_known && was_there && seen_is_in_future(identity.seen, mirror->created_at))
+		known.distrusted_seen = identity.seen;
+	return current_from(&known, revision_label, &identity, now);
 }
 
-enum mirror_state ready_streak_observe(struct ready_streak *ready_streak, const struct pod *mirror,
-                                       msec_t ready_for, msec_t watched_since, msec_t now,
-                                       struct buffer *reason)
+msec_t sandbox_current_from(const struct cutover *cutover, const char *revision_label,
+                            const struct sandbox *sandbox, msec_t grace_period, msec_t now)
 {
-	enum health health = health_judge(mirror, reason);
-	const struct condition *ready = pod_condition(mirror, "Ready");
-	char run[sizeof ready_streak->run];
+	const struct pod_identity identity = {
+	        .revision_label = sandbox_label(sandbox, "revision"),
+	        .hash = sandbox->config_hash,
+	        .seen = sandbox->config_seen,
+	        .restarted = sandbox->created_at >= cutover->at,
+	        .grace_period = grace_period,
+	};
+	msec_t from = current_from(cutover, revision_label, &identity, now);
 
-	if (health != HEALTH_HEALTHY) {
-		*ready_streak = (struct ready_streak){0};
-		return health == HEALTH_DEGRADED ? MIRROR_DEGRADED : MIRROR_UNREADY;
-	}
-	/* A crash or a lapse between two of our looks changes one of these. */
-	snprintf(run, sizeof run, "%.64s/%" PRId64 "/%" PRId64, mirror->uid ?: "", pod_restarts(mirror, true),
-	         ready ? ready->changed_at : 0);
-	if (strcmp(run, ready_streak->run) != 0 || ready_streak->healthy_since < watched_since) {
-		memcpy(ready_streak->run, run, sizeof run);
-		ready_streak->healthy_since = now;
-	}
-	return now - ready_streak->healthy_since >= ready_for ? MIRROR_READY : MIRROR_PROVING;
+	/* The runtime keeps a stopped sandbox for a while, and that has outlasted nothing. */
+	if (from > 0 && !sandbox->ready)
+		return NEVER;
+	return from;
 }

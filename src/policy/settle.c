@@ -1,10 +1,12 @@
+/* An installer that was deleted may still be writing, so the node must be quiet for a while before we are. */
 #include "guard/policy/settle.h"
 
 #include <stdio.h>
 
 void quiet_note(struct quiet *quiet, msec_t happened_at, struct instant now, const char *sign)
 {
-	msec_t since = now.monotonic - later(now.wall - happened_at, 0);
+	msec_t age = later(now.wall - happened_at, 0);
+	msec_t since = now.monotonic - age;
 
 	if (quiet->disturbed && since <= quiet->since)
 		return;
@@ -15,5 +17,28 @@ void quiet_note(struct quiet *quiet, msec_t happened_at, struct instant now, con
 
 msec_t quiet_settles_at(const struct quiet *quiet, msec_t window)
 {
-	return quiet->disturbed ? quiet->since + window : 0;
+	if (!quiet->disturbed)
+		return 0;
+	return quiet->since + window;
+}
+
+msec_t settle_judge(const struct quiet *quiet, const struct settle_rules *rules, msec_t started, msec_t now,
+                    struct verdict *verdict)
+{
+	msec_t settled_at = quiet_settles_at(quiet, rules->settle);
+	msec_t waited_at = started + rules->min_wait;
+	msec_t clear_at = later(settled_at, waited_at);
+
+	*verdict = (struct verdict){.kind = VERDICT_OK};
+	if (now >= clear_at)
+		return clear_at;
+
+	if (settled_at > waited_at)
+		verdict_set(verdict, VERDICT_BLOCKED, "the node has not been quiet for %s since %s",
+		            duration_text(rules->settle).text, quiet->sign);
+	else
+		verdict_set(verdict, VERDICT_BLOCKED, "--min-wait=%s has not passed",
+		            duration_text(rules->min_wait).text);
+	verdict_advise(verdict, "Run again, with a longer --timeout or a shorter --settle");
+	return clear_at;
 }

@@ -159,6 +159,13 @@ void report_warning(struct report *report, const char *format, ...)
 		emit(report, &line);
 }
 
+void report_quote(struct report *report, const char *line)
+{
+	AUTO_FREE char *text = xformat("  | %s", line);
+
+	emit(report, &(struct line){.text = text, .priority = LOG_INFO});
+}
+
 void report_detail(struct report *report, int level, const char *format, ...)
 {
 	va_list arguments;
@@ -212,15 +219,6 @@ void report_progress(struct report *report, const char *text, msec_t deadline)
 		progress_show(&report->progress, text, deadline);
 	else
 		progress_clear(&report->progress);
-}
-
-msec_t report_tick(struct report *report)
-{
-	struct error ignored = {0};
-
-	(void)report;
-	loop_run_once(0, &ignored);
-	return monotonic_now() + 250;
 }
 
 void report_ready(void)

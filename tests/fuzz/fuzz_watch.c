@@ -1,5 +1,5 @@
 /* A watch's events: wherever the network cuts the stream, they must leave the same pods. */
-#include "guard/kube/pod_watch.h"
+#include "guard/observe/pod_watch.h"
 #include "support.h"
 
 struct observer {
@@ -31,14 +31,15 @@ static bool is_unfinished(void *context, const struct pod *pod)
 static struct buffer transcribe(const struct buffer *events, feeder *feed)
 {
 	struct observer observer = {0};
-	AUTO(pod_watch_clear)
-	struct pod_watch watch = {.keep = events->size % 2 ? is_unfinished : NULL,
-	                          .on_change = note_change,
-	                          .context = &observer};
+	const struct pod_observer hooks = {.keep = events->size % 2 ? is_unfinished : NULL,
+	                                   .changed = note_change,
+	                                   .context = &observer};
+	AUTO(pod_watch_clear) struct pod_watch watch = {0};
 	AUTO(json_stream_reset)
-	struct json_stream stream = {.handler = {.document = pod_watch_apply, .context = &watch}};
+	struct json_stream stream = {.handler = {.document = watch_apply_event, .context = &watch.watch}};
 	struct error err = {0};
 
+	pod_watch_open(&watch, NULL, &(struct query){0}, &(struct watch_options){0}, &hooks);
 	if (feed(&stream, events, &err) < 0)
 		REQUIRE(err.code != FAILURE_NONE && err.message[0]);
 	REQUIRE(observer.pods == watch.pods.count);
@@ -46,7 +47,7 @@ static struct buffer transcribe(const struct buffer *events, feeder *feed)
 		REQUIRE(pod_set_find(&watch.pods, (*pod)->namespace, (*pod)->name) == *pod);
 		describe_verdicts(*pod, &observer.transcript);
 	}
-	buffer_printf(&observer.transcript, "at version %s: %s", watch.version ?: "none", err.message);
+	buffer_printf(&observer.transcript, "at version %s: %s", watch.watch.version ?: "none", err.message);
 	return observer.transcript;
 }
 

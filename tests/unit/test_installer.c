@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "guard/policy/installer.h"
+#include "guard/policy/installer_list.h"
 
 #define WITH_INIT NO_RESTART ", initContainers: [{name: init}]"
 #define WITH_SIDECAR NO_RESTART ", initContainers: [{name: init, restartPolicy: Always}]"
@@ -199,8 +199,8 @@ static char *describe_installer_list(const struct claim *claim, struct pod *cons
 	struct buffer text = {0};
 
 	for (size_t i = 0; i < count; i++)
-		installer_list_add(&installers, claim, pods[i]);
-	installer_list_sort(&installers);
+		installer_list_add(&installers, claim, &(struct installer_evidence){0}, pods[i]);
+	installer_list_finish(&installers, claim, &(struct installer_evidence){0});
 	ARRAY_FOREACH (pod, installers.pods)
 		buffer_printf(&text, "%s %s; ", pod->name, installer_verdict_name(pod->verdict));
 	installer_list_describe(&installers, INSTALLER_BLOCKING, &text);

@@ -4,6 +4,7 @@
 
 /* The manifest that we replace went live at 100 s, and ours at 200 s. */
 #define COMMITTED .replaced_at = SECONDS(100), .at = SECONDS(200)
+#define NOW SECONDS(220)
 #define REPLACED_OLD .mirror_known = true, .replaced_mirror = "old"
 
 /* The times are in seconds. */
@@ -48,6 +49,9 @@ TEST(which_mirror_pod_stands_for_our_manifest)
 	        {"unwatched, read after the commit", &offline, NULL, NULL, "new", 201, 210, true},
 	        {"unwatched, read before it", &offline, NULL, NULL, "old", 101, 210, false},
 	        {"unwatched, read long before it", &offline, NULL, NULL, "old", 50, 60, false},
+	        {"unwatched, read by a clock that was ahead", &offline, NULL, NULL, "old", 900, 910, false},
+	        {"watched, read by a clock that was ahead", &watched, NULL, NULL, "other", 900, 910, false},
+	        {"a stale pod from before the replaced one", &watched, NULL, NULL, "older", 50, 60, false},
 	        {"only a comment changed", &unchanged, NULL, NULL, "old", 101, 110, true},
 	        {"back, with a new pod", &rollback, "6", "6", "earlier", 201, 210, true},
 	        {"back, with a pod left from before", &rollback, "6", "6", "old", 50, 60, false},
@@ -58,7 +62,7 @@ TEST(which_mirror_pod_stands_for_our_manifest)
 		AUTO(pod_free)
 		struct pod *mirror = mirror_from(row->label, row->hash, row->seen, row->started);
 
-		expect_number(row->name, mirror_is_current(row->cutover, row->our_label, mirror),
+		expect_number(row->name, mirror_current_from(row->cutover, row->our_label, mirror, NOW) == 0,
 		              row->current);
 	}
 }
@@ -90,47 +94,8 @@ TEST(pod_that_the_kubelet_never_stopped_counts_after_its_grace_period)
 	ARRAY_FOREACH (row, ROWS(rows)) {
 		AUTO(pod_free) struct pod *mirror = mirror_from(row->label, "old", row->seen, row->seen);
 
-		expect_number(row->name, mirror_current_from(row->cutover, row->our_label, mirror),
+		expect_number(row->name, mirror_current_from(row->cutover, row->our_label, mirror, NOW),
 		              row->from);
-	}
-}
-
-#define HEALTHY(restarts, ready_since)                                                                       \
-	"phase: Running, conditions: [{type: Ready, status: 'True', lastTransitionTime: " ready_since "}], " \
-	"containerStatuses: [{name: main, ready: true, state: {running: {}}, restartCount: " #restarts "}]"
-#define EARLY "2030-01-01T00:00:00Z"
-#define LATE "2030-01-01T00:01:00Z"
-
-TEST(ready_takes_ten_unbroken_seconds)
-{
-	static const struct {
-		const char *name;
-		int now, watched_since; /* seconds */
-		enum mirror_state state;
-		const char *uid, *status;
-	} steps[] = {
-	        {"starting", 1, 0, MIRROR_UNREADY, "uid: a", "phase: Pending"},
-	        {"healthy", 20, 0, MIRROR_PROVING, "uid: a", HEALTHY(0, EARLY)},
-	        {"not yet", 29, 0, MIRROR_PROVING, "uid: a", HEALTHY(0, EARLY)},
-	        {"long enough", 30, 0, MIRROR_READY, "uid: a", HEALTHY(0, EARLY)},
-	        {"crashed", 31, 0, MIRROR_DEGRADED, "uid: a", "phase: Running, " MAIN(EXITED(1))},
-	        {"as it was before the crash", 50, 0, MIRROR_PROVING, "uid: a", HEALTHY(0, EARLY)},
-	        {"restarted between looks", 60, 0, MIRROR_PROVING, "uid: a", HEALTHY(1, EARLY)},
-	        {"unready between looks", 70, 0, MIRROR_PROVING, "uid: a", HEALTHY(1, LATE)},
-	        {"replaced between looks", 80, 0, MIRROR_PROVING, "uid: b", HEALTHY(1, LATE)},
-	        {"after an outage", 90, 89, MIRROR_PROVING, "uid: b", HEALTHY(1, LATE)},
-	        {"long enough again", 100, 89, MIRROR_READY, "uid: b", HEALTHY(1, LATE)},
-	};
-	struct ready_streak ready_streak = {0};
-
-	ARRAY_FOREACH (step, ROWS(steps)) {
-		AUTO(pod_free) struct pod *mirror = pod_from((struct pod_text){step->uid, "", step->status});
-		AUTO(buffer_clear) struct buffer reason = {0};
-		enum mirror_state found =
-		        ready_streak_observe(&ready_streak, mirror, SECONDS(10), SECONDS(step->watched_since),
-		                             SECONDS(step->now), &reason);
-
-		expect_number(step->name, found, step->state);
 	}
 }
 
@@ -139,7 +104,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(which_mirror_pod_stands_for_our_manifest),
 	        cmocka_unit_test(pod_that_the_kubelet_never_stopped_counts_after_its_grace_period),
-	        cmocka_unit_test(ready_takes_ten_unbroken_seconds),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,17 @@
 
 #include "guard/base/clock.h"
 
+/* Both clocks at one moment. Waits are timed by the first, and what others have stamped is on the second. */
+struct instant {
+	msec_t monotonic;
+	msec_t wall;
+};
+
+static inline struct instant instant_now(void)
+{
+	return (struct instant){.monotonic = monotonic_now(), .wall = wall_now()};
+}
+
 /* Both times are on the monotonic clock. */
 struct deadline {
 	msec_t started;

@@ -1,14 +1,21 @@
+/* Child processes. An exit code is as a shell would give it: 128 and up is death by a signal. */
 #pragma once
 
 #include <sys/types.h>
 
+#include "guard/base/buffer.h"
 #include "guard/base/clock.h"
-#include "guard/base/error.h"
 
 /* Starts a program from PATH. A descriptor of -1 leaves ours in place. On failure, errno says why. */
 int process_start(char *const *arguments, char *const *environment, int input_fd, int output_fd, pid_t *pid,
                   struct error *err);
-/* A wait status as a shell would report it. */
-int process_exit_code(int wait_status);
-/* Waits for the end, passing our signals on, and returns the exit code. */
+
+/*
+ * Runs the event loop and reads the child's output until the child has ended. It does not wait for the pipe
+ * to close, as the child may have left an agent behind. On failure, the child is killed.
+ */
+int process_collect(pid_t pid, int output_fd, size_t limit, msec_t deadline, struct buffer *output,
+                    int *exit_code, struct error *err);
+
+/* Waits for the child's end, passing our signals on, and returns its exit code. */
 int process_supervise(pid_t pid);

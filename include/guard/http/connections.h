@@ -8,7 +8,7 @@ struct connections;
 
 struct connections *connections_new(void);
 /* Breaks the exchanges that still run. Accepts NULL. */
-void connections_free(struct connections **connections);
+void connections_free(struct connections **pointer);
 
 /* Takes the transfer, whether or not it succeeds, and runs it for the exchange. */
 int connections_add(struct connections *connections, struct transfer *transfer,

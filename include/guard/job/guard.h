@@ -1,50 +1,55 @@
-/* The main job: to wait until no other installer on this node can still write. */
+/* Waits until no other installer on this node can still write. */
 #pragma once
 
-#include "guard/job/session.h"
-#include "guard/policy/installer.h"
+#include "guard/job/check.h"
+#include "guard/job/own_pod.h"
+#include "guard/job/supersede.h"
 #include "guard/policy/settle.h"
+#include "guard/store/last_write.h"
 
 struct guard_rules {
 	struct claim claim;
-	msec_t settle, min_wait;
+	struct settle_rules timing;
+	/* The static pod that we are about to install, or NULL. Its files, its hold and the commit's locks
+	 * count. */
+	const char *static_pod;
+	/* One more lock that must be free, or NULL. */
+	const char *lock_file;
 };
 
-/* What a job adds to the pods' evidence. Both functions are optional. */
-struct guard_host {
-	/* Passes signs of activity to guard_note(). */
-	int (*observe)(void *context, struct error *err);
-	/* Fails with FAILURE_BLOCKED while a lock or a hold is in the way. */
-	int (*probe)(void *context, struct error *err);
-	void *context;
-};
-
-/* Set the first three members and zero the rest. With no client in the session, only the host counts. */
+/* Zero is closed. It must stay in place. */
 struct guard {
 	struct session *session;
 	struct guard_rules rules;
-	struct guard_host host;
+	/* As of the last look. */
+	struct installer_list installers;
+	struct supersession supersession;
 
-	struct pod_watch watch;
-	struct installer_list installers; /* as of the last look */
+	/* The rest is private. */
+	struct pod_watch pods;
+	struct sandboxes sandboxes;
+	struct own_pod own_pod;
 	struct quiet quiet;
-	struct error obstacle; /* what the last look found in the way */
-	bool names_checked, own_pod_deleted, clear_reported;
+	struct last_writes last_writes;
+	bool has_looked;
+	bool clear_reported;
 };
 
-/* One fresh look: 1 if clear, 0 if `obstacle` is in the way. Being superseded is a failure. */
-int guard_look(struct guard *guard, struct error *err);
-/* Waits until a fresh look is clear. */
-int guard_wait(struct guard *guard, struct error *err);
-void guard_report_clear(struct guard *guard);
-void guard_note(struct guard *guard, msec_t happened_at, const char *sign);
-bool guard_is_settled(const struct guard *guard);
-const struct pod *guard_own_pod(const struct guard *guard);
+/* Sends nothing yet. The evidence is whatever the session has: the API server, the runtime, and the disk. */
+void guard_open(struct guard *guard, struct session *session, const struct guard_rules *rules);
 void guard_clear(struct guard *guard);
 
-/* For a installers from any source. Fails as superseded or as blocked, unless it is clear. */
-int installer_list_conclude(const struct installer_list *installers, const struct claim *claim,
-                            struct report *report, struct error *err);
-/* Gives `err` advice on the pod that blocks, if one does. */
-bool installer_list_advise(const struct installer_list *installers, struct error *err);
-void installer_list_report_clear(const struct installer_list *installers, struct report *report);
+/* One fresh look. The verdict is OK, blocked or superseded. */
+int guard_look(struct guard *guard, struct deadline deadline, struct verdict *verdict, struct error *err);
+/* Waits until a fresh look is clear. The verdict is blocked only at the deadline. */
+int guard_wait(struct guard *guard, struct deadline deadline, struct verdict *verdict, struct error *err);
+
+/* Under the commit's lock: blocks if the static pod's files have changed lately, and so the node is not
+ * quiet. */
+int guard_judge_disk(struct guard *guard, const struct store *store, const struct snapshot *snapshot,
+                     struct verdict *verdict, struct error *err);
+
+/* Reports the state "clear", unless that is no news. */
+void guard_report_clear(struct guard *guard);
+/* The pod that we run in, as of the last look, or NULL. */
+const struct pod *guard_own_pod(const struct guard *guard);

@@ -1,21 +1,23 @@
+/* Judges a selection of pods, once or until it passes. */
 #pragma once
 
 #include "guard/job/session.h"
-#include "guard/policy/health.h"
+#include "guard/model/verdict.h"
+#include "guard/policy/health_report.h"
 
-/* Judges the session's pods once, from `file` unless it is NULL. Sorts the verdicts, and draws no conclusion.
- */
-int health_look(struct session *session, const char *file, const char *labels, struct health_report *verdicts,
-                struct error *err);
+/* Judges the session's pods once, from `file` unless it is NULL. The verdict is OK or unhealthy. */
+int health_look(struct session *session, const char *file, const char *labels, struct deadline deadline,
+                struct health_report *pods, struct verdict *verdict, struct error *err);
 
 struct health_wait {
-	struct pod_query query;
-	const char *except_namespace, *except_name; /* a pod to leave out, if any */
-	bool waited;                                /* set if the first look did not pass */
+	struct query query;
+	/* A pod to leave out, if any. */
+	const char *except_namespace;
+	const char *except_name;
+	/* Set if the first look did not pass. */
+	bool waited;
 };
 
-/* Waits until a fresh list passes. At the deadline it fails as health_conclude() does. */
-int health_wait(struct session *session, struct health_wait *wait, struct health_report *verdicts,
-                struct error *err);
-/* Fails with FAILURE_UNHEALTHY unless the verdicts passes. */
-int health_conclude(const struct health_report *verdicts, struct report *report, struct error *err);
+/* Waits until a fresh list passes. The verdict is unhealthy only at the deadline. */
+int health_wait(struct session *session, struct health_wait *wait, struct deadline deadline,
+                struct health_report *pods, struct verdict *verdict, struct error *err);

@@ -2,15 +2,10 @@
 #pragma once
 
 #include "guard/job/session.h"
-#include "guard/policy/installer.h"
 
 /*
  * Gives the sink the pods on the session's node and in its namespace that have the labels (or NULL). They
  * come from `file` unless it is NULL. A node or a namespace that the source does not know is an error.
  */
 int look_at_pods(struct session *session, const char *file, const char *labels, const struct pod_sink *sink,
-                 struct error *err);
-
-/* Fills a sorted installers, without judging it as a whole. */
-int look_at_installers(struct session *session, const char *file, const struct claim *claim,
-                       struct installer_list *installers, struct error *err);
+                 struct deadline deadline, struct error *err);

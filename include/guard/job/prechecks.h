@@ -1,11 +1,11 @@
 /* The checks that gated pods wait for, judged from current state in rounds. */
 #pragma once
 
-#include "guard/job/confirm.h"
+#include "guard/job/confirmation.h"
 #include "guard/policy/gate.h"
 
 struct pod_watches {
-	struct pod_watch **items;
+	struct watch **items;
 	size_t count;
 };
 
@@ -14,6 +14,9 @@ struct prechecks {
 	struct session *session;
 	const struct layout *layout;
 	msec_t ready_for;
+
+	struct watch_options watch_options;
+	struct deadline deadline; /* of this round */
 
 	msec_t wake; /* when time alone will change an answer of this round, or NEVER */
 	struct pod_watch installers;

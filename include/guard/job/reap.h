@@ -6,4 +6,4 @@
 
 /* Evicts the oldest pods first. After a failure, `outcomes` holds what was done before it. */
 int reap(struct session *session, const struct reap_rules *rules, const char *labels, int64_t max_evictions,
-         struct outcomes *outcomes, struct error *err);
+         struct deadline deadline, struct outcomes *outcomes, struct error *err);

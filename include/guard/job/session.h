@@ -1,35 +1,54 @@
-/* What every job needs: who listens, which node, how long, and perhaps an API server. */
+/* What every job needs: who listens, which node and directories, and perhaps an API server and a runtime. */
 #pragma once
 
-#include "guard/kube/pod_watch.h"
+#include "guard/kube/event.h"
+#include "guard/kube/watch.h"
+#include "guard/model/layout.h"
+#include "guard/node/runtime.h"
 #include "guard/report/report.h"
 
+/* It holds no deadline: each job is given its own. */
 struct session {
 	struct report *report;
-	const char *kubeconfig, *context;
-	const char *node, *namespace; /* either may be NULL for "all" */
-	msec_t timeout, poll_interval;
-	msec_t watch_renewal; /* see struct pod_watch */
+	const struct layout *layout;
+	/* Either may be NULL, for "all". */
+	const char *node;
+	const char *namespace;
+	msec_t poll_interval;
 	bool dry_run;
 
-	msec_t started, deadline; /* of waiting */
-	struct client *client;    /* NULL until connected */
+	/* As the flags gave them, or NULL. */
+	const char *kubeconfig;
+	const char *context;
+	const char *runtime_endpoint;
+
+	/* Each is NULL until it is opened. */
+	struct client *client;
+	struct runtime *runtime;
 	char *default_namespace;
 };
 
-/* Starts the clock. With a timeout of 0 nothing is waited for, but requests still get time. */
-void session_start(struct session *session, msec_t timeout);
 /* Reads the credentials, and sends nothing yet. */
 int session_connect(struct session *session, struct error *err);
 /* Unless a namespace was given, takes that of the credentials. */
 int session_default_namespace(struct session *session, struct error *err);
-int session_sleep(struct session *session, msec_t until, struct error *err);
+/* Finds the container runtime. Finding none is a success, and then runtime_present() is false. */
+int session_open_runtime(struct session *session, struct error *err);
+/* Fails unless there is a runtime and it answers. */
+int session_require_runtime(struct session *session, struct error *err);
+/* Closes the client and the runtime. */
 void session_disconnect(struct session *session);
 void session_clear(struct session *session);
 
-/* A watch on the query, ready for its first list. */
-struct pod_watch session_watch(const struct session *session, struct pod_query query);
+/*
+ * Lists sandboxes. A runtime that was named must answer. If one that we only found does not, this warns and
+ * leaves them "not seen", so that the job goes on as it would with no runtime.
+ */
+int session_list_sandboxes(struct session *session, const struct sandbox_query *query,
+                           struct deadline deadline, struct sandboxes *sandboxes, struct error *err);
 
-struct event;
-/* Spends little time on it, and only warns if it fails. */
-void session_post_event(struct session *session, const struct event *event);
+/* The options of a watch for a wait that has a deadline. */
+struct watch_options session_watch_options(const struct session *session);
+
+/* Spends a moment on it, even if the deadline has passed, and only warns if it fails. */
+void session_post_event(struct session *session, const struct event *event, struct deadline deadline);

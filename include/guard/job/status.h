@@ -3,7 +3,7 @@
 
 #include "guard/job/disk.h"
 #include "guard/policy/health.h"
-#include "guard/policy/installer.h"
+#include "guard/policy/installer_list.h"
 #include "guard/store/hold.h"
 #include "guard/store/inspect.h"
 
@@ -44,7 +44,8 @@ struct node_status {
 int status_read_disk(const struct layout *layout, const char *only, struct node_status *status,
                      struct error *err);
 /* Gives the API server a few seconds. Fails only on a signal. */
-int status_ask_cluster(struct session *session, struct node_status *status, struct error *err);
+int status_ask_cluster(struct session *session, struct deadline deadline, struct node_status *status,
+                       struct error *err);
 /* Fills in each next step, and fails if there is drift. */
 int status_conclude(struct node_status *status, struct error *err);
 void status_clear(struct node_status *status);

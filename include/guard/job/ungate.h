@@ -12,8 +12,8 @@ struct ungate_request {
 };
 
 /* Waits only for a Healthy static pod to prove itself, and to get past conflicts. */
-int ungate_once(struct session *session, const struct ungate_request *request, struct outcomes *outcomes,
-                struct error *err);
+int ungate_once(struct session *session, const struct ungate_request *request, struct deadline deadline,
+                struct outcomes *outcomes, struct error *err);
 /* Ends only by a signal, or by a failure at the start that is no outage. `outcomes` are the last round's. */
 int ungate_watch(struct session *session, const struct ungate_request *request, struct outcomes *outcomes,
                  struct error *err);

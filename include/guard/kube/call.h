@@ -1,44 +1,85 @@
-/* One request to the Kubernetes API, and what its answer means. */
+/* One request to the Kubernetes API, about any kind of object, and what its answer means. */
 #pragma once
 
-#include "guard/kube/transport.h"
+#include "guard/codec/json_stream.h"
+#include "guard/http/pool.h"
 
+/* These are bits, so that a call can name several that it tolerates. */
 enum answer {
 	ANSWER_NONE = 0,
 	ANSWER_OK = 1 << 0,
-	ANSWER_NOT_FOUND = 1 << 1, /* said by the API server itself, not by something in front of it */
+	/* Said by the API server itself, and not by something in front of it. */
+	ANSWER_NOT_FOUND = 1 << 1,
 	ANSWER_FORBIDDEN = 1 << 2,
 	ANSWER_UNAUTHORIZED = 1 << 3,
-	ANSWER_CONFLICT = 1 << 4,  /* a precondition failed */
-	ANSWER_EXPIRED = 1 << 5,   /* a continue token or a resource version */
-	ANSWER_PROTECTED = 1 << 6, /* by a disruption budget, or by admission control */
+	/* A precondition failed, or the object exists already. */
+	ANSWER_CONFLICT = 1 << 4,
+	/* A continue token or a resource version is too old. */
+	ANSWER_EXPIRED = 1 << 5,
+	/* A disruption budget or admission control refused. Only a call that tolerates this gets it. */
+	ANSWER_PROTECTED = 1 << 6,
 	ANSWER_TRANSIENT = 1 << 7,
 	ANSWER_FATAL = 1 << 8,
 };
 
-/* Set the first group. It must stay in place while it runs. */
+/* What to ask. The strings are borrowed. */
+struct api_request {
+	/* As RBAC names it: get, list, watch, create, update or patch. A patch is a JSON patch. */
+	const char *verb;
+	/* The group and version, such as "coordination.k8s.io/v1". NULL is the core API. */
+	const char *api;
+	/* It may name a subresource, as in "pods/eviction". */
+	const char *resource;
+	const char *namespace;
+	const char *name;
+	/* The query string, already escaped. */
+	const char *query;
+	const char *body;
+
+	/* The kind that a successful answer must have, or NULL for any. */
+	const char *kind;
+	/* The answers besides ANSWER_OK that the caller will deal with. */
+	unsigned tolerated;
+	/* Takes the answer as it arrives. If it has no `document` function, the answer is kept in `result`.
+	 */
+	struct json_handler handler;
+};
+
+/* A request and its latest attempt. It must stay in place while it runs. */
 struct call {
-	const char *verb;     /* as RBAC names it: get, list, watch, create or patch */
-	const char *resource; /* may name a subresource, as in "pods/eviction" */
-	const char *namespace, *name;
-	const char *query, *body;
-	const char *kind;            /* that a successful answer must have */
-	unsigned tolerated;          /* answers besides ANSWER_OK that the caller will deal with */
-	struct json_handler handler; /* if it has no `document`, the answer is kept in `result` */
+	struct api_request request;
 
 	enum answer answer;
 	struct document result;
-	struct error error; /* for any answer but ANSWER_OK */
+	/* Describes any answer but ANSWER_OK. */
+	struct error error;
+
 	struct buffer path;
 	struct json_stream stream;
-	struct exchange exchange;
+	struct http_exchange exchange;
 };
 
-/* Fills in the exchange for one more attempt. */
-void call_prepare(struct call *call, msec_t deadline);
-/* Sets `answer` and `error` once the exchange is over. */
-void call_conclude(struct call *call);
+/* A call that has not been made yet. */
+static inline struct call call_for(struct api_request request)
+{
+	return (struct call){.request = request};
+}
+
+/* Cancels the call if it runs, and frees its answer. It keeps the request and the kind of answer. */
+void call_clear(struct call *call);
+
+/* Whether the answer is OK or tolerated, so that no further attempt is needed. */
+bool call_is_settled(const struct call *call);
+
 /* Says what was asked, as in "get configmaps config-7 in namespace etcd". */
 void call_describe(const struct call *call, struct buffer *out);
-/* It must not be running. */
-void call_clear(struct call *call);
+
+/* The rest is for the client. */
+
+/* Readies the call for one more attempt, and builds its path. */
+void call_prepare(struct call *call);
+const char *call_method(const struct call *call);
+/* Takes a piece of a successful answer's body. The context is the call. */
+int call_receive(void *context, const char *data, size_t size, struct error *err);
+/* Sets `answer` and `error` once the exchange is over. */
+void call_conclude(struct call *call);

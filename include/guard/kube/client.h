@@ -1,12 +1,12 @@
-/* Calls to the API server, retried until a deadline. */
+/* The connection to an API server: who we are to it, and whether it answers. */
 #pragma once
 
+#include "guard/base/deadline.h"
 #include "guard/kube/call.h"
+#include "guard/kube/endpoint.h"
 
 struct client_observer {
-	/* Called whenever the client is about to sleep. Returns the time by which to call it again. */
-	msec_t (*tick)(void *context);
-	/* An outage has begun (with its cause) or has ended (NULL). */
+	/* An outage has begun, with its cause, or has ended, with NULL. */
 	void (*outage)(void *context, const char *cause);
 	/* An attempt is over. The line holds no secret. */
 	void (*trace)(void *context, const char *line);
@@ -16,47 +16,45 @@ struct client_observer {
 struct client {
 	struct kube_config config;
 	struct credentials credentials;
-	struct transport *transport;
+	struct endpoint endpoint;
+	struct http_pool pool;
 	struct client_observer observer;
-	msec_t budget;
-	msec_t deadline; /* for requests */
-	/* Retry refusals too. A server that a new revision has broken may refuse in any way. */
-	bool patient;
+
+	/* The last attempt failed in a way that is worth another. */
 	bool in_outage;
-	msec_t last_failure, last_disconnection;
+	/* Both are monotonic times, or 0. */
+	msec_t last_failure;
+	msec_t last_disconnection;
 };
 
+/* Reads the credentials, and sends nothing yet. */
 int client_open(const char *kubeconfig, const char *context, const struct client_observer *observer,
                 struct client **opened, struct error *err);
+/* Accepts NULL. */
 void client_close(struct client **client);
-/* Sets the deadline from now. Timeouts and pauses scale with the budget, so that a short one still retries.
- */
-void client_set_budget(struct client *client, msec_t budget);
 
-/* Makes the calls in parallel, until each has an answer that is OK or tolerated. */
-int client_call(struct client *client, struct call *calls, size_t count, struct error *err);
+/*
+ * Makes the calls in parallel, and retries until each has an answer that is OK or tolerated. It runs the
+ * event loop meanwhile. A deadline of no length counts as deadline_for_requests() says, here and in all of
+ * kube/.
+ */
+int client_call(struct client *client, struct call *calls, size_t count, struct deadline deadline,
+                struct error *err);
 
 /* Also succeeds with ANSWER_FORBIDDEN, but only once that is not just a server starting up. */
-int client_call_if_permitted(struct client *client, struct call *call, struct error *err);
+int client_call_if_permitted(struct client *client, struct call *call, struct deadline deadline,
+                             struct error *err);
 
-/* The parts of client_call(), for callers with a loop of their own. Zero is a first attempt. */
-struct retry {
-	msec_t pause;
-	unsigned timeouts;
-	bool reauthenticated;
-	struct error cause;
-};
+/* Fails with the call's own error, and says what was asked of which server. */
+int client_fail(const struct client *client, const struct call *call, struct error *err);
 
-int client_attempt(struct client *client, struct call *calls, size_t count, const struct retry *retry,
-                   struct error *err);
-/* Fails unless the failed call is worth another attempt; if it is, sleeps until that is due. */
-int client_recover(struct client *client, const struct call *call, struct retry *retry, struct error *err);
-/* The next jittered pause, which grows each time. */
-msec_t client_backoff(const struct client *client, msec_t *pause);
+/* The rest are the steps of client_call(), for lists and watches, which must not block. */
 
-/* Starts a call and returns. It advances during any other call, and during client_poll(). */
-int client_start(struct client *client, struct call *call, msec_t deadline, struct error *err);
+/* Renews the credentials if they are due. It may run a plugin, until the monotonic time. */
+int client_renew_credentials(struct client *client, bool rejected, msec_t until, struct error *err);
+/* Starts one attempt, which times out at the monotonic time. With `wakes`, its end calls loop_wake(). */
+int client_start(struct client *client, struct call *call, msec_t until, bool wakes, struct error *err);
+/* Reads the answer of an attempt that is over. */
 void client_conclude(struct client *client, struct call *call);
-/* Sleeps until something happens, or the time. Returns 1 if `fd` (or -1) is readable. */
-int client_poll(struct client *client, msec_t until, int fd, struct error *err);
-int client_sleep(struct client *client, msec_t until, struct error *err);
+/* Notes that the server has given a good answer. */
+void client_end_outage(struct client *client);

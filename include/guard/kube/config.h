@@ -2,11 +2,7 @@
 #pragma once
 
 #include "guard/codec/value.h"
-
-/* Certificates or a key: in a file, which is read again for each connection, or inline. */
-struct pem {
-	const char *file, *data;
-};
+#include "guard/http/route.h"
 
 /* Whether a credential plugin may use the terminal. */
 enum interactive_mode {

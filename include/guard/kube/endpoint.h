@@ -1,26 +1,32 @@
-/* Turns a configuration into libcurl's options. RHEL 9 has libcurl 7.76, so nothing newer is used. */
+/* Where requests go, worked out once from the configuration. */
 #pragma once
 
-#include <curl/curl.h>
-
+#include "guard/http/route.h"
 #include "guard/kube/credentials.h"
 
+/* Zero is closed. */
 struct endpoint {
 	const struct kube_config *config;
-	char *server;   /* as it may be shown */
-	char *base_url; /* as it is requested: with tls-server-name, that is its host */
+	/* The server's URL as it may be shown. */
+	char *server;
+	/* The URL as it is requested. With tls-server-name, that is its host, and the next two give the real
+	 * one. */
+	char *base_url;
+	char *connect_to;
 	char *host_header;
-	struct curl_slist *connect_to;
 	bool secure;
-	bool direct; /* whatever HTTPS_PROXY says */
+	/* No proxy is used, whatever HTTPS_PROXY says. */
+	bool direct;
+	/* An inline certificate authority, as a file in memory. */
+	char *authority_path;
 	int authority_fd;
 };
 
+/* The configuration must outlive the endpoint. */
 int endpoint_open(struct endpoint *endpoint, const struct kube_config *config, struct error *err);
 void endpoint_close(struct endpoint *endpoint);
-/* Sets the URL, the proxy and TLS, and adds to `headers`. */
-int endpoint_apply(const struct endpoint *endpoint, const struct credentials *credentials, const char *path,
-                   CURL *easy, struct curl_slist **headers, struct error *err);
 
-/* Appends text so that it stays one path segment or one query value. */
-void url_escape(struct buffer *url, const char *text);
+/* The route points into the endpoint and the credentials. */
+struct http_route endpoint_route(const struct endpoint *endpoint, const struct credentials *credentials);
+void endpoint_add_headers(const struct endpoint *endpoint, const struct credentials *credentials,
+                          struct strings *headers);

@@ -16,6 +16,11 @@ struct cutover {
 	 */
 	bool mirror_known;
 	char replaced_mirror[65];
-	/* Someone else wrote the manifest, and may have changed nothing. This is never recorded. */
+
+	/* The rest is never recorded. */
+
+	/* Someone else wrote the manifest, and may have changed nothing. */
 	bool maybe_same_pod;
+	/* A config.seen that lay in the future when we first met it, so it predates a change of the clock. */
+	msec_t distrusted_seen;
 };

@@ -1,33 +1,27 @@
-/* Whether a static pod's mirror pod stands for the live manifest, and whether it has proved itself. */
+/*
+ * Tells a manifest's own pod from the one before it, which goes on looking Ready for many seconds. The mirror
+ * pod and the runtime's sandbox are judged alike. docs/rules.md has the reasons. Times are on the wall clock.
+ */
 #pragma once
 
 #include "guard/model/cutover.h"
-#include "guard/policy/health.h"
+#include "guard/model/runtime.h"
 
-/* Whether the mirror pod itself shows that it stands for this manifest. */
-bool mirror_is_current(const struct cutover *cutover, const char *revision_label, const struct pod *mirror);
-/* The wall-clock time from which it counts as current: 0 if it shows so, later if only lasting can, or NEVER.
- */
-msec_t mirror_current_from(const struct cutover *cutover, const char *revision_label,
-                           const struct pod *mirror);
+/* The kubelet reads the manifest directory at least every 20 s, so it has acted on a change by this time. */
+#define KUBELET_DELAY SECONDS(30)
 
-enum mirror_state {
-	MIRROR_UNREADY,
-	MIRROR_DEGRADED,
-	MIRROR_PROVING,
-	MIRROR_READY
-};
-
-/* Zero has seen nothing yet. */
-struct ready_streak {
-	char run[128]; /* names one unbroken stretch of health */
-	msec_t healthy_since;
-};
+/* When the kubelet read the mirror pod's manifest, by its node's clock; or 0. */
+msec_t mirror_seen_at(const struct pod *mirror);
+/* Whether that time cannot have been taken by this node's clock as it is set now. */
+bool seen_is_in_future(msec_t seen, msec_t now);
 
 /*
- * Judges the current mirror pod as of the monotonic time `now`, and appends why. It is ready once it has been
- * Healthy for `ready_for`, with no restart, counting from no earlier than `watched_since`.
+ * The time from which the mirror pod stands for the manifest: 0 if it shows that it does, a later time if it
+ * can show so only by lasting until then, or NEVER.
  */
-enum mirror_state ready_streak_observe(struct ready_streak *ready_streak, const struct pod *mirror,
-                                       msec_t ready_for, msec_t watched_since, msec_t now,
-                                       struct buffer *reason);
+msec_t mirror_current_from(const struct cutover *cutover, const char *revision_label,
+                           const struct pod *mirror, msec_t now);
+
+/* The same for a sandbox, whose pod has this grace period. */
+msec_t sandbox_current_from(const struct cutover *cutover, const char *revision_label,
+                            const struct sandbox *sandbox, msec_t grace_period, msec_t now);

@@ -1,15 +1,15 @@
-/* Since when the node has been quiet. Zero has seen no sign of activity. */
+/* Since when the node has been quiet. */
 #pragma once
 
-#include "guard/base/clock.h"
+#include "guard/base/deadline.h"
+#include "guard/model/verdict.h"
 
-struct instant {
-	msec_t monotonic, wall;
-};
-
+/* Zero has seen no sign of activity. */
 struct quiet {
 	bool disturbed;
-	msec_t since; /* monotonic, so that setting the clock neither shortens nor prolongs a wait */
+	/* Monotonic, so that setting the clock neither shortens nor prolongs a wait. */
+	msec_t since;
+	/* The latest activity, in words that can follow "since". */
 	char sign[320];
 };
 
@@ -17,3 +17,14 @@ struct quiet {
 void quiet_note(struct quiet *quiet, msec_t happened_at, struct instant now, const char *sign);
 /* The monotonic time at which the node will have been quiet for `window`. */
 msec_t quiet_settles_at(const struct quiet *quiet, msec_t window);
+
+struct settle_rules {
+	/* How long the node must have been quiet. */
+	msec_t settle;
+	/* How long to wait in any case. */
+	msec_t min_wait;
+};
+
+/* Blocks until both rules are met, and returns when that is. `started` and `now` are monotonic. */
+msec_t settle_judge(const struct quiet *quiet, const struct settle_rules *rules, msec_t started, msec_t now,
+                    struct verdict *verdict);

@@ -39,6 +39,8 @@ void report_close(struct report *report);
 void report_state(struct report *report, const struct notice *notice, const char *format, ...) PRINTF_LIKE(3);
 /* Reports a warning, unless this look or the one before has reported the same words. */
 void report_warning(struct report *report, const char *format, ...) PRINTF_LIKE(2);
+/* Shows a line that another program wrote. */
+void report_quote(struct report *report, const char *line);
 /* Shown from verbosity `level` up. Only level 0 goes to the journal. */
 void report_detail(struct report *report, int level, const char *format, ...) PRINTF_LIKE(3);
 
@@ -52,8 +54,6 @@ void report_next_look(struct report *report);
 
 /* What a terminal shows while we wait, with the time left until the deadline. NULL removes it. */
 void report_progress(struct report *report, const char *text, msec_t deadline);
-/* Lets the event loop redraw that and feed the watchdog. Returns the time by which to call it again. */
-msec_t report_tick(struct report *report);
 
 /* Tells the service manager that start-up is over. */
 void report_ready(void);

@@ -1,0 +1,11 @@
+/* The part of an install that runs under the locks. */
+#pragma once
+
+#include "guard/job/install_state.h"
+
+/*
+ * Takes the locks, looks at the disk once more, stores the trial, and makes the bundle live. If a lock, a
+ * hold or another installer is in the way, the verdict is blocked and nothing has changed. A dry run is never
+ * blocked.
+ */
+int install_commit(struct install *install, struct verdict *verdict, struct error *err);

@@ -1,0 +1,54 @@
+/* The terms on which a new revision is tried, and the trial as it is stored. docs/disk.md has the format. */
+#pragma once
+
+#include "guard/base/clock.h"
+#include "guard/codec/crypto.h"
+
+enum rollback_policy {
+	ROLLBACK_NEVER,
+	/* Go back on evidence against the new pod. */
+	ROLLBACK_DEGRADED,
+	/* Go back unless there is evidence for it. */
+	ROLLBACK_UNCONFIRMED,
+};
+
+/* As --rollback spells it. Parsing gives false for any other word. */
+const char *rollback_policy_name(enum rollback_policy policy);
+bool rollback_policy_parse(const char *name, enum rollback_policy *policy);
+
+struct trial_rules {
+	msec_t budget;
+	/* How long the pod must stay well. */
+	msec_t ready_for;
+	enum rollback_policy rollback;
+	/* How long the pod that is being replaced may take to stop. */
+	msec_t old_grace_period;
+	/* The pod is the one that we went back to. It cannot be undone, but gets its chance as if it could.
+	 */
+	bool is_recovery;
+};
+
+/* What another process needs to finish a trial. */
+struct stored_trial {
+	/* It owns the strings after stored_trial_parse(). Any of them but `pod` may be NULL. */
+	struct arena arena;
+	const char *pod;
+	struct digest manifest;
+	struct trial_rules rules;
+	/* The wall clock. */
+	msec_t started_at;
+
+	/* How the first process saw the node. */
+	const char *node;
+	const char *runtime_endpoint;
+	const char *kubeconfig;
+	const char *context;
+	bool offline;
+	/* The lock that the startup monitor shares, which going back must take. */
+	const char *lock_file;
+};
+
+void stored_trial_format(const struct stored_trial *trial, struct buffer *text);
+/* Refuses a format version that this release does not know. */
+int stored_trial_parse(const struct buffer *text, struct stored_trial *trial, struct error *err);
+void stored_trial_clear(struct stored_trial *trial);

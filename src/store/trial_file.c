@@ -1,0 +1,167 @@
+/* The lock on a trial is an open file description lock, because `status` can test that without taking it. */
+#include "guard/store/trial_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <unistd.h>
+
+#include "guard/base/file.h"
+#include "guard/store/records.h"
+
+#define TRIAL_SUFFIX ".trial"
+
+enum {
+	CHECKSUM_DIGITS = 12
+};
+
+static bool is_trial_of(const char *name, const char *pod)
+{
+	if (!has_suffix(name, TRIAL_SUFFIX))
+		return false;
+	if (!pod)
+		return true;
+
+	/* A pod's name may have dots, so only the length tells etcd's trial from etcd.old's. */
+	const char *checksum = after_prefix(after_prefix(name, pod), ".");
+	return checksum && strlen(checksum) == CHECKSUM_DIGITS + strlen(TRIAL_SUFFIX);
+}
+
+static bool is_abandoned(const struct store *store, const char *name)
+{
+	AUTO(close_fd)
+	int fd = openat(store->records.fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct flock lock = {.l_type = F_WRLCK};
+
+	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+}
+
+int trial_files_find(const struct store *store, const char *pod, struct found_trials *found,
+                     struct error *err)
+{
+	AUTO(strings_clear) struct strings names = {0};
+
+	if (dir_list(&store->records, &names, err) < 0)
+		return -1;
+
+	ARRAY_FOREACH (name, names) {
+		AUTO_FREE char *path = xformat("%s/%s", store->records.path, *name);
+		AUTO(buffer_clear) struct buffer text = {0};
+		struct found_trial entry = {0};
+
+		if (!is_trial_of(*name, pod))
+			continue;
+		entry.abandoned = is_abandoned(store, *name);
+		if (file_read(path, MIB(1), &text, &entry.unreadable) < 0 ||
+		    stored_trial_parse(&text, &entry.trial, &entry.unreadable) < 0) {
+			/* Its process has ended it since we listed the directory. */
+			if (access(path, F_OK) < 0 && errno == ENOENT)
+				continue;
+			entry.unreadable.code = FAILURE_GENERAL;
+			error_prefix(&entry.unreadable, "cannot read the trial %s", path);
+			error_advise(
+			        &entry.unreadable,
+			        "Use the installer-guard that wrote it, or remove the file to end the trial");
+		}
+		entry.name = xstrdup(*name);
+		ARRAY_APPEND(*found, entry);
+	}
+	return 0;
+}
+
+void found_trials_clear(struct found_trials *found)
+{
+	ARRAY_FOREACH (entry, *found) {
+		free(entry->name);
+		stored_trial_clear(&entry->trial);
+	}
+	ARRAY_CLEAR(*found);
+}
+
+int trial_file_adopt(const struct store *store, const char *name, struct trial_file *file, struct error *err)
+{
+	/* A read lock would do, but two processes could then both have it. */
+	int fd = openat(store->records.fd, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct flock lock = {.l_type = F_WRLCK};
+
+	if (fd >= 0 && fcntl(fd, F_OFD_SETLK, &lock) == 0) {
+		*file = (struct trial_file){.path = xformat("%s/%s", store->records.path, name), .fd = fd};
+		return 0;
+	}
+
+	close_fd(&fd);
+	if (errno == ENOENT || errno == EAGAIN)
+		return 0;
+	return fail_errno(err, FAILURE_GENERAL, "cannot lock the trial %s/%s", store->records.path, name);
+}
+
+int trial_file_create(struct store *store, const struct stored_trial *trial, struct trial_file *file,
+                      struct error *err)
+{
+	AUTO_FREE char *name =
+	        xformat("%s.%.*s" TRIAL_SUFFIX, trial->pod, CHECKSUM_DIGITS, trial->manifest.hex);
+	AUTO(buffer_clear) struct buffer text = {0};
+
+	/*
+	 * The trial is durable before the manifest's rename, so no crash leaves that manifest live with no
+	 * trial. A crash in between leaves a void trial, and an earlier manifest's trial has another name and
+	 * stays.
+	 */
+	stored_trial_format(trial, &text);
+	if (records_replace_file(store, name, &text, err) < 0)
+		return -1;
+	if (trial_file_adopt(store, name, file, err) < 0)
+		return -1;
+	return dir_sync(&store->records, err);
+}
+
+int trial_files_end(const struct store *store, const char *pod, const struct trial_file *kept,
+                    struct error *err)
+{
+	AUTO(strings_clear) struct strings names = {0};
+	bool removed = false;
+
+	if (dir_list(&store->records, &names, err) < 0)
+		return -1;
+	ARRAY_FOREACH (name, names) {
+		if (!is_trial_of(*name, pod) || (kept->path && streq(strrchr(kept->path, '/') + 1, *name)))
+			continue;
+		if (unlinkat(store->records.fd, *name, 0) < 0 && errno != ENOENT)
+			return fail_errno(err, FAILURE_GENERAL, "cannot remove %s/%s", store->records.path,
+			                  *name);
+		removed = true;
+	}
+	if (removed)
+		return dir_sync(&store->records, err);
+	return 0;
+}
+
+bool trial_file_is_open(const struct trial_file *file)
+{
+	struct stat status;
+
+	return file->path && fstat(file->fd, &status) == 0 && status.st_nlink > 0;
+}
+
+int trial_file_end(struct trial_file *file, struct error *err)
+{
+	AUTO(trial_file_release) struct trial_file ending = TAKE(*file);
+	AUTO(dir_close) struct dir records = {0};
+
+	if (!trial_file_is_open(&ending))
+		return 0;
+	if (unlink(ending.path) < 0 && errno != ENOENT)
+		return fail_errno(err, FAILURE_GENERAL, "cannot remove %s", ending.path);
+
+	/* If a power cut brought the file back, the next boot would undo a revision that had passed. */
+	if (dir_open(dirname(ending.path), DIR_IF_EXISTS, &records, err) < 0)
+		return -1;
+	return dir_sync(&records, err);
+}
+
+void trial_file_release(struct trial_file *file)
+{
+	if (file->path)
+		close_fd(&file->fd);
+	free(TAKE(file->path));
+}
