@@ -1,165 +1,149 @@
-/* The one thing to do next about a static pod, the most dangerous trouble first. */
-#include "guard/job/status.h"
-
-#include <inttypes.h>
+/* Reduces each pod's status to the plain facts that policy/advice weighs. */
+#include "guard/job/next_step.h"
 
 #include "guard/base/file.h"
-#include "guard/job/guard.h"
+#include "guard/node/container_log.h"
 
-#define RECENT MINUTES(5)
-
-static bool can_roll_back(const struct pod_status *status)
+static struct maybe_revision maybe(int64_t revision)
 {
-	return revisions_contain(&status->pod.on_disk, status->rollback_target) &&
-	       !revisions_contain(&status->damaged, status->rollback_target);
+	return (struct maybe_revision){.exists = revision != NO_REVISION, .number = revision};
 }
 
-static void offer_rollback(const struct pod_status *status, struct buffer *out)
+static enum drift_kind drift_kind_of(const struct pod_status *pod)
 {
-	if (!can_roll_back(status))
+	const struct live_manifest *live = &pod->snapshot.live;
+
+	if (pod->drift.count == 0)
+		return DRIFT_NONE;
+	if (!live->exists || live->problem)
+		return DRIFT_LOST;
+	if (history_is_edited(&pod->snapshot))
+		return DRIFT_EDITED;
+	return DRIFT_DAMAGED;
+}
+
+static void add_disk_facts(const struct pod_status *pod, msec_t now, struct situation *facts)
+{
+	const struct snapshot *snapshot = &pod->snapshot;
+	const struct activation *pending = &snapshot->record.pending;
+
+	if (pod->unreadable.code) {
+		facts->unreadable = text_or(pod->unreadable.advice, "Mend the file named above");
 		return;
-	buffer_separate(out, ". ");
-	buffer_printf(out, "To go back to revision %" PRId64 ": 'installer-guard rollback --pod %s'",
-	              status->rollback_target, status->pod.name);
-}
+	}
+	if (pod->duplicates.count > 0)
+		facts->duplicate = pod->duplicates.items[0];
+	facts->dropped = pod->dropped != NULL;
+	facts->has_revisions = snapshot->on_disk.count > 0;
+	facts->on_hold = pod->hold.reason != NULL;
+	facts->drift = drift_kind_of(pod);
+	facts->way_back = maybe(pod->rollback_target);
+	facts->trial = pod->trial;
+	facts->manifest_missing = !snapshot->live.exists;
+	facts->manifest_is_new = now - modified_at(&snapshot->live.status) < RECENTLY;
 
-static void advise_on_hold(const struct pod_status *status, struct buffer *out)
-{
-	buffer_printf(out,
-	              "A repair is under way. When it is over: 'installer-guard hold --pod %s --release'",
-	              status->pod.name);
-}
-
-/* Each of two copies is the other's duplicate, and to move both would stop the pod. */
-static void advise_on_duplicate(const struct pod_status *status, struct buffer *out)
-{
-	const char *other = status->duplicates.items[0];
-
-	if (status->pod.on_disk.count > 0 || !has_suffix(other, ".yaml"))
-		buffer_printf(out, "Move %s out of the directory: the kubelet may run it instead", other);
-	else
-		buffer_printf(out,
-		              "%s defines the same pod as another file. If it is the copy, move it out of "
-		              "the directory",
-		              status->pod.manifest_name);
-}
-
-static void advise_on_drift(const struct pod_status *status, struct buffer *out)
-{
-	const struct snapshot *pod = &status->pod;
-	const struct live_manifest *live = &pod->live;
-
-	if (status->hold.reason) {
-		advise_on_hold(status, out);
-	} else if (!live->exists || live->problem) {
-		offer_rollback(status, out);
-		buffer_separate(out, ". ");
-		buffer_printf(out,
-		              "To use a manifest of your own: 'installer-guard install --manifest FILE --pod "
-		              "%s --offline'",
-		              pod->name);
-	} else if (history_is_edited(pod) && revisions_contain(&pod->on_disk, live->version.revision)) {
-		buffer_printf(out,
-		              "To drop the edit: 'installer-guard rollback --pod %s --to-revision %" PRId64
-		              "'",
-		              pod->name, live->version.revision);
-	} else {
-		buffer_puts(
-		        out,
-		        history_is_edited(pod)
-		                ? "To keep the edit, pass the file to 'installer-guard install --manifest'"
-		                : "Run this revision's install again, which repairs it");
-		offer_rollback(status, out);
+	int64_t installed = history_edited_from(snapshot);
+	if (revisions_contain(&snapshot->on_disk, installed) && !revisions_contain(&pod->damaged, installed))
+		facts->edited_from = maybe(installed);
+	if (version_is_set(&pending->version)) {
+		facts->interrupted = maybe(pending->version.revision);
+		facts->interrupted_rollback = pending->rollback;
 	}
 }
 
-static bool advise_on_disk(const struct pod_status *status, struct buffer *out)
+static void add_runtime_facts(const struct node_status *status, const struct pod_status *pod, msec_t now,
+                              struct situation *facts)
 {
-	if (status->unreadable.code)
-		buffer_puts(out, text_or(status->unreadable.advice, "Mend the file named above"));
-	else if (status->duplicates.count > 0)
-		advise_on_duplicate(status, out);
-	else if (status->drift.count > 0)
-		advise_on_drift(status, out);
-	return out->size > 0;
+	facts->run = pod->run.state;
+	facts->run_predates_manifest = pod->run.sandbox && !pod->run_is_current;
+	facts->log_path = pod->log_path;
+	if (pod->run.last_crash && now - pod->run.last_crash->finished_at < RECENTLY)
+		facts->just_restarted = true;
+
+	if (pod->tier == TIER_OTHER)
+		return;
+	if (status->root_cause && tier_needs(pod->tier, status->root_cause->tier))
+		facts->broken_dependency = status->root_cause->snapshot.name;
+	ARRAY_FOREACH (other, status->pods)
+		if ((*other)->probe_is_slow && tier_needs(pod->tier, (*other)->tier))
+			facts->slow_dependency = (*other)->snapshot.name;
 }
 
-static bool advise_on_installers(const struct pod_status *status, struct buffer *out)
+static void add_cluster_facts(const struct node_status *status, const struct pod_status *pod, msec_t now,
+                              struct situation *facts)
 {
-	const struct activation *pending = &status->pod.record.pending;
-	const struct pod *failed = status->failed_installer;
-	struct verdict blocked;
-
-	installer_list_judge(&status->installers, &blocked);
-
-	if (status->hold.reason)
-		advise_on_hold(status, out);
-	else if (blocked.kind == VERDICT_BLOCKED)
-		buffer_printf(out, "An installer needs a minute or two. %s", blocked.advice);
-	else if (failed)
-		buffer_printf(out, "Read why the installer failed: 'kubectl logs -n %s %s'",
-		              failed->namespace, failed->name);
-	else if (version_is_set(&pending->version))
-		buffer_printf(out, "The %s revision %" PRId64 " was interrupted: run it again",
-		              pending->rollback ? "rollback to" : "install of", pending->version.revision);
-	return out->size > 0;
+	if (pod->cluster_seen)
+		facts->cluster = CLUSTER_SEEN;
+	else if (status->cluster_unreachable)
+		facts->cluster = CLUSTER_UNREACHABLE;
+	facts->cluster_advice = text_or(status->cluster_problem.advice, NULL);
+	facts->mirror_is_current = pod->mirror_is_current;
+	facts->health = pod->health;
+	if (pod->restarted_at && now - pod->restarted_at < RECENTLY)
+		facts->just_restarted = true;
+	if (pod->failed_installer) {
+		facts->failed_installer = pod->failed_installer->name;
+		facts->failed_installer_namespace = pod->failed_installer->namespace;
+	}
 }
 
-static bool advise_on_mirror(const struct pod_status *status, struct buffer *out)
+/* The log of the blocking installer, if the runtime runs it. The caller frees it. */
+static char *find_blocker_log(const struct sandboxes *sandboxes, const struct verdict *blocked)
 {
+	ARRAY_FOREACH (sandbox, sandboxes->list) {
+		const struct runtime_container *container = installer_live_container(sandbox);
+
+		if (container && streq(sandbox->name, blocked->pod) &&
+		    streq(sandbox->namespace, blocked->namespace))
+			return container_log_path(sandbox, container);
+	}
+	return NULL;
+}
+
+static void choose_next_step(const struct node_status *status, const struct layout *layout,
+                             struct pod_status *pod)
+{
+	struct situation facts = {.pod = pod->snapshot.name, .tier = pod->tier};
+	struct verdict blocked = {0};
+	AUTO_FREE char *blocker_log = NULL;
 	msec_t now = wall_now();
 
-	if (!status->cluster_seen || !status->pod.live.exists)
-		return false;
-	if (!status->mirror_is_current && now - modified_at(&status->pod.live.status) < RECENT)
-		buffer_puts(out, "Give the kubelet a minute, then read 'journalctl -u kubelet'");
-	else if (!status->mirror_is_current)
-		buffer_puts(out, "Read in 'journalctl -u kubelet' why the manifest does not run");
-	else if (status->health != HEALTH_HEALTHY)
-		buffer_puts(out, "Find the cause with 'crictl ps -a' and 'crictl logs'");
-	else if (now - status->restarted_at < RECENT)
-		buffer_puts(out, "It has just restarted, and may be in a crash loop: see 'crictl ps -a' and "
-		                 "'crictl logs'");
-	else
-		return false;
-	offer_rollback(status, out);
-	return true;
-}
+	add_disk_facts(pod, now, &facts);
+	add_runtime_facts(status, pod, now, &facts);
+	add_cluster_facts(status, pod, now, &facts);
 
-static void advise(const struct node_status *node, const struct pod_status *status, struct buffer *out)
-{
-	bool degraded = status->mirror_is_current && status->health == HEALTH_DEGRADED;
-
-	if (advise_on_disk(status, out) || (degraded && advise_on_mirror(status, out)) ||
-	    advise_on_installers(status, out) || advise_on_mirror(status, out))
-		return;
-	if (status->cluster_seen) {
-		buffer_puts(out, "Nothing to do");
-	} else if (node->cluster_down) {
-		buffer_puts(out, "See with 'crictl ps -a' whether it runs");
-		offer_rollback(status, out);
-	} else {
-		buffer_puts(out, "Nothing to do on disk");
-		if (node->cluster_problem.advice[0])
-			buffer_printf(out, ". To see the cluster too: %s", node->cluster_problem.advice);
+	if (pod->installers)
+		installer_list_judge(pod->installers, &blocked);
+	if (blocked.kind == VERDICT_BLOCKED) {
+		blocker_log = find_blocker_log(&status->installer_sandboxes, &blocked);
+		facts.blocker = blocked.pod;
+		facts.blocker_namespace = blocked.namespace;
+		facts.blocker_log_path = blocker_log;
+		ARRAY_FOREACH (listed, pod->installers->pods)
+			if (streq(listed->name, blocked.pod))
+				facts.blocker_is_being_deleted = listed->being_deleted;
+		facts.blocker_advice = blocked.advice;
 	}
+	advise(&facts, layout, &pod->next_step);
 }
 
-int status_conclude(struct node_status *status, struct error *err)
+void status_conclude(struct node_status *status, const struct layout *layout, struct verdict *verdict)
 {
-	const struct pod_status *troubled = NULL;
-
 	ARRAY_FOREACH (each, status->pods) {
-		advise(status, *each, &(*each)->next_step);
-		if (!troubled && ((*each)->unreadable.code || (*each)->drift.count > 0))
-			troubled = *each;
+		struct pod_status *pod = *each;
+
+		if (pod->is_hidden)
+			continue;
+		choose_next_step(status, layout, pod);
+
+		if (verdict->kind != VERDICT_OK)
+			continue;
+		if (pod->unreadable.code)
+			verdict_set(verdict, VERDICT_DRIFT, "%s", pod->unreadable.message);
+		else if (pod->drift.count > 0)
+			verdict_set(verdict, VERDICT_DRIFT, "%s has drifted: %s: %s", pod->snapshot.name,
+			            pod->drift.items[0].path, pod->drift.items[0].problem);
+		if (verdict->kind != VERDICT_OK)
+			verdict_advise(verdict, "%s", buffer_text(&pod->next_step));
 	}
-	if (!troubled)
-		return 0;
-	if (troubled->unreadable.code)
-		error_set(err, FAILURE_GENERAL, "%s", troubled->unreadable.message);
-	else
-		error_set(err, FAILURE_GENERAL, "%s has drifted: %s: %s", troubled->pod.name,
-		          troubled->drift.items->path, troubled->drift.items->problem);
-	return fail_advising(err, "%s", troubled->next_step.data);
 }

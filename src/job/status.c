@@ -1,182 +1,546 @@
+/* Reads the disk, then asks the runtime, then the API server. Each can be missing without harming the others.
+ */
 #include "guard/job/status.h"
 
+#include "guard/base/loop.h"
+#include "guard/job/disk.h"
+#include "guard/job/validate.h"
 #include "guard/kube/names.h"
 #include "guard/kube/pods.h"
+#include "guard/node/container_log.h"
+#include "guard/node/probe.h"
 #include "guard/policy/mirror.h"
+#include "guard/store/manifest_index.h"
+#include "guard/store/trial_file.h"
 
+/* Someone is waiting at a terminal, perhaps in an outage, so no source gets long. */
 #define CLUSTER_BUDGET 2500
+#define RUNTIME_BUDGET SECONDS(2)
+#define PROBE_BUDGET 100
+#define ALL_PROBES_BUDGET 200
+
+static void pod_status_free(struct pod_status *pod)
+{
+	snapshot_clear(&pod->snapshot);
+	free(pod->dropped);
+	hold_clear(&pod->hold);
+	findings_clear(&pod->drift);
+	strings_clear(&pod->duplicates);
+	free(pod->damaged.items);
+	buffer_clear(&pod->run_reason);
+	free(pod->log_path);
+	free(pod->last_log_line);
+	buffer_clear(&pod->health_reason);
+	buffer_clear(&pod->next_step);
+	free(pod);
+}
 
 void status_clear(struct node_status *status)
 {
-	ARRAY_FOREACH (each, status->pods) {
-		struct pod_status *pod = *each;
-
-		snapshot_clear(&pod->pod);
-		manifest_clear(&pod->identity);
-		hold_clear(&pod->hold);
-		findings_clear(&pod->drift);
-		strings_clear(&pod->duplicates);
-		free(pod->damaged.items);
-		buffer_clear(&pod->health_reason);
-		installer_list_clear(&pod->installers);
-		buffer_clear(&pod->next_step);
-		free(pod);
-	}
+	ARRAY_FOREACH (pod, status->pods)
+		pod_status_free(*pod);
 	ARRAY_CLEAR(status->pods);
-	strings_clear(&status->names);
+	ARRAY_FOREACH (namespace, status->namespaces) {
+		installer_list_clear(&(*namespace)->installers);
+		free(*namespace);
+	}
+	ARRAY_CLEAR(status->namespaces);
 	strings_clear(&status->other_manifests);
+	strings_clear(&status->unreadable_trials);
+	strings_clear(&status->names);
+	sandboxes_clear(&status->static_sandboxes);
+	sandboxes_clear(&status->installer_sandboxes);
 	pod_set_clear(&status->cluster_pods);
 }
 
-/* With its manifest gone or broken, a pod may still run: from a copy, or until the kubelet notices. */
-static int read_identity(const struct store *store, struct pod_status *status, struct error *err)
+/* Keeps a failure as the reason why something was not seen. Only a stop signal ends the job. */
+static int tolerate(const struct error *err, struct error *problem)
 {
-	const struct snapshot *pod = &status->pod;
-	AUTO(buffer_clear) struct buffer stored = {0};
-
-	if (!pod->live.manifest.name &&
-	    revision_read_manifest(store, pod, status->rollback_target, &stored, err) < 0)
+	if (err->code >= FAILURE_SIGNAL)
 		return -1;
-	manifest_parse(pod->live.manifest.name ? &pod->live.text : &stored, &status->identity,
-	               &(struct error){0});
+	*problem = *err;
 	return 0;
 }
 
-static int read_pod(const struct store *store, const char *name, struct pod_status *status, struct error *err)
-{
-	const struct snapshot *pod = &status->pod;
+/* What is read once, for all pods. */
+struct node_disk {
+	struct store store;
+	struct manifest_index manifests;
+	struct found_trials trials;
+};
 
-	status->last_good = status->rollback_target = NO_REVISION;
-	if (snapshot_read(store, name, &status->pod, err) < 0)
+static void node_disk_clear(struct node_disk *disk)
+{
+	found_trials_clear(&disk->trials);
+	manifest_index_clear(&disk->manifests);
+	store_close(&disk->store);
+}
+
+/* With its manifest gone or broken, a pod may still run: from a copy, or until the kubelet notices. */
+static const struct manifest *find_identity(const struct pod_status *pod)
+{
+	const struct examined_revision *target = snapshot_find_examined(&pod->snapshot, pod->rollback_target);
+
+	if (pod->snapshot.live.manifest.name)
+		return &pod->snapshot.live.manifest;
+	if (target && target->manifest.name)
+		return &target->manifest;
+	return NULL;
+}
+
+static void find_trial(const struct found_trials *trials, struct pod_status *pod)
+{
+	ARRAY_FOREACH (found, *trials) {
+		if (!streq(found->trial.pod, pod->snapshot.name))
+			continue;
+		/* A trial of a manifest that is no longer live is void. */
+		if (!digest_equal(&found->trial.manifest, &pod->snapshot.live.version.manifest))
+			continue;
+		pod->trial = found->abandoned ? TRIAL_STANDING_ABANDONED : TRIAL_STANDING_OPEN;
+		pod->trial_started_at = found->trial.started_at;
+	}
+}
+
+static int read_pod(const struct node_disk *disk, const char *name, const char *node, struct pod_status *pod,
+                    struct error *err)
+{
+	const struct store *store = &disk->store;
+	const struct snapshot *snapshot = &pod->snapshot;
+
+	if (snapshot_read(store, name, &pod->snapshot, err) < 0)
 		return -1;
-	status->last_good = version_is_set(&pod->record.confirmed) ? pod->record.confirmed.revision
-	                                                           : pod->last_known_good;
-	status->rollback_target = history_rollback_target(pod).revision;
-	if (hold_read(store, name, &status->hold, err) < 0 || read_identity(store, status, err) < 0 ||
-	    inspect_drift(store, pod, &status->drift, err) < 0 ||
-	    inspect_duplicates(store, pod->manifest_name, &status->identity, &status->duplicates, err) < 0)
+	pod->last_good = history_last_good(snapshot);
+	pod->rollback_target = history_rollback_target(snapshot).revision;
+	pod->identity = find_identity(pod);
+	if (pod->identity) {
+		pod->tier = tier_of(pod->identity->name);
+		manifest_index_duplicates(&disk->manifests, snapshot->manifest_name, pod->identity,
+		                          &pod->duplicates);
+	}
+	if (pod->is_hidden)
+		return 0;
+
+	if (snapshot->live.manifest.name)
+		pod->dropped = validate_why_dropped(&snapshot->live.manifest, node);
+	find_trial(&disk->trials, pod);
+	if (hold_read(store, name, &pod->hold, err) < 0)
 		return -1;
-	ARRAY_FOREACH (revision, pod->on_disk) {
+	if (inspect_drift(store, snapshot, &pod->drift, err) < 0)
+		return -1;
+	ARRAY_FOREACH (revision, snapshot->on_disk) {
 		AUTO(findings_clear) struct findings findings = {0};
 
-		if (inspect_revision(store, pod, *revision, &findings, err) < 0)
+		if (inspect_revision(store, snapshot, *revision, &findings, err) < 0)
 			return -1;
 		if (findings_first_harmful(&findings))
-			ARRAY_APPEND(status->damaged, *revision);
+			ARRAY_APPEND(pod->damaged, *revision);
 	}
 	return 0;
 }
 
-int status_read_disk(const struct layout *layout, const char *only, struct node_status *status,
+/* Going by the file's name, as kubeadm and OpenShift choose it, spares reading every manifest's history. */
+static bool may_be_needed_by_others(const char *name)
+{
+	return IS_ONE_OF(name, "etcd", "etcd-pod", "kube-apiserver", "kube-apiserver-pod");
+}
+
+static void find_other_manifests(const struct manifest_index *manifests, struct node_status *status)
+{
+	ARRAY_FOREACH (file, manifests->files) {
+		bool is_duplicate = false;
+
+		if (has_suffix(file->file, ".yaml"))
+			continue;
+		ARRAY_FOREACH (pod, status->pods)
+			if (strings_contain(&(*pod)->duplicates, file->path))
+				is_duplicate = true;
+		if (!is_duplicate)
+			strings_add(&status->other_manifests, file->path);
+	}
+}
+
+static int read_disk(const struct status_request *request, const char *node, struct node_status *status,
                      struct error *err)
 {
-	AUTO(store_close) struct store store = {0};
+	AUTO(node_disk_clear) struct node_disk disk = {0};
 
-	if (store_open(layout, &store, err) < 0 ||
-	    (only ? disk_check_known(layout, only, err) : inspect_static_pods(&store, &status->names, err)) <
-	            0)
+	if (request->pod && disk_check_known(request->layout, request->pod, err) < 0)
 		return -1;
-	if (only)
-		strings_add(&status->names, only);
-	else if (inspect_other_manifests(&store, &status->other_manifests, err) < 0)
+	if (store_open(request->layout, &disk.store, err) < 0)
 		return -1;
-	status->has_manifest_dir = store.manifests.path;
+	if (store_keep_listing(&disk.store, err) < 0)
+		return -1;
+	if (inspect_static_pods(&disk.store, &status->names, err) < 0)
+		return -1;
+	if (manifest_index_read(&disk.store, &disk.manifests, err) < 0)
+		return -1;
+	if (trial_files_find(&disk.store, request->pod, &disk.trials, err) < 0)
+		return -1;
+
+	status->has_manifest_dir = disk.store.manifests.path != NULL;
+	ARRAY_FOREACH (found, disk.trials)
+		if (found->unreadable.code)
+			strings_add(&status->unreadable_trials, found->unreadable.message);
+	if (request->pod)
+		strings_add_once(&status->names, request->pod);
+
 	ARRAY_FOREACH (name, status->names) {
-		struct pod_status *pod = xcalloc(1, sizeof *pod);
+		bool is_hidden = request->pod && !streq(*name, request->pod);
 
-		ARRAY_APPEND(status->pods, pod);
-		if (read_pod(&store, *name, pod, err) == 0)
+		if (is_hidden && !may_be_needed_by_others(*name))
 			continue;
-		if (err->code >= FAILURE_SIGNAL)
+
+		struct pod_status *pod = xcalloc(1, sizeof *pod);
+		pod->is_hidden = is_hidden;
+		pod->tier = TIER_OTHER;
+		pod->last_good = NO_REVISION;
+		pod->rollback_target = NO_REVISION;
+		ARRAY_APPEND(status->pods, pod);
+		if (read_pod(&disk, *name, node, pod, err) < 0 && tolerate(err, &pod->unreadable) < 0)
 			return -1;
-		pod->unreadable = *err;
+	}
+	if (!request->pod)
+		find_other_manifests(&disk.manifests, status);
+	return 0;
+}
+
+/* A run that has just begun has said nothing of why the one before it crashed. */
+static void read_last_log_line(struct pod_status *pod)
+{
+	const struct pod_run *run = &pod->run;
+	const struct runtime_container *container = run->container;
+	AUTO(strings_clear) struct strings lines = {0};
+	struct error ignored = {0};
+
+	if (!container)
+		return;
+	if (run->last_crash && wall_now() - run->last_crash->finished_at < RECENTLY)
+		container = run->last_crash;
+
+	AUTO_FREE char *path = container_log_path(run->sandbox, container);
+	if (path && container_log_tail(path, 1, &lines, &ignored) == 0 && lines.count > 0) {
+		pod->log_path = TAKE(path);
+		pod->last_log_line = xstrdup(lines.items[0]);
+	}
+}
+
+/* The runtime knows nothing of readiness, so we ask each container as the kubelet would. */
+static int probe_pod(struct runtime *runtime, const struct pod_probes *spec, msec_t deadline,
+                     struct pod_status *pod, struct probe_result *result, struct error *err)
+{
+	ARRAY_FOREACH (wanted, spec->containers) {
+		const struct runtime_container *container = sandbox_container(pod->run.sandbox, wanted->name);
+		const struct probe *probe = &wanted->readiness;
+		msec_t until = earlier(monotonic_now() + PROBE_BUDGET, deadline);
+
+		if (probe->kind == PROBE_NONE)
+			probe = &wanted->liveness;
+		if (!container || probe->kind == PROBE_NONE || monotonic_now() >= deadline)
+			continue;
+		if (probe_run(runtime, pod->run.sandbox, container, probe, until, result, err) < 0)
+			return -1;
+		if (result->outcome == PROBE_NOT_RUN && monotonic_now() >= until)
+			pod->probe_is_slow = true;
+		if (result->outcome == PROBE_FAILED) {
+			pod_run_note_failed_probe(&pod->run, container);
+			break;
+		}
 	}
 	return 0;
+}
+
+static int judge_run(struct runtime *runtime, const struct sandboxes *sandboxes, const char *node,
+                     msec_t probe_deadline, struct pod_status *pod, struct error *err)
+{
+	AUTO(pod_probes_clear) struct pod_probes spec = {0};
+	AUTO_FREE char *name = manifest_mirror_name(pod->identity, node);
+	const struct manifest *live = &pod->snapshot.live.manifest;
+	const struct cutover cutover = cutover_of_live(&pod->snapshot);
+	struct probe_result probe = {0};
+	msec_t now = wall_now();
+
+	pod_probes_read(pod->identity, &spec);
+	pod->run = pod_run_judge(sandboxes, pod->identity->namespace, name, &spec);
+	if (pod->run.sandbox && live->name)
+		pod->run_is_current = now >= sandbox_current_from(&cutover, live->revision_label,
+		                                                  pod->run.sandbox, spec.grace_period, now);
+	/* An older pod need not answer the live manifest's probes. */
+	if (pod->run.state == RUN_RUNNING && pod->run_is_current &&
+	    probe_pod(runtime, &spec, probe_deadline, pod, &probe, err) < 0)
+		return -1;
+
+	pod_run_describe(&pod->run, now, &pod->run_reason);
+	if (pod->run.state == RUN_UNREADY)
+		buffer_printf(&pod->run_reason, "; its probe fails: %s", probe.detail);
+	else if (pod->probe_is_slow)
+		buffer_puts(&pod->run_reason, "; its probe gave no answer in time");
+	read_last_log_line(pod);
+	return 0;
+}
+
+static int list_sandboxes(struct session *session, struct node_status *status, struct error *err)
+{
+	const struct label installer_label = {.key = "app", .value = "installer"};
+	const struct sandbox_query static_pods = {.only_static = true, .with_status = true};
+	const struct sandbox_query installers = {
+	        .labels = &installer_label, .label_count = 1, .with_status = true};
+	msec_t deadline = monotonic_now() + RUNTIME_BUDGET;
+
+	if (session_open_runtime(session, err) < 0)
+		return -1;
+	if (runtime_list(session->runtime, &static_pods, deadline, &status->static_sandboxes, err) < 0)
+		return -1;
+	return runtime_list(session->runtime, &installers, deadline, &status->installer_sandboxes, err);
+}
+
+static int ask_runtime(struct session *session, struct node_status *status, struct error *err)
+{
+	if (list_sandboxes(session, status, err) < 0 && tolerate(err, &status->runtime_problem) < 0)
+		return -1;
+	if (!status->static_sandboxes.seen)
+		return 0;
+
+	/* The time for probes may run out, so those that others need go first. */
+	msec_t probe_deadline = monotonic_now() + ALL_PROBES_BUDGET;
+	for (enum tier tier = TIER_ETCD; tier <= TIER_OTHER; tier++) {
+		ARRAY_FOREACH (each, status->pods) {
+			struct pod_status *pod = *each;
+
+			if (pod->tier != tier || !pod->identity)
+				continue;
+			if (judge_run(session->runtime, &status->static_sandboxes, session->node,
+			              probe_deadline, pod, err) < 0)
+				return -1;
+		}
+	}
+	return 0;
+}
+
+static struct namespace_status *namespace_named(struct node_status *status, const char *name)
+{
+	ARRAY_FOREACH (known, status->namespaces)
+		if (streq((*known)->name, name))
+			return *known;
+
+	struct namespace_status *namespace = xcalloc(1, sizeof *namespace);
+	namespace->name = name;
+	ARRAY_APPEND(status->namespaces, namespace);
+	return namespace;
+}
+
+static bool has_namespace(const struct pod_status *pod)
+{
+	return !pod->is_hidden && pod->identity && is_dns_label(pod->identity->namespace);
+}
+
+/* Installer pods are in the static pod's own namespace, unless --namespace says otherwise. */
+static struct namespace_status *installers_namespace(const struct session *session,
+                                                     struct node_status *status, const struct pod_status *pod)
+{
+	return namespace_named(status, text_or(session->namespace, pod->identity->namespace));
+}
+
+static int add_pod(void *pods, const struct value *object, struct error *err)
+{
+	AUTO(pod_free) struct pod *pod = NULL;
+
+	if (pod_parse(object, &pod, err) < 0)
+		return -1;
+	pod_set_put(pods, &pod);
+	return 0;
+}
+
+static void forget_pods(void *pods)
+{
+	pod_set_clear(pods);
+}
+
+/* Like pod_list(), but a server that takes no connection is not tried again: that it is down is the answer.
+ */
+static int list_impatiently(struct client *client, const struct query *query, struct deadline deadline,
+                            struct pod_set *pods, struct error *err)
+{
+	const struct list_sink sink = {.add = add_pod, .reset = forget_pods, .context = pods};
+	AUTO(listing_clear) struct listing listing = {0};
+
+	listing_begin(&listing, client, query, &sink, false);
+	for (;;) {
+		msec_t wake = NEVER;
+
+		if (listing_advance(&listing, deadline, false, &wake, err) < 0)
+			return -1;
+		if (listing.state == LIST_DONE)
+			return 0;
+
+		enum http_state attempt = listing.call.exchange.state;
+		if (listing.state == LIST_PAUSED && (attempt == HTTP_UNREACHABLE || attempt == HTTP_BROKEN)) {
+			client_fail(client, &listing.call, err);
+			return fail_advising(err, SERVER_ADVICE);
+		}
+		if (loop_run_once(wake, err) < 0)
+			return -1;
+	}
 }
 
 /* One list gives both the mirror pods and the installer pods of a namespace. */
-static int list_once(struct session *session, struct deadline deadline, const char *namespace,
-                     struct strings *listed, struct pod_set *all, struct error *err)
+static int list_namespace(struct session *session, struct namespace_status *namespace,
+                          struct deadline deadline, struct pod_set *all, struct error *err)
 {
 	AUTO(pod_set_clear) struct pod_set pods = {0};
-	const struct pod_sink sink = pod_set_sink(&pods);
+	const struct query query = {.type = &pod_type, .namespace = namespace->name, .node = session->node};
 
-	if (strings_contain(listed, namespace))
-		return 0;
-	if (pod_list(session->client, &(struct query){.namespace = namespace, .node = session->node}, &sink,
-	             deadline, err) < 0 ||
-	    (pods.count == 0 &&
-	     kube_check_exists(session->client, session->node, session->namespace, deadline, err) < 0))
+	if (list_impatiently(session->client, &query, deadline, &pods, err) < 0)
 		return -1;
-	strings_add(listed, namespace);
+	if (pods.count == 0 &&
+	    kube_check_exists(session->client, session->node, session->namespace, deadline, err) < 0)
+		return -1;
 	ARRAY_FOREACH (pod, pods)
 		pod_set_put(all, pod);
+	namespace->listed = true;
 	return 0;
 }
 
-static const struct pod *find_failed_installer(const struct pod_status *status, const struct pod_set *pods)
+/* The session would warn that it is trying again. We report the outage once, at the end. */
+static void ignore_outage(void *context, const char *cause)
 {
-	const struct pod *newest = NULL;
-	struct attempt highest = {.revision = history_cluster_revision(&status->pod), .retry = INT64_MAX},
-	               attempt;
+	(void)context;
+	(void)cause;
+}
 
-	ARRAY_FOREACH (each, status->installers.pods) {
-		const struct pod *pod = pod_set_find(pods, each->namespace, each->name);
+static int ask_cluster(struct session *session, msec_t timeout, struct node_status *status, struct error *err)
+{
+	if (session_connect(session, err) < 0)
+		return tolerate(err, &status->cluster_problem);
 
-		if (attempt_parse(pod->name, pod->node, &attempt) &&
-		    attempt_compare(&attempt, &highest) > 0) {
-			highest = attempt;
-			newest = pod;
+	struct deadline deadline =
+	        deadline_in(timeout > 0 ? earlier(timeout, CLUSTER_BUDGET) : CLUSTER_BUDGET);
+	session->client->observer.outage = ignore_outage;
+	ARRAY_FOREACH (namespace, status->namespaces) {
+		if (list_namespace(session, *namespace, deadline, &status->cluster_pods, err) == 0)
+			continue;
+		if (tolerate(err, &status->cluster_problem) < 0)
+			return -1;
+		/* We may be allowed into the next namespace, but a server that is down is down for all. */
+		if (session->client->in_outage || deadline_passed(deadline)) {
+			status->cluster_unreachable = true;
+			break;
 		}
 	}
-	return newest && newest->phase == PHASE_FAILED ? newest : NULL;
+	return 0;
 }
 
-static void judge_cluster(struct pod_status *status, const struct pod_set *pods,
-                          const char *installer_namespace, const char *node)
+static const struct pod *find_failed_installer(const struct pod_status *pod, const struct pod_set *pods)
 {
-	const struct manifest *live = &status->pod.live.manifest;
-	AUTO_FREE char *name = manifest_mirror_name(&status->identity, node);
-	const struct cutover cutover = cutover_of_live(&status->pod);
+	struct attempt highest = {.revision = history_cluster_revision(&pod->snapshot), .retry = INT64_MAX};
+	const struct pod *newest = NULL;
 
-	status->cluster_seen = true;
-	installer_list_take(&status->installers, &(struct claim){.revision = NO_REVISION},
-	                    &(struct installer_evidence){.namespace = installer_namespace, .pods = pods});
-	status->failed_installer = find_failed_installer(status, pods);
-	status->mirror = pod_set_find(pods, status->identity.namespace, name);
-	if (!status->mirror)
-		return;
-	status->health = health_judge(status->mirror, &status->health_reason);
-	status->mirror_is_current =
-	        live->name &&
-	        wall_now() >= mirror_current_from(&cutover, live->revision_label, status->mirror, wall_now());
-	ARRAY_FOREACH (container, status->mirror->containers)
-		if (container->restarts > 0)
-			status->restarted_at = later(status->restarted_at, container->started_at);
-}
+	ARRAY_FOREACH (listed, pod->installers->pods) {
+		const struct pod *installer = pod_set_find(pods, listed->namespace, listed->name);
+		struct attempt attempt;
 
-int status_ask_cluster(struct session *session, struct deadline deadline, struct node_status *status,
-                       struct error *err)
-{
-	AUTO(strings_clear) struct strings listed = {0};
-	struct error *problem = &status->cluster_problem;
-
-	deadline = deadline_in(earlier(deadline_length(deadline) ?: NEVER, CLUSTER_BUDGET));
-	if (!session->node || session_connect(session, problem) < 0)
-		return 0;
-	ARRAY_FOREACH (each, status->pods) {
-		const char *own = (*each)->identity.namespace, *installers = session->namespace ?: own;
-
-		if (!is_dns_label(own) || deadline_passed(deadline))
+		if (!installer || !attempt_parse(installer->name, installer->node, &attempt))
 			continue;
-		if (list_once(session, deadline, own, &listed, &status->cluster_pods, err) == 0 &&
-		    list_once(session, deadline, installers, &listed, &status->cluster_pods, err) == 0)
-			judge_cluster(*each, &status->cluster_pods, installers, session->node);
-		else if (err->code >= FAILURE_SIGNAL)
-			return -1;
-		else
-			*problem = *err;
+		if (attempt_compare(&attempt, &highest) > 0) {
+			highest = attempt;
+			newest = installer;
+		}
 	}
-	status->cluster_down = problem->code && deadline_passed(deadline);
+	if (newest && newest->phase == PHASE_FAILED)
+		return newest;
+	return NULL;
+}
+
+static void judge_mirror(struct pod_status *pod, const struct pod_set *pods, const char *node)
+{
+	AUTO_FREE char *name = manifest_mirror_name(pod->identity, node);
+	const struct manifest *live = &pod->snapshot.live.manifest;
+	const struct cutover cutover = cutover_of_live(&pod->snapshot);
+	msec_t now = wall_now();
+
+	pod->mirror = pod_set_find(pods, pod->identity->namespace, name);
+	if (!pod->mirror)
+		return;
+	pod->health = health_judge(pod->mirror, &pod->health_reason);
+	if (live->name)
+		pod->mirror_is_current =
+		        now >= mirror_current_from(&cutover, live->revision_label, pod->mirror, now);
+	ARRAY_FOREACH (container, pod->mirror->containers)
+		if (container->restarts > 0)
+			pod->restarted_at = later(pod->restarted_at, container->started_at);
+}
+
+/* Installers are judged by the runtime and the API server together, or by whichever was seen. */
+static void judge_namespaces(const struct session *session, struct node_status *status)
+{
+	const struct claim claim = {.revision = NO_REVISION};
+
+	ARRAY_FOREACH (namespace, status->namespaces) {
+		const struct installer_evidence evidence = {
+		        .node = session->node,
+		        .namespace = (*namespace)->name,
+		        .pods = &status->cluster_pods,
+		        .sandboxes = &status->installer_sandboxes,
+		};
+
+		installer_list_take(&(*namespace)->installers, &claim, &evidence);
+	}
+	ARRAY_FOREACH (each, status->pods) {
+		struct pod_status *pod = *each;
+
+		if (!has_namespace(pod))
+			continue;
+
+		const struct namespace_status *namespace = installers_namespace(session, status, pod);
+		pod->installers = &namespace->installers;
+		pod->cluster_seen =
+		        namespace->listed && namespace_named(status, pod->identity->namespace)->listed;
+		if (pod->cluster_seen) {
+			pod->failed_installer = find_failed_installer(pod, &status->cluster_pods);
+			judge_mirror(pod, &status->cluster_pods, session->node);
+		}
+	}
+}
+
+static int rank(const struct pod_status *pod)
+{
+	if (run_state_is_trouble(pod->run.state))
+		return (int)pod->tier;
+	return TIER_OTHER + 1;
+}
+
+static int compare_pods(const void *first, const void *second)
+{
+	const struct pod_status *a = *(struct pod_status *const *)first;
+	const struct pod_status *b = *(struct pod_status *const *)second;
+
+	if (rank(a) != rank(b))
+		return COMPARE(rank(a), rank(b));
+	return strcmp(a->snapshot.name, b->snapshot.name);
+}
+
+int status_gather(struct session *session, const struct status_request *request, struct node_status *status,
+                  struct error *err)
+{
+	if (read_disk(request, session->node, status, err) < 0)
+		return -1;
+	/* Without the node's name, neither a sandbox nor a mirror pod can be found. */
+	if (status->pods.count == 0 || !session->node)
+		return 0;
+
+	ARRAY_FOREACH (pod, status->pods) {
+		if (has_namespace(*pod)) {
+			namespace_named(status, (*pod)->identity->namespace);
+			installers_namespace(session, status, *pod);
+		}
+	}
+	if (ask_runtime(session, status, err) < 0)
+		return -1;
+	if (!request->offline && ask_cluster(session, request->timeout, status, err) < 0)
+		return -1;
+	judge_namespaces(session, status);
+
+	ARRAY_SORT(status->pods, compare_pods);
+	if (rank(status->pods.items[0]) < TIER_OTHER)
+		status->root_cause = status->pods.items[0];
 	return 0;
 }

@@ -44,6 +44,16 @@ static void on_unreadable_file(const struct advisor *advisor)
 		say(advisor, "%s", advisor->facts->unreadable);
 }
 
+/* This outranks a duplicate, which may be all that keeps the pod running. */
+static void on_dropped_manifest(const struct advisor *advisor)
+{
+	if (!advisor->facts->dropped)
+		return;
+	say(advisor, "Correct a copy of the manifest, and install it: '%s'",
+	    command(advisor, "install", " --manifest FILE --offline").text);
+	offer_rollback(advisor);
+}
+
 static void on_duplicate(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
@@ -173,13 +183,29 @@ static void on_degraded_mirror(const struct advisor *advisor)
 	offer_rollback(advisor);
 }
 
-static void on_installers(const struct advisor *advisor)
+static void on_blocker(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
 
-	if (facts->blocker_advice)
-		say(advisor, "An installer needs a minute or two. %s", facts->blocker_advice);
-	else if (facts->failed_installer)
+	if (!facts->blocker)
+		return;
+	say(advisor, "An installer needs a minute or two");
+	if (facts->blocker_log_path)
+		say(advisor, "It still runs: follow it with 'tail -f %s'",
+		    shell_word(facts->blocker_log_path).text);
+	else if (facts->blocker_is_being_deleted && facts->run != RUN_NOT_SEEN)
+		say(advisor,
+		    "This one is being deleted and does not run; if it stays, run 'kubectl delete pod -n %s %s --force --grace-period=0'",
+		    shell_word(facts->blocker_namespace).text, shell_word(facts->blocker).text);
+	else
+		say(advisor, "%s", facts->blocker_advice);
+}
+
+static void on_failed_installer(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (facts->failed_installer)
 		say(advisor, "Read why the installer failed: 'kubectl logs -n %s %s'",
 		    shell_word(facts->failed_installer_namespace).text,
 		    shell_word(facts->failed_installer).text);
@@ -260,9 +286,9 @@ void advise(const struct situation *situation, const struct layout *layout, stru
 {
 	/* The first rule that has something to say is the only one heard. */
 	static void (*const rules[])(const struct advisor *) = {
-	        on_unreadable_file,    on_duplicate,       on_drift,   on_trial,
-	        on_runtime_trouble,    on_degraded_mirror, on_hold,    on_installers,
-	        on_interrupted_commit, on_unready_mirror,  on_restart, on_no_trouble,
+	        on_unreadable_file,    on_dropped_manifest, on_duplicate, on_drift,      on_trial,
+	        on_runtime_trouble,    on_degraded_mirror,  on_hold,      on_blocker,    on_failed_installer,
+	        on_interrupted_commit, on_unready_mirror,   on_restart,   on_no_trouble,
 	};
 	const struct advisor advisor = {.facts = situation, .layout = layout, .out = out};
 

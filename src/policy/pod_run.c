@@ -97,6 +97,12 @@ struct pod_run pod_run_judge(const struct sandboxes *sandboxes, const char *name
 	return worst;
 }
 
+void pod_run_note_failed_probe(struct pod_run *run, const struct runtime_container *container)
+{
+	*run = judge_container(run->sandbox, container->name, false);
+	run->state = RUN_UNREADY;
+}
+
 static void describe_exit(const struct runtime_container *container, msec_t now, struct buffer *out)
 {
 	buffer_puts(out, "exited");
@@ -143,6 +149,9 @@ void pod_run_describe(const struct pod_run *run, msec_t now, struct buffer *out)
 		buffer_puts(out, "is in a state that the runtime does not know");
 		break;
 	}
+	/* A container that could not start has no log, and only this says why. */
+	if (container->state == RUNTIME_STATE_EXITED && container->message)
+		buffer_printf(out, ": %.400s", container->message);
 	if (container->attempt > 0)
 		buffer_printf(out, ", after %" PRId64 " restart%s", container->attempt,
 		              plural((size_t)container->attempt));

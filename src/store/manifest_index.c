@@ -3,6 +3,8 @@
 
 #include "guard/model/rehearsal.h"
 
+#include "guard/policy/admission.h"
+
 static int compare_pods(const struct indexed_manifest *a, const struct indexed_manifest *b)
 {
 	int order = strcmp(a->namespace, b->namespace);
@@ -31,6 +33,10 @@ static void add_file(const struct store *store, const char *file, struct manifes
 	if (dir_read(&store->manifests, file, &text, NULL, &ignored) <= 0)
 		return;
 	if (manifest_parse(&text, &manifest, &ignored) < 0)
+		return;
+
+	AUTO_FREE char *dropped = admission_why_dropped(&manifest, &(struct kubelet){0});
+	if (dropped)
 		return;
 
 	const struct indexed_manifest entry = {

@@ -4,11 +4,14 @@ import fcntl
 import json
 import os
 import re
+import shlex
 
 import pytest
 
-from harness import faults, pods
+from harness import eventually, faults, pods
+from harness.cri import FAULTS, StandInRuntime
 from harness.mirrors import StaticPod, between_crashes
+from harness.process import run
 from harness.proxy import TcpProxy
 from harness.revisions import POD, Revision, fingerprint, live_revision, static_pod
 
@@ -30,7 +33,12 @@ def screen(guard, *flags, code=0):
 
 
 def follow_advice(guard, rows):
-    guard.run(*re.search(r"'installer-guard (.*?)'", rows["Next step"])[1].split(), code=0)
+    """Pastes the first command into a shell, which adds none of the flags that `guard` would."""
+    words = re.search(r"'installer-guard (.*?)'(?:\. |$)", rows["Next step"])[1]
+    assert "--resource-dir" in words and "--pod-manifest-dir" in words
+    result = run(["sh", "-c", f"{shlex.quote(str(guard.binary))} {words}"],
+                 env={name: str(value) for name, value in guard.env.items()})
+    assert result.code == 0, result
 
 
 def test_healthy_node(etcd, guard):
@@ -195,3 +203,70 @@ def test_disk_answers_without_credentials(etcd, guard):
     result = guard.run("status", env={"KUBECONFIG": None}, code=0)
     assert "revision 2" in result.stdout and "only what the disk says" in result.last_line
     assert "--kubeconfig" in result.stdout and ROLLBACK not in result.stdout
+
+
+def test_an_api_server_that_takes_no_connection_is_tried_once(etcd, cluster, guard):
+    (guard.manifest_dir / "vip.yaml").write_text(json.dumps(static_pod("vip", "elsewhere", None)))
+    with TcpProxy(cluster.server) as proxy:
+        proxy.inject_always("connection", faults.reset())
+        result = guard.run("status", "--kubeconfig", cluster.write_kubeconfig(server=proxy.url), "-v4", code=0)
+        assert len(proxy.links) == 1 and "only what the disk says" in result.last_line
+
+
+@pytest.mark.parametrize("name", ["two words", "$(touch x) it's"])
+def test_advice_can_be_pasted_whatever_the_directories_are_called(cluster, guard, tmp_path, name):
+    guard.resource_dir = guard.resource_dir.rename(tmp_path / f"{name} r")
+    guard.manifest_dir = guard.manifest_dir.rename(tmp_path / f"{name} m")
+    etcd = StaticPod(cluster, guard)
+    etcd.install(1, 2)
+    etcd.replace_mirror(2, pods.crash_loop())
+    follow_advice(guard, screen(guard))
+    assert live_revision(guard) == 1
+
+
+def test_an_old_revision_copied_over_the_live_one(etcd, guard):
+    etcd.path.write_bytes((guard.resource_dir / f"{POD}-1/{POD}.yaml").read_bytes())
+    follow_advice(guard, screen(guard, code=1))
+    assert live_revision(guard) == 2
+
+
+def test_manifest_that_the_kubelet_drops(guard):
+    manifest = static_pod("vip", revision=None)
+    (guard.manifest_dir / "vip.yaml.bak").write_text(json.dumps(manifest))
+    manifest["spec"]["containers"][0]["name"] = "Not_A_Name"
+    (guard.manifest_dir / "vip.yaml").write_text(json.dumps(manifest))
+    rows = screen(guard, "--offline")
+    assert "spec.containers[0].name" in rows["Invalid"] and "Move" not in rows["Next step"]
+
+
+def test_open_and_abandoned_trial(etcd, guard):
+    assert etcd.status()["trial"] is None
+    install = guard.start(*etcd.flags(3), "--rollback=degraded")
+    eventually(lambda: live_revision(guard) == 3)
+    rows = screen(guard)
+    assert rows["Trial"].startswith("open") and "rollback" not in rows["Next step"]
+    assert etcd.status()["trial"]["abandoned"] is False
+
+    install.kill()
+    rows = screen(guard)
+    assert rows["Trial"].startswith("abandoned") and "installer-guard resume" in rows["Next step"]
+    assert etcd.status()["trial"]["abandoned"] is True
+    guard.run("rollback", POD, code=0)
+    assert etcd.status()["trial"] is None
+
+
+@pytest.mark.parametrize("fault", ["absent", "denies", "hangs", "garbage"])
+def test_a_named_runtime_that_fails_is_an_error_but_the_rest_is_shown(etcd, guard, fault):
+    with StandInRuntime(fault) as runtime:
+        result = guard.with_runtime(runtime).run("status", "-o", "json")
+    (pod,) = result.json["static_pods"]
+    assert result.code != 0 and FAULTS[fault].complaint in result.json["runtime_error"]
+    assert (pod["runtime"], pod["revision"], pod["mirror"]["health"]) == (None, 2, "Healthy")
+
+
+def test_a_healthy_mirror_pod_does_not_hide_that_nothing_runs(etcd, guard):
+    with StandInRuntime() as runtime:
+        document = guard.with_runtime(runtime).run("status", "-o", "json", code=0).json
+    (pod,) = document["static_pods"]
+    assert (document["root_cause"], pod["runtime"]["state"]) == (POD, "absent")
+    assert "kubelet" in pod["next_step"]

@@ -13,6 +13,7 @@
 #define CRASHED .run = RUN_EXITED, .log_path = "/log/0.log"
 #define READ_LOG "Find the cause with 'tail -n 50 /log/0.log'"
 #define RELEASE "A repair is under way. When it is over: 'installer-guard hold --pod etcd --release'"
+#define BLOCKER .blocker = "installer-3", .blocker_namespace = "ns", .blocker_advice = "Look"
 #define MEND "Mend other first: this pod cannot work without it"
 
 static const struct layout usual = {.resource_dir = DEFAULT_RESOURCE_DIR,
@@ -32,6 +33,9 @@ static const struct row {
         {"unreadable beats all",
          {.unreadable = "Move it", .duplicate = "/m/a", .drift = DRIFT_LOST},
          "Move it"},
+        {"dropped, while a copy runs",
+         {BACK, .dropped = true, .duplicate = "/m/etcd.bak"},
+         "Correct a copy of the manifest, and install it: 'installer-guard install --pod etcd --manifest FILE --offline'. " GO_BACK},
         {"a backup",
          {.duplicate = "/m/etcd.bak", CRASHED},
          "Move /m/etcd.bak out of the directory: the kubelet may run it instead"},
@@ -61,7 +65,7 @@ static const struct row {
         {"interrupted rollback",
          {.interrupted = REVISION(0), .interrupted_rollback = true},
          "The rollback to revision 0 was interrupted: run it again"},
-        {"hold", {.on_hold = true, .blocker_advice = "Look"}, RELEASE},
+        {"hold", {.on_hold = true, BLOCKER}, RELEASE},
 
         {"an open trial goes back by itself",
          {BACK, CRASHED, .trial = TRIAL_STANDING_OPEN},
@@ -107,10 +111,19 @@ static const struct row {
          MEND},
 
         {"degraded beats a blocker",
-         {BACK, MIRROR(HEALTH_DEGRADED), .blocker_advice = "Look"},
+         {BACK, MIRROR(HEALTH_DEGRADED), BLOCKER},
          "Find the cause with 'crictl ps -a' and 'crictl logs'. " GO_BACK},
         {"a blocker beats progress",
-         {MIRROR(HEALTH_PROGRESSING), .blocker_advice = "Look"},
+         {MIRROR(HEALTH_PROGRESSING), BLOCKER},
+         "An installer needs a minute or two. Look"},
+        {"a blocker that runs",
+         {BLOCKER, .run = RUN_RUNNING, .blocker_log_path = "/log/1.log"},
+         "An installer needs a minute or two. It still runs: follow it with 'tail -f /log/1.log'"},
+        {"a dead blocker",
+         {BLOCKER, .run = RUN_RUNNING, .blocker_is_being_deleted = true},
+         "An installer needs a minute or two. This one is being deleted and does not run; if it stays, run 'kubectl delete pod -n ns installer-3 --force --grace-period=0'"},
+        {"a blocker that may be dead",
+         {BLOCKER, .blocker_is_being_deleted = true},
          "An installer needs a minute or two. Look"},
         {"failed installer",
          {MIRROR(HEALTH_HEALTHY), .failed_installer = "installer-3", .failed_installer_namespace = "ns"},

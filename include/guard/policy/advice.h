@@ -5,6 +5,9 @@
 #include "guard/policy/health.h"
 #include "guard/policy/pod_run.h"
 
+/* For this long a crash may be part of a loop, and a new manifest may still be waiting for the kubelet. */
+#define RECENTLY MINUTES(5)
+
 /* How the disk differs from what was installed. */
 enum drift_kind {
 	DRIFT_NONE,
@@ -40,6 +43,7 @@ struct situation {
 	/* From the disk. */
 	const char *unreadable; /* what to do about a file that could not be read, or NULL */
 	const char *duplicate;  /* the path of another file that defines the same pod, or NULL */
+	bool dropped;           /* the kubelet refuses the live manifest */
 	bool has_revisions;
 	bool on_hold;
 	enum drift_kind drift;
@@ -68,7 +72,11 @@ struct situation {
 
 	/* From either. */
 	bool just_restarted;
-	const char *blocker_advice; /* what to do about an installer that can still write, or NULL */
+	const char *blocker; /* an installer pod that can still write, or NULL */
+	const char *blocker_namespace;
+	bool blocker_is_being_deleted;
+	const char *blocker_log_path; /* if the runtime runs it */
+	const char *blocker_advice;   /* for when the runtime has nothing to add */
 };
 
 /* Fills an empty buffer with the next step. The most dangerous trouble comes first. */

@@ -30,6 +30,8 @@ struct pod_run {
 /* Judges the pod of this name. `wanted` is from its manifest, and is empty if that cannot be read. */
 struct pod_run pod_run_judge(const struct sandboxes *sandboxes, const char *namespace, const char *name,
                              const struct pod_probes *wanted);
+/* Makes a pod that runs RUN_UNREADY, because of this one of its containers. */
+void pod_run_note_failed_probe(struct pod_run *run, const struct runtime_container *container);
 /* Appends a line for people, such as "container etcd exited with code 2 (Error) 5s ago, after 3 restarts". */
 void pod_run_describe(const struct pod_run *run, msec_t now, struct buffer *out);
 

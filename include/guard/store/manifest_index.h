@@ -17,7 +17,7 @@ struct manifest_index {
 	ARRAY(struct indexed_manifest) files; /* by the pod that they define, then by file */
 };
 
-/* Reads the directory as the kubelet does: all but dot-files, and a file that is no Pod defines nothing. */
+/* Reads the directory as the kubelet does: all but dot-files, and a file that it drops defines nothing. */
 int manifest_index_read(const struct store *store, struct manifest_index *index, struct error *err);
 void manifest_index_clear(struct manifest_index *index);
 

@@ -1,0 +1,138 @@
+/* `status` for programs. What was not seen is null, and never an empty list or false. */
+#include "commands/status_json.h"
+
+#include "cli/output.h"
+
+static void put_time(struct json_writer *json, const char *key, msec_t time)
+{
+	if (time == 0)
+		json_put_string(json, key, NULL);
+	else
+		json_put_string(json, key, timestamp_text(time).text);
+}
+
+static void put_problem(struct json_writer *json, const char *key, const struct error *problem)
+{
+	json_put_string(json, key, problem->code ? problem->message : NULL);
+}
+
+static void put_history(struct json_writer *json, const struct pod_status *pod)
+{
+	json_begin_array(json, "history");
+	ARRAY_FOREACH (revision, pod->snapshot.on_disk) {
+		const struct recorded_revision *entry = record_find(&pod->snapshot.record, *revision);
+
+		json_begin_object(json, NULL);
+		json_put_revision(json, "revision", *revision);
+		json_put_string(json, "source", entry ? source_name(entry->source) : NULL);
+		put_time(json, "installed", entry ? entry->installed_at : 0);
+		put_time(json, "confirmed", entry ? entry->confirmed_at : 0);
+		json_put_bool(json, "damaged", revisions_contain(&pod->damaged, *revision));
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void put_trial(struct json_writer *json, const struct pod_status *pod)
+{
+	if (pod->trial == TRIAL_STANDING_NONE) {
+		json_put_string(json, "trial", NULL);
+		return;
+	}
+	json_begin_object(json, "trial");
+	put_time(json, "started", pod->trial_started_at);
+	json_put_bool(json, "abandoned", pod->trial == TRIAL_STANDING_ABANDONED);
+	json_end_object(json);
+}
+
+static void put_runtime(struct json_writer *json, const struct pod_status *pod)
+{
+	const struct runtime_container *container = pod->run.container;
+
+	if (pod->run.state == RUN_NOT_SEEN) {
+		json_put_string(json, "runtime", NULL);
+		return;
+	}
+	json_begin_object(json, "runtime");
+	json_put_string(json, "state", run_state_name(pod->run.state));
+	json_put_string(json, "reason", buffer_text(&pod->run_reason));
+	json_put_bool(json, "current", pod->run_is_current);
+	json_put_string(json, "container", pod->run.container_name);
+	json_put_integer(json, "restarts", container ? container->attempt : 0);
+	if (container && container->has_status && container->state == RUNTIME_STATE_EXITED)
+		json_put_integer(json, "exit_code", container->exit_code);
+	else
+		json_put_string(json, "exit_code", NULL);
+	json_put_string(json, "log", pod->last_log_line);
+	json_put_string(json, "log_path", pod->log_path);
+	json_end_object(json);
+}
+
+static void put_mirror(struct json_writer *json, const struct pod_status *pod)
+{
+	if (!pod->mirror) {
+		json_put_string(json, "mirror", NULL);
+		return;
+	}
+	json_begin_object(json, "mirror");
+	json_put_string(json, "name", pod->mirror->name);
+	json_put_revision(json, "revision", parse_number(pod_label(pod->mirror, "revision")));
+	json_put_bool(json, "current", pod->mirror_is_current);
+	json_put_string(json, "health", health_name(pod->health));
+	json_put_string(json, "reason", buffer_text(&pod->health_reason));
+	json_end_object(json);
+}
+
+/* The runtime alone can show that an installer blocks, but not that none does: one may be Pending. */
+static void put_blocking(struct json_writer *json, const struct pod_status *pod)
+{
+	AUTO(strings_clear) struct strings names = {0};
+
+	if (pod->installers)
+		ARRAY_FOREACH (installer, pod->installers->pods)
+			if (installer->verdict == INSTALLER_BLOCKING)
+				strings_add(&names, installer->name);
+	if (pod->cluster_seen || names.count > 0)
+		json_put_strings(json, "blocking", &names);
+	else
+		json_put_string(json, "blocking", NULL);
+}
+
+static void put_pod(struct json_writer *json, const struct pod_status *pod)
+{
+	json_begin_object(json, NULL);
+	json_put_string(json, "pod", pod->snapshot.name);
+	json_put_revision(json, "revision", pod->snapshot.live.version.revision);
+	json_put_bool(json, "confirmed", history_is_confirmed(&pod->snapshot));
+	json_put_revision(json, "last_good", pod->last_good);
+	json_put_revision(json, "rollback_target", pod->rollback_target);
+	json_put_string(json, "hold", pod->hold.reason);
+	json_begin_array(json, "drift");
+	ARRAY_FOREACH (finding, pod->drift)
+		json_put_string(json, NULL, finding->path);
+	json_end_array(json);
+	json_put_strings(json, "duplicates", &pod->duplicates);
+	json_put_string(json, "dropped", pod->dropped);
+	put_history(json, pod);
+	put_trial(json, pod);
+	put_runtime(json, pod);
+	put_mirror(json, pod);
+	put_blocking(json, pod);
+	json_put_string(json, "failed_installer", pod->failed_installer ? pod->failed_installer->name : NULL);
+	put_problem(json, "error", &pod->unreadable);
+	json_put_string(json, "next_step", buffer_text(&pod->next_step));
+	json_end_object(json);
+}
+
+void put_status(struct json_writer *json, const struct node_status *status, const char *node)
+{
+	json_put_string(json, "node", node);
+	put_problem(json, "cluster_error", &status->cluster_problem);
+	put_problem(json, "runtime_error", &status->runtime_problem);
+	json_put_string(json, "root_cause", status->root_cause ? status->root_cause->snapshot.name : NULL);
+	json_begin_array(json, "static_pods");
+	ARRAY_FOREACH (pod, status->pods)
+		if (!(*pod)->is_hidden)
+			put_pod(json, *pod);
+	json_end_array(json);
+}

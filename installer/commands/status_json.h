@@ -1,0 +1,8 @@
+/* `status` for programs. docs/commands.md lists the keys. */
+#pragma once
+
+#include "guard/codec/json_write.h"
+#include "guard/job/status.h"
+
+/* Adds the members to a document that has been begun. `node` may be NULL. */
+void put_status(struct json_writer *json, const struct node_status *status, const char *node);
