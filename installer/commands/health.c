@@ -59,26 +59,31 @@ static const struct flag flags[] = {
         {0},
 };
 
-static void print_table(const struct health_report *verdicts)
+static enum tone tone_of(const struct checked_pod *pod)
+{
+	if (pod->health == HEALTH_HEALTHY)
+		return TONE_GOOD;
+	if (pod->passes)
+		return TONE_PENDING;
+	return TONE_BAD;
+}
+
+static void print_table(const struct health_report *pods)
 {
 	struct table table = {0};
 
-	if (verdicts->pods.count > 0)
+	if (pods->pods.count > 0)
 		TABLE_ROW(&table, TONE_PLAIN, "HEALTH", "GATE", "NAMESPACE", "POD", "REASON");
-	ARRAY_FOREACH (pod, verdicts->pods)
-		TABLE_ROW(&table,
-		          pod->health == HEALTH_HEALTHY ? TONE_GOOD
-		          : pod->passes                 ? TONE_PENDING
-		                                        : TONE_BAD,
-		          health_name(pod->health), pod->passes ? "pass" : "fail", pod->namespace, pod->name,
-		          pod->reason);
+	ARRAY_FOREACH (pod, pods->pods)
+		TABLE_ROW(&table, tone_of(pod), health_name(pod->health), pod->passes ? "pass" : "fail",
+		          pod->namespace, pod->name, pod->reason);
 	table_print(&table, "");
 }
 
-static void put_pods(struct json_writer *json, const struct health_report *verdicts)
+static void put_pods(struct json_writer *json, const struct health_report *pods)
 {
 	json_begin_array(json, "pods");
-	ARRAY_FOREACH (pod, verdicts->pods) {
+	ARRAY_FOREACH (pod, pods->pods) {
 		result_begin_pod(json, pod->namespace, pod->name, pod->reason);
 		json_put_string(json, "health", health_name(pod->health));
 		json_put_bool(json, "passes", pod->passes);
@@ -87,52 +92,65 @@ static void put_pods(struct json_writer *json, const struct health_report *verdi
 	json_end_array(json);
 }
 
-static int examine(struct invocation *invocation, struct health_report *verdicts, struct error *err)
+static int judge_pods(struct invocation *invocation, struct health_report *pods, struct error *err)
 {
 	const struct health_options *options = invocation->options;
 	struct session *session = &invocation->session;
-	bool this_node = options->from_file ? invocation->common.node != NULL : !options->all_nodes;
+	struct deadline deadline = invocation->deadline;
 
-	if (FLAG_EXCLUDES(invocation, err, "all-nodes", "node") < 0 ||
-	    FLAG_EXCLUDES(invocation, err, "from-file", "wait") < 0 ||
-	    (this_node && invocation_find_node(invocation, err) < 0) ||
-	    (!options->from_file && session_connect(session, err) < 0))
+	/* A dump may be from anywhere, so only --node narrows it, and not the name of the node that we run
+	 * on. */
+	bool one_node = !options->all_nodes;
+	if (options->from_file)
+		one_node = invocation->common.node != NULL;
+	if (one_node && invocation_find_node(invocation, err) < 0)
 		return -1;
-	if (options->wait < 0)
-		return health_look(session, options->from_file, options->selector, invocation->deadline,
-		                   verdicts, &invocation->verdict, err);
+	if (!options->from_file && session_connect(session, err) < 0)
+		return -1;
+
+	if (options->wait == NOT_GIVEN)
+		return health_look(session, options->from_file, options->selector, deadline, pods,
+		                   &invocation->verdict, err);
 
 	struct health_wait wait = {.query = {.namespace = session->namespace,
 	                                     .labels = options->selector,
 	                                     .node = session->node}};
-	struct deadline deadline = options->wait > 0 ? deadline_in(options->wait) : invocation->deadline;
-	return health_wait(session, &wait, deadline, verdicts, &invocation->verdict, err);
+	if (options->wait > 0)
+		deadline = deadline_in(options->wait);
+	return health_wait(session, &wait, deadline, pods, &invocation->verdict, err);
 }
 
 static int run(struct invocation *invocation, struct error *err)
 {
 	const struct health_options *options = invocation->options;
+	const struct health_rules rules = {
+	        .strict = options->strict,
+	        .ignore_finished = options->ignore_finished,
+	        .min_healthy = options->min_healthy,
+	        .progress_deadline = later(options->progress_deadline, 0),
+	};
+	AUTO(health_report_clear) struct health_report pods = health_report_new(rules);
 	AUTO(buffer_clear) struct buffer summary = {0};
-	AUTO(health_report_clear)
-	struct health_report verdicts = {
-	        .rules = {.strict = options->strict,
-	                  .ignore_finished = options->ignore_finished,
-	                  .min_healthy = options->min_healthy,
-	                  .progress_deadline = later(options->progress_deadline, 0)}};
-	int outcome = examine(invocation, &verdicts, err);
 
-	if (outcome < 0)
+	if (FLAG_EXCLUDES(invocation, err, "all-nodes", "node") < 0)
 		return -1;
+	if (FLAG_EXCLUDES(invocation, err, "from-file", "wait") < 0)
+		return -1;
+	if (judge_pods(invocation, &pods, err) < 0)
+		return -1;
+
 	if (invocation->json)
-		put_pods(result_begin(invocation, STATE_HEALTHY), &verdicts);
+		put_pods(result_begin(invocation, STATE_HEALTHY), &pods);
 	else
-		print_table(&verdicts);
-	health_report_describe(&verdicts, &summary);
-	if (invocation->verdict.kind == VERDICT_OK)
+		print_table(&pods);
+
+	if (invocation->verdict.kind == VERDICT_OK) {
+		health_report_describe(&pods, &summary);
 		report_state(&invocation->report,
 		             &(struct notice){.state = STATE_HEALTHY, .reason = summary.data}, "%s",
 		             summary.data);
-	return outcome;
+	}
+	return 0;
 }
 
 static const struct example examples[] = {

@@ -1,6 +1,10 @@
 /* installer-guard reap: evicts stuck pods. */
 #include "guard/job/reap.h"
 #include "cli/output.h"
+#include "guard/policy/reap_state.h"
+
+/* With --stuck-installers and no --older-than, an installer has this long to come right by itself. */
+#define STUCK_AFTER MINUTES(10)
 
 struct reap_options {
 	char *selector;
@@ -107,73 +111,99 @@ static const struct flag flags[] = {
         {0},
 };
 
+static bool has_filter(const struct reap_options *options)
+{
+	size_t values = options->states.count + options->exit_codes.count + options->conditions.count +
+	                options->owner_kinds.count;
+
+	return values > 0 || options->older_than != NOT_GIVEN || options->min_restarts != NOT_GIVEN ||
+	       options->stuck_installers;
+}
+
+static bool is_condition(const char *text)
+{
+	const char *equals = strchr(text, '=');
+
+	if (!equals || equals == text)
+		return false;
+	return strcasecmp(equals, "=True") == 0 || strcasecmp(equals, "=False") == 0 ||
+	       strcasecmp(equals, "=Unknown") == 0;
+}
+
 static int check_filters(struct invocation *invocation, struct error *err)
 {
 	const struct reap_options *options = invocation->options;
-	bool filtered = options->states.count + options->exit_codes.count + options->conditions.count +
-	                                options->owner_kinds.count >
-	                        0 ||
-	                options->older_than >= 0 || options->min_restarts >= 0 || options->stuck_installers;
 
-	if (!filtered) {
+	if (!has_filter(options)) {
 		error_set(err, FAILURE_INPUT, "reap needs at least one filter, or it would evict every pod");
 		return fail_advising(
 		        err,
 		        "Give --state, --older-than, --min-restarts, --exit-code, --condition, --owner-kind or --stuck-installers");
 	}
 	ARRAY_FOREACH (condition, options->conditions) {
-		const char *status = strchr(*condition, '=');
-
-		if (!status || status == *condition ||
-		    (strcasecmp(status, "=True") != 0 && strcasecmp(status, "=False") != 0 &&
-		     strcasecmp(status, "=Unknown") != 0)) {
+		if (!is_condition(*condition)) {
 			error_set(err, FAILURE_INPUT, "--condition takes TYPE=STATUS, not \"%.200s\"",
 			          *condition);
 			return fail_advising(err, "The status is True, False or Unknown, as in Ready=False");
 		}
 	}
-	ARRAY_FOREACH (state, options->states)
-		if (reap_likely_state(*state))
-			report_warning(&invocation->report,
-			               "--state=%s is not a state that we know; did you mean %s?", *state,
-			               reap_likely_state(*state));
-	return flag_depends(invocation, "for", "condition", err) < 0
-	               ? -1
-	               : FLAG_EXCLUDES(invocation, err, "all-nodes", "node");
+	ARRAY_FOREACH (state, options->states) {
+		AUTO(buffer_clear) struct buffer doubt = {0};
+
+		if (reap_doubts_state(*state, &doubt))
+			report_warning(&invocation->report, "%s", doubt.data);
+	}
+	if (flag_depends(invocation, "for", "condition", err) < 0)
+		return -1;
+	return FLAG_EXCLUDES(invocation, err, "all-nodes", "node");
+}
+
+static struct reap_rules rules_from(const struct reap_options *options)
+{
+	struct reap_rules rules = {
+	        .states = options->states,
+	        .exit_codes = options->exit_codes,
+	        .conditions = options->conditions,
+	        .owner_kinds = options->owner_kinds,
+	        .older_than = options->older_than,
+	        .min_restarts = options->min_restarts,
+	        .stuck_installers = options->stuck_installers,
+	        .condition_for = options->condition_for,
+	        .include_init_containers = options->include_init_containers,
+	        .excluded_owner_kinds = options->excluded_owner_kinds,
+	        .excluded_namespaces = options->excluded_namespaces,
+	        .unprotected = options->unprotected,
+	        .own_pod = getenv("POD_NAME"),
+	};
+
+	if (options->stuck_installers && options->older_than == NOT_GIVEN)
+		rules.older_than = STUCK_AFTER;
+	return rules;
 }
 
 static int run(struct invocation *invocation, struct error *err)
 {
 	const struct reap_options *options = invocation->options;
-	AUTO(outcomes_clear) struct outcomes outcomes = {0};
-	const struct reap_rules rules = {
-	        .states = options->states,
-	        .exit_codes = options->exit_codes,
-	        .conditions = options->conditions,
-	        .owner_kinds = options->owner_kinds,
-	        .excluded_owner_kinds = options->excluded_owner_kinds,
-	        .excluded_namespaces = options->excluded_namespaces,
-	        .unprotected = options->unprotected,
-	        .older_than = options->stuck_installers && options->older_than < 0 ? MINUTES(10)
-	                                                                           : options->older_than,
-	        .condition_for = options->condition_for,
-	        .min_restarts = options->min_restarts,
-	        .include_init_containers = options->include_init_containers,
-	        .stuck_installers = options->stuck_installers,
-	        .own_pod = getenv("POD_NAME"),
+	const struct reap_request request = {
+	        .rules = rules_from(options),
+	        .labels = options->selector,
+	        .max_evictions = options->max_evictions,
 	};
+	AUTO(outcomes_clear) struct outcomes outcomes = {0};
 
-	if (check_filters(invocation, err) < 0 ||
-	    (!options->all_nodes && invocation_find_node(invocation, err) < 0) ||
-	    session_connect(&invocation->session, err) < 0)
+	if (check_filters(invocation, err) < 0)
+		return -1;
+	if (!options->all_nodes && invocation_find_node(invocation, err) < 0)
+		return -1;
+	if (session_connect(&invocation->session, err) < 0)
 		return -1;
 
-	int outcome = reap(&invocation->session, &rules, options->selector, options->max_evictions,
-	                   invocation->deadline, &outcomes, err);
-	if (outcome == 0 && outcomes.pods.count == 0)
+	/* The evictions before a failure have happened, so they are printed either way. */
+	int result = reap(&invocation->session, &request, invocation->deadline, &outcomes, err);
+	if (result == 0 && outcomes.pods.count == 0)
 		report_detail(&invocation->report, 0, "no pod matches");
 	print_outcomes(invocation, &outcomes);
-	return outcome;
+	return result;
 }
 
 static const struct example examples[] = {

@@ -26,27 +26,39 @@ static const struct flag flags[] = {
         {0},
 };
 
+static int run_as_service(struct invocation *invocation, const struct ungate_request *request,
+                          struct error *err)
+{
+	ungate_watch(&invocation->session, request, err);
+	print_outcomes(invocation, &(struct outcomes){0});
+	if (err->code < FAILURE_SIGNAL)
+		return -1;
+
+	/* A signal is how a service ends, and no failure to put in the journal. */
+	report_detail(&invocation->report, 0, "%s", err->message);
+	return err->code;
+}
+
 static int run(struct invocation *invocation, struct error *err)
 {
 	const struct ungate_options *options = invocation->options;
-	const struct ungate_request request = {&invocation->layout, options->gate,
-	                                       options->confirmation.ready_for};
+	const struct ungate_request request = {.gate = options->gate,
+	                                       .ready_for = options->confirmation.ready_for};
 	AUTO(outcomes_clear) struct outcomes outcomes = {0};
 
-	if (invocation_find_node(invocation, err) < 0 || session_connect(&invocation->session, err) < 0)
+	if (invocation_find_node(invocation, err) < 0)
 		return -1;
+	if (session_connect(&invocation->session, err) < 0)
+		return -1;
+	if (options->watch)
+		return run_as_service(invocation, &request, err);
 
-	int outcome = options->watch ? ungate_watch(&invocation->session, &request, &outcomes, err)
-	                             : ungate_once(&invocation->session, &request, invocation->deadline,
-	                                           &outcomes, err);
-	if (outcome == 0 && outcomes.pods.count == 0)
+	/* The releases before a failure have happened, so they are printed either way. */
+	int result = ungate_once(&invocation->session, &request, invocation->deadline, &outcomes, err);
+	if (result == 0 && outcomes.pods.count == 0)
 		report_detail(&invocation->report, 0, "no pod that is pinned to this node has the gate");
 	print_outcomes(invocation, &outcomes);
-	if (!options->watch || err->code < FAILURE_SIGNAL)
-		return outcome;
-	/* It is how a service ends, and no failure to put in the journal. */
-	report_detail(&invocation->report, 0, "%s", err->message);
-	return err->code;
+	return result;
 }
 
 static const struct example examples[] = {

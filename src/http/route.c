@@ -10,16 +10,6 @@ static void note(CURLcode *first_failure, CURLcode result)
 		*first_failure = result;
 }
 
-static CURLcode set_pem(CURL *easy, CURLoption file_option, CURLoption blob_option, const struct pem *pem)
-{
-	if (!pem->data)
-		return curl_easy_setopt(easy, file_option, pem->file);
-
-	struct curl_blob blob = {
-	        .data = (void *)pem->data, .len = strlen(pem->data), .flags = CURL_BLOB_COPY};
-	return curl_easy_setopt(easy, blob_option, &blob);
-}
-
 CURLcode http_route_apply(const struct http_route *route, CURL *easy, struct curl_slist **connect_to)
 {
 	CURLcode result = CURLE_OK;
@@ -56,15 +46,17 @@ CURLcode http_route_apply(const struct http_route *route, CURL *easy, struct cur
 		note(&result, curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L));
 		note(&result, curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L));
 	} else if (route->authority_file) {
-		/* With its default directory of authorities, libcurl would trust the system's roots as well.
+		/*
+		 * With its default directory of authorities, libcurl would trust the system's roots as well.
+		 * From 8.21 it takes NULL to mean that default, so it is given a path that can hold nothing.
 		 */
-		note(&result, curl_easy_setopt(easy, CURLOPT_CAPATH, NULL));
+		note(&result, curl_easy_setopt(easy, CURLOPT_CAPATH, "/dev/null"));
 		note(&result, curl_easy_setopt(easy, CURLOPT_CAINFO, route->authority_file));
 	}
 
 	/* With no password at all, OpenSSL would ask for one on the terminal. */
 	note(&result, curl_easy_setopt(easy, CURLOPT_KEYPASSWD, ""));
-	note(&result, set_pem(easy, CURLOPT_SSLCERT, CURLOPT_SSLCERT_BLOB, &route->certificate));
-	note(&result, set_pem(easy, CURLOPT_SSLKEY, CURLOPT_SSLKEY_BLOB, &route->key));
+	note(&result, curl_easy_setopt(easy, CURLOPT_SSLCERT, route->certificate_file));
+	note(&result, curl_easy_setopt(easy, CURLOPT_SSLKEY, route->key_file));
 	return result;
 }

@@ -2,6 +2,7 @@
 #include "guard/http/transfer.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 
 #include "guard/base/file.h"
 
@@ -66,6 +67,21 @@ static size_t on_header(char *data, size_t unit, size_t count, void *context)
 	return size;
 }
 
+/*
+ * If a reused connection dies before any answer, libcurl sends the request again without a word, although the
+ * server may have carried it out. It cannot do that with a body that it gets this way, as it cannot rewind
+ * it.
+ */
+static size_t on_read(char *data, size_t unit, size_t count, void *context)
+{
+	struct transfer *transfer = context;
+	size_t size = MIN(unit * count, transfer->body.size - transfer->body_sent);
+
+	memcpy(data, buffer_text(&transfer->body) + transfer->body_sent, size);
+	transfer->body_sent += size;
+	return size;
+}
+
 static int on_resolve(void *resolver, void *reserved, void *context)
 {
 	struct transfer *transfer = context;
@@ -106,8 +122,11 @@ struct transfer *transfer_new(const struct http_request *request, struct error *
 		ARRAY_FOREACH (line, *request->headers)
 			transfer->headers = curl_slist_append(transfer->headers, *line);
 	if (request->body) {
+		buffer_append(&transfer->body, buffer_text(request->body), request->body->size);
+		curl_easy_setopt(easy, CURLOPT_POST, 1L);
 		curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->size);
-		curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, buffer_text(request->body));
+		curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_read);
+		curl_easy_setopt(easy, CURLOPT_READDATA, transfer);
 	}
 	if (request->keeps_headers) {
 		curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
@@ -133,6 +152,7 @@ void transfer_free(struct transfer *transfer)
 	curl_easy_cleanup(transfer->easy);
 	curl_slist_free_all(transfer->headers);
 	curl_slist_free_all(transfer->connect_to);
+	buffer_clear(&transfer->body);
 	free(transfer);
 }
 
@@ -160,9 +180,16 @@ enum http_state transfer_conclude(const struct transfer *transfer, CURLcode resu
 
 	error_set(&exchange->error, FAILURE_API, "%s",
 	          text_or(transfer->problem, curl_easy_strerror(result)));
+	/* With GnuTLS, libcurl gives a bad client certificate the code of any failed handshake. */
+	if (result == CURLE_SSL_CONNECT_ERROR && after_prefix(transfer->problem, "error reading X.509"))
+		return HTTP_BAD_CERTIFICATE;
+
 	switch (result) {
 	case CURLE_COULDNT_CONNECT:
 		return HTTP_UNREACHABLE;
+	case CURLE_SEND_FAIL_REWIND:
+		error_set(&exchange->error, FAILURE_API, "the connection was lost before any answer");
+		return HTTP_BROKEN;
 	case CURLE_PEER_FAILED_VERIFICATION:
 		return HTTP_UNTRUSTED;
 	case CURLE_SSL_CERTPROBLEM:

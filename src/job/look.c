@@ -8,6 +8,8 @@
 #include "guard/model/pod_file.h"
 #include "guard/model/selector.h"
 
+#define DUMP_ADVICE "Pass the whole output of 'kubectl get pods -o json' or '-o yaml'"
+
 enum {
 	MOST_NAMES_SHOWN = 8
 };
@@ -17,8 +19,13 @@ struct filter {
 	const struct session *session;
 	const struct pod_sink *sink;
 	struct selector selector;
-	size_t pods, on_node, in_namespace;
-	struct strings nodes, namespaces;
+	/* How many pods have come, and how many of those were on the node, and in the namespace. */
+	size_t pods;
+	size_t on_node;
+	size_t in_namespace;
+	/* A few of the other nodes and namespaces. */
+	struct strings nodes;
+	struct strings namespaces;
 };
 
 static void filter_clear(struct filter *filter)
@@ -75,10 +82,11 @@ static int read_file(struct filter *filter, const char *file, const struct pod_s
 {
 	AUTO(close_stream) FILE *input = input_open(file, LIMIT_STREAM, err);
 
-	if (!input || pod_file_read(input, sink, err) < 0) {
-		if (input)
-			error_prefix(err, "%s", input_name(file));
-		return fail_advising(err, "Pass the whole output of 'kubectl get pods -o json' or '-o yaml'");
+	if (!input)
+		return fail_advising(err, DUMP_ADVICE);
+	if (pod_file_read(input, sink, err) < 0) {
+		error_prefix(err, "%s", input_name(file));
+		return fail_advising(err, DUMP_ADVICE);
 	}
 	if (filter->pods > 0 && filter->on_node == 0)
 		return fail_unknown(file, "node", filter->session->node, &filter->nodes, err);

@@ -1,13 +1,32 @@
+/* Reports and collects the outcomes of `reap` and `ungate`. */
 #include "guard/job/outcome.h"
 
-void outcomes_add(struct outcomes *outcomes, struct report *report, const struct notice *notice)
+void outcome_report(struct report *report, const struct notice *notice)
 {
-	struct arena *arena = &outcomes->arena;
-
-	ARRAY_APPEND(outcomes->pods,
-	             (struct notice){notice->state, arena_strdup(arena, notice->namespace),
-	                             arena_strdup(arena, notice->pod), arena_strdup(arena, notice->reason)});
 	report_state(report, notice, "%s/%s: %s", notice->namespace, notice->pod, notice->reason);
+}
+
+void outcomes_add(struct outcomes *outcomes, const struct notice *notice)
+{
+	const struct notice copy = {
+	        .state = notice->state,
+	        .namespace = arena_strdup(&outcomes->arena, notice->namespace),
+	        .pod = arena_strdup(&outcomes->arena, notice->pod),
+	        .reason = arena_strdup(&outcomes->arena, notice->reason),
+	};
+
+	ARRAY_APPEND(outcomes->pods, copy);
+}
+
+void outcomes_keep_only(struct outcomes *outcomes, enum state state)
+{
+	struct outcomes kept = {0};
+
+	ARRAY_FOREACH (notice, outcomes->pods)
+		if (notice->state == state)
+			outcomes_add(&kept, notice);
+	outcomes_clear(outcomes);
+	*outcomes = kept;
 }
 
 void outcomes_clear(struct outcomes *outcomes)

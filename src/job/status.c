@@ -7,6 +7,7 @@
 #include "guard/job/validate.h"
 #include "guard/kube/names.h"
 #include "guard/kube/pods.h"
+#include "guard/model/pod_parse.h"
 #include "guard/node/container_log.h"
 #include "guard/node/probe.h"
 #include "guard/policy/mirror.h"

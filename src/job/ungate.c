@@ -1,254 +1,368 @@
+/*
+ * Works in rounds: observe the gated pods and the evidence, judge pods, release those that pass, and wait.
+ *
+ * A round judges every pod when the evidence has changed, and otherwise only the pods that have. So the work
+ * is linear in the number of events. Each pod that passes is judged on evidence of its own: see
+ * prechecks_judge().
+ */
 #include "guard/job/ungate.h"
 
-#include "guard/base/file.h"
 #include "guard/job/prechecks.h"
 #include "guard/kube/actions.h"
 #include "guard/kube/names.h"
-#include "guard/observe/disk_watch.h"
+#include "guard/policy/gate.h"
 
-#define ROUND_BUDGET SECONDS(30)
+/* The service has no deadline, so each of its steps gets this long. */
+#define STEP_TIME SECONDS(30)
 #define WATCH_RENEWAL MINUTES(4)
 
+/* It must stay in place. */
 struct ungater {
 	struct session *session;
 	const struct ungate_request *request;
+	struct watch_options watch_options;
+	/* A single run has a deadline and keeps its outcomes. For the service, both are NULL. */
+	const struct deadline *deadline;
 	struct outcomes *outcomes;
+
+	/* The Node's hostname label, or NULL. */
 	char *hostname;
+	/* The pods that have our gate, and are pinned to this node or to none. */
 	struct pod_watch gated;
 	struct prechecks checks;
-	struct disk_watch disk;
 
-	/* Of the last round. */
-	struct pod_watches watches;
-	bool conflicted;
-	struct error refusal; /* of a patch */
+	/* The pods that have come or changed since the last round, each as "namespace/name". */
+	struct strings changed;
+	/* How many more changes there may be before a round must judge every pod. */
+	size_t changes_allowed;
+
+	/* After a patch that failed: when to list and judge again, or NEVER; and the pause before that. */
+	msec_t retry_at;
 	msec_t pause;
+	/* The last patch of this round that was refused, and the last that got no answer. Their code may be
+	 * 0. */
+	struct error refusal;
+	struct error unanswered;
 };
+
+static void ungater_open(struct ungater *ungater, struct session *session,
+                         const struct ungate_request *request, msec_t watch_renewal)
+{
+	const struct awaiting awaiting = {
+	        .session = session,
+	        .watch_options = {.poll_interval = session->poll_interval, .renewal = watch_renewal},
+	        .ready_for = request->ready_for,
+	};
+
+	*ungater = (struct ungater){
+	        .session = session,
+	        .request = request,
+	        .watch_options = awaiting.watch_options,
+	        .retry_at = NEVER,
+	};
+	prechecks_open(&ungater->checks, &awaiting);
+}
 
 static void ungater_clear(struct ungater *ungater)
 {
 	prechecks_clear(&ungater->checks);
 	pod_watch_clear(&ungater->gated);
+	strings_clear(&ungater->changed);
 	free(ungater->hostname);
-	free(ungater->watches.items);
-	disk_watch_clear(&ungater->disk);
 }
 
-static struct ungater ungater_new(struct session *session, const struct ungate_request *request,
-                                  struct outcomes *outcomes)
+static struct deadline step_deadline(const struct ungater *ungater)
 {
-	return (struct ungater){.session = session,
-	                        .request = request,
-	                        .outcomes = outcomes,
-	                        .checks = {.session = session,
-	                                   .watch_options = {.poll_interval = session->poll_interval},
-	                                   .layout = request->layout,
-	                                   .ready_for = request->ready_for}};
+	if (ungater->deadline)
+		return *ungater->deadline;
+	return deadline_in(STEP_TIME);
 }
 
-static bool is_ours(void *context, const struct pod *pod)
+/* Observe. */
+
+static bool concerns_us(void *context, const struct pod *pod)
 {
 	const struct ungater *ungater = context;
 	size_t index;
 
-	return !pod->deleted_at && gate_find(pod, ungater->request->gate, &index) &&
-	       gate_is_pinned(pod, ungater->session->node, ungater->hostname);
+	if (pod->deleted_at || !gate_find(pod, ungater->request->gate, &index))
+		return false;
+	return gate_is_pinned(pod, ungater->session->node, ungater->hostname) || gate_is_unpinned(pod);
 }
 
-static int sync_gated_pods(struct ungater *ungater, struct error *err)
+static void count_change(struct ungater *ungater)
+{
+	if (ungater->changes_allowed > 0)
+		ungater->changes_allowed--;
+}
+
+static void on_pod_change(void *context, const struct pod *before, const struct pod *after)
+{
+	struct ungater *ungater = context;
+
+	(void)before;
+	count_change(ungater);
+	if (after && ungater->changes_allowed > 0)
+		ARRAY_APPEND(ungater->changed, xformat("%s/%s", after->namespace, after->name));
+}
+
+static int watch_gated_pods(struct ungater *ungater, struct deadline deadline, struct error *err)
 {
 	struct session *session = ungater->session;
+	const struct query unscheduled = {.namespace = session->namespace, .node = ""};
+	const struct pod_observer observer = {
+	        .keep = concerns_us, .changed = on_pod_change, .context = ungater};
 	bool forbidden;
 
-	struct deadline deadline = ungater->checks.deadline;
-
-	if (ungater->gated.watch.client)
-		return watch_sync(&ungater->gated.watch, deadline, err);
 	if (kube_node_hostname(session->client, session->node, deadline, &ungater->hostname, &forbidden,
-	                       err) < 0 ||
-	    (session->namespace &&
-	     kube_check_exists(session->client, NULL, session->namespace, deadline, err) < 0))
+	                       err) < 0)
+		return -1;
+	if (kube_check_exists(session->client, NULL, session->namespace, deadline, err) < 0)
 		return -1;
 	if (forbidden)
 		report_warning(session->report,
 		               "pods pinned by " HOSTNAME_LABEL " keep their gate: we may not get nodes %s",
 		               session->node);
-	pod_watch_open(&ungater->gated, session->client,
-	               &(struct query){.namespace = session->namespace, .node = ""},
-	               &ungater->checks.watch_options,
-	               &(struct pod_observer){.keep = is_ours, .context = ungater});
-	return watch_sync(&ungater->gated.watch, deadline, err);
-}
-
-/* A copy, because the watch goes on changing its pods during any request. */
-struct gated_pod {
-	struct gate_removal removal;
-	const char *after;
-};
-
-static int check(struct ungater *ungater, const struct gated_pod *pod, struct buffer *reason,
-                 struct error *err)
-{
-	struct prerequisite wanted;
-
-	if (!pod->after)
-		return precheck_installers(&ungater->checks, pod->removal.namespace, reason, err);
-	if (prerequisite_parse(pod->after, &wanted))
-		return precheck_revision(&ungater->checks, &wanted, reason, err);
-	buffer_printf(reason, "the annotation installer-guard/after is \"%.100s\", not <pod>=<revision>",
-	              pod->after);
+	pod_watch_open(&ungater->gated, session->client, &unscheduled, &ungater->watch_options, &observer);
 	return 0;
 }
 
+static int observe(struct ungater *ungater, struct error *err)
+{
+	struct deadline deadline = step_deadline(ungater);
+
+	if (!ungater->gated.watch.client && watch_gated_pods(ungater, deadline, err) < 0)
+		return -1;
+	if (monotonic_now() >= ungater->retry_at) {
+		ungater->retry_at = NEVER;
+		ungater->changes_allowed = 0;
+		watch_ask_again(&ungater->gated.watch);
+	}
+	if (watch_sync(&ungater->gated.watch, deadline, err) < 0)
+		return -1;
+	return prechecks_observe(&ungater->checks, deadline, err);
+}
+
+/* Decide and act. */
+
+static void conclude(struct ungater *ungater, const struct gate_removal *pod, enum state state,
+                     const char *reason)
+{
+	const struct notice notice = {
+	        .state = state, .namespace = pod->namespace, .pod = pod->name, .reason = reason};
+
+	outcome_report(ungater->session->report, &notice);
+	if (ungater->outcomes)
+		outcomes_add(ungater->outcomes, &notice);
+}
+
+/* The watch will tell us the same, but the next round may come first. */
 static void forget(struct ungater *ungater, const struct gate_removal *removal)
 {
 	const struct pod *known = pod_set_find(&ungater->gated.pods, removal->namespace, removal->name);
 
-	if (known && streq(known->version, removal->version))
+	if (known && streq(known->version, removal->version)) {
 		pod_set_remove(&ungater->gated.pods, known);
-}
-
-/* Returns the state. One pod's refusal must not keep the others gated. */
-static int release(struct ungater *ungater, const struct gate_removal *removal, struct buffer *reason,
-                   struct error *err)
-{
-	struct client *client = ungater->session->client;
-	int answer = kube_remove_gate(client, removal, ungater->checks.deadline, err);
-
-	if (answer == ANSWER_OK || answer == ANSWER_NOT_FOUND) {
-		forget(ungater, removal);
-		return answer == ANSWER_OK ? STATE_RELEASED : STATE_GONE;
+		count_change(ungater);
 	}
-	if (answer < 0 &&
-	    (err->code != FAILURE_API || deadline_passed(deadline_for_requests(ungater->checks.deadline))))
-		return -1;
-	if (answer < 0)
-		ungater->refusal = *err;
-	ungater->conflicted |= answer > 0;
-	buffer_printf(reason, ", but %s", answer < 0 ? err->message : "the pod changed under our patch");
-	return STATE_WAITING;
 }
 
-static int handle(struct ungater *ungater, const struct gated_pod *pod, struct error *err)
+/* A patch that fails leaves its pod for a later round, so that it cannot keep the others gated. */
+static int release(struct ungater *ungater, const struct gate_removal *removal, const char *reason,
+                   struct deadline deadline, struct error *err)
 {
-	AUTO(buffer_clear) struct buffer reason = {0};
-	int passed = check(ungater, pod, &reason, err);
+	struct gate_answer answer;
 
-	if (passed < 0)
+	if (kube_remove_gate(ungater->session->client, removal, deadline, &answer, err) < 0)
 		return -1;
 
-	int state = !passed                     ? STATE_WAITING
-	            : ungater->session->dry_run ? STATE_WOULD_RELEASE
-	                                        : release(ungater, &pod->removal, &reason, err);
-	if (state >= 0 && state != STATE_GONE)
-		outcomes_add(ungater->outcomes, ungater->session->report,
-		             &(struct notice){(enum state)state, pod->removal.namespace, pod->removal.name,
-		                              reason.data});
-	return state < 0 ? -1 : 0;
+	const char *obstacle = answer.problem.message;
+	switch (answer.result) {
+	case GATE_REMOVED:
+		forget(ungater, removal);
+		conclude(ungater, removal, STATE_RELEASED, reason);
+		return 0;
+	case GATE_POD_GONE:
+		forget(ungater, removal);
+		return 0;
+	case GATE_POD_CHANGED:
+		obstacle = "the pod changed under our patch";
+		break;
+	case GATE_REFUSED:
+		ungater->refusal = answer.problem;
+		break;
+	case GATE_UNANSWERED:
+		ungater->unanswered = answer.problem;
+		break;
+	}
+
+	AUTO_FREE char *why = xformat("%s, but %s", reason, obstacle);
+	conclude(ungater, removal, STATE_WAITING, why);
+	if (ungater->retry_at == NEVER)
+		ungater->retry_at = monotonic_now() + retry_back_off(&ungater->pause, deadline);
+
+	if (answer.result != GATE_UNANSWERED)
+		return 0;
+	/* A server that is overloaded says how long to leave it alone. */
+	deadline = deadline_for_requests(deadline);
+	if (loop_sleep(earlier(monotonic_now() + answer.retry_after, deadline.at), err) < 0)
+		return -1;
+	if (!deadline_passed(deadline))
+		return 0;
+	*err = answer.problem;
+	return -1;
 }
 
-static void watch_disk(struct ungater *ungater)
-{
-	struct error err;
-
-	if (disk_watch_arm(&ungater->disk, ungater->request->layout, &err) == 0)
-		return;
-	report_warning(ungater->session->report, "%s; polling instead", err.message);
-	ungater->checks.wake = monotonic_now() + ungater->session->poll_interval;
-}
-
-static int handle_all(struct ungater *ungater, struct error *err)
+static int handle_pod(struct ungater *ungater, const struct pod *pod, struct error *err)
 {
 	AUTO(arena_clear) struct arena arena = {0};
-	size_t count = ungater->gated.pods.count;
-	struct gated_pod *copies = arena_alloc(&arena, count, sizeof *copies);
+	struct deadline deadline = step_deadline(ungater);
+	struct verdict verdict;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct pod *pod = ungater->gated.pods.items[i];
-
-		copies[i] =
-		        (struct gated_pod){{arena_strdup(&arena, pod->namespace),
-		                            arena_strdup(&arena, pod->name), arena_strdup(&arena, pod->uid),
-		                            arena_strdup(&arena, pod->version), ungater->request->gate, 0},
-		                           arena_strdup(&arena, pod->annotations.after)};
-		gate_find(pod, ungater->request->gate, &copies[i].removal.index);
+	if (gate_is_unpinned(pod) && !gate_is_pinned(pod, ungater->session->node, ungater->hostname)) {
+		report_warning(
+		        ungater->session->report,
+		        "%s/%s has the gate %s but is pinned to no single node, so no node will lift it; give it a node selector for " HOSTNAME_LABEL
+		        ", or remove the gate",
+		        pod->namespace, pod->name, ungater->request->gate);
+		return 0;
 	}
-	for (size_t i = 0; i < count; i++)
-		if (handle(ungater, &copies[i], err) < 0)
-			return -1;
+
+	/* These are copies, because the watch may free the pod during any request. */
+	const char *after = arena_strdup(&arena, pod->annotations.after);
+	struct gate_removal removal = {
+	        .namespace = arena_strdup(&arena, pod->namespace),
+	        .name = arena_strdup(&arena, pod->name),
+	        .uid = arena_strdup(&arena, pod->uid),
+	        .version = arena_strdup(&arena, pod->version),
+	        .gate = ungater->request->gate,
+	};
+	gate_find(pod, removal.gate, &removal.index);
+
+	if (prechecks_judge(&ungater->checks, removal.namespace, after, deadline, &verdict, err) < 0)
+		return -1;
+	if (verdict.kind != VERDICT_OK)
+		conclude(ungater, &removal, STATE_WAITING, verdict.reason);
+	else if (ungater->session->dry_run)
+		conclude(ungater, &removal, STATE_WOULD_RELEASE, verdict.reason);
+	else
+		return release(ungater, &removal, verdict.reason, deadline, err);
 	return 0;
 }
 
-static int run_round(struct ungater *ungater, bool as_service, struct error *err)
+/* Handles each of the named pods once, as it is when its turn comes. */
+static int handle_pods(struct ungater *ungater, struct strings *names, struct error *err)
 {
-	report_next_look(ungater->session->report);
-	prechecks_begin_round(&ungater->checks);
-	ungater->conflicted = false;
+	strings_sort(names);
+	for (size_t i = 0; i < names->count; i++) {
+		if (i > 0 && streq(names->items[i], names->items[i - 1]))
+			continue;
+
+		AUTO_FREE char *both = xstrdup(names->items[i]);
+		char *name = both;
+		const char *namespace = strsep(&name, "/");
+		const struct pod *pod = pod_set_find(&ungater->gated.pods, namespace, name);
+		if (pod && handle_pod(ungater, pod, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/*
+ * This also lets the report and the checks forget the pods that have left. So it is done again after as many
+ * changes as there are pods, which bounds our memory and only doubles the work.
+ */
+static int handle_every_pod(struct ungater *ungater, struct error *err)
+{
+	AUTO(strings_clear) struct strings names = {0};
+
+	ARRAY_FOREACH (pod, ungater->gated.pods)
+		ARRAY_APPEND(names, xformat("%s/%s", (*pod)->namespace, (*pod)->name));
+	strings_clear(&ungater->changed);
+	ungater->changes_allowed = names.count + 1;
+	ungater->checks.news = false;
 	ungater->refusal.code = FAILURE_NONE;
-	if (as_service)
-		watch_disk(ungater);
-	if (sync_gated_pods(ungater, err) < 0 || handle_all(ungater, err) < 0)
+	ungater->unanswered.code = FAILURE_NONE;
+	report_next_look(ungater->session->report);
+
+	if (handle_pods(ungater, &names, err) < 0)
 		return -1;
-	ungater->watches.count = 0;
-	ARRAY_APPEND(ungater->watches, &ungater->gated.watch);
-	prechecks_end_round(&ungater->checks, &ungater->watches);
-	if (ungater->conflicted || ungater->refusal.code)
-		ungater->gated.watch.list_due =
-		        earlier(ungater->gated.watch.list_due,
-		                monotonic_now() + retry_back_off(&ungater->pause, ungater->checks.deadline));
-	else
+	prechecks_drop_unused(&ungater->checks);
+	if (ungater->retry_at == NEVER)
 		ungater->pause = 0;
 	return 0;
 }
 
-static int wait_for_change(struct ungater *ungater, msec_t until, struct error *err)
+static bool must_judge_every_pod(const struct ungater *ungater)
 {
-	until = earlier(until, ungater->checks.wake);
-	ARRAY_FOREACH (watch, ungater->watches)
-		if (watch_arm(*watch, ungater->checks.deadline, &until, err) < 0)
-			return -1;
-	return loop_wait(until, err);
+	return ungater->checks.news || ungater->changes_allowed == 0;
 }
 
-/* What was released stays so; all else is decided again. */
-static void keep_released(struct outcomes *outcomes)
-{
-	size_t kept = 0;
+/* Wait. */
 
-	ARRAY_FOREACH (notice, outcomes->pods)
-		if (notice->state == STATE_RELEASED)
-			outcomes->pods.items[kept++] = *notice;
-	outcomes->pods.count = kept;
+static int wait_for_news(struct ungater *ungater, msec_t until, struct error *err)
+{
+	struct deadline deadline = step_deadline(ungater);
+	msec_t wake = earlier(until, ungater->retry_at);
+
+	if (watch_arm(&ungater->gated.watch, deadline, &wake, err) < 0)
+		return -1;
+	if (prechecks_arm(&ungater->checks, deadline, &wake, err) < 0)
+		return -1;
+	/* The round's own requests may have brought news. */
+	if (must_judge_every_pod(ungater))
+		wake = 0;
+	return loop_wait(wake, err);
 }
 
 int ungate_once(struct session *session, const struct ungate_request *request, struct deadline deadline,
                 struct outcomes *outcomes, struct error *err)
 {
-	AUTO(ungater_clear) struct ungater ungater = ungater_new(session, request, outcomes);
+	AUTO(ungater_clear) struct ungater ungater = {0};
 
-	ungater.checks.deadline = deadline;
-	for (;; keep_released(outcomes)) {
-		if (run_round(&ungater, false, err) < 0)
+	ungater_open(&ungater, session, request, 0);
+	ungater.deadline = &deadline;
+	ungater.outcomes = outcomes;
+
+	for (;;) {
+		if (observe(&ungater, err) < 0)
+			return -1;
+		outcomes_keep_only(outcomes, STATE_RELEASED);
+		if (handle_every_pod(&ungater, err) < 0)
 			return -1;
 		if (ungater.refusal.code) {
 			*err = ungater.refusal;
 			return -1;
 		}
-		if ((ungater.conflicted ? ungater.gated.watch.list_due : ungater.checks.wake) >= deadline.at)
-			return 0;
-		if (wait_for_change(&ungater, deadline.at, err) < 0)
+
+		bool can_retry = ungater.retry_at < deadline_for_requests(deadline).at;
+		if (!can_retry && prechecks_due(&ungater.checks) >= deadline.at)
+			break;
+		if (wait_for_news(&ungater, deadline_for_requests(deadline).at, err) < 0)
 			return -1;
 	}
+
+	if (!ungater.unanswered.code)
+		return 0;
+	*err = ungater.unanswered;
+	return -1;
 }
 
 static int serve_round(struct ungater *ungater, struct error *err)
 {
-	struct session *session = ungater->session;
+	const struct session *session = ungater->session;
 
-	ungater->checks.deadline = deadline_in(ROUND_BUDGET);
-	outcomes_clear(ungater->outcomes);
-	if (run_round(ungater, true, err) < 0)
+	if (observe(ungater, err) < 0)
 		return -1;
+	if (must_judge_every_pod(ungater)) {
+		if (handle_every_pod(ungater, err) < 0)
+			return -1;
+	} else {
+		AUTO(strings_clear) struct strings changed = TAKE(ungater->changed);
+
+		if (handle_pods(ungater, &changed, err) < 0)
+			return -1;
+	}
 
 	if (ungater->refusal.code) {
 		report_warning(session->report, "%s. %s", ungater->refusal.message, ungater->refusal.advice);
@@ -263,30 +377,35 @@ static int serve_round(struct ungater *ungater, struct error *err)
 	return 0;
 }
 
-int ungate_watch(struct session *session, const struct ungate_request *request, struct outcomes *outcomes,
-                 struct error *err)
+int ungate_watch(struct session *session, const struct ungate_request *request, struct error *err)
 {
-	AUTO(ungater_clear) struct ungater ungater = ungater_new(session, request, outcomes);
+	AUTO(ungater_clear) struct ungater ungater = {0};
 	msec_t pause = 0;
 
-	ungater.checks.watch_options.renewal = WATCH_RENEWAL;
-	for (bool started = false;; started = true) {
-		int result = serve_round(&ungater, err);
+	ungater_open(&ungater, session, request, WATCH_RENEWAL);
 
-		if (result < 0 && !started &&
-		    (err->code != FAILURE_API || !deadline_passed(ungater.checks.deadline)))
-			return -1;
-		if (!started)
-			report_ready();
-		if (result == 0 && wait_for_change(&ungater, NEVER, err) == 0) {
+	/* A mistyped name or a missing right should fail the unit. An API server that is down should not. */
+	struct deadline start = step_deadline(&ungater);
+	int result = serve_round(&ungater, err);
+	if (result < 0 && (err->code != FAILURE_API || !deadline_passed(start)))
+		return -1;
+	report_ready();
+
+	for (;;) {
+		if (result == 0) {
 			pause = 0;
-			continue;
+			result = wait_for_news(&ungater, NEVER, err);
 		}
-		if (err->code >= FAILURE_SIGNAL)
-			return -1;
-		report_warning(session->report, "%s", err->message);
-		report_status(err->message);
-		if (loop_sleep(monotonic_now() + retry_back_off(&pause, ungater.checks.deadline), err) < 0)
-			return -1;
+		if (result < 0) {
+			if (err->code >= FAILURE_SIGNAL)
+				return -1;
+			report_warning(session->report, "%s", err->message);
+			report_status(err->message);
+			/* The round may have stopped half way. */
+			ungater.changes_allowed = 0;
+			if (loop_sleep(monotonic_now() + retry_back_off(&pause, start), err) < 0)
+				return -1;
+		}
+		result = serve_round(&ungater, err);
 	}
 }

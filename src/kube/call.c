@@ -111,6 +111,9 @@ static bool protects_object(long code, const struct value *status)
 	/* A budget refuses with 429, as an overloaded server does, and with 500 if a pod has two of them. */
 	if (strstr(message, "disruption budget") || strstr(message, "DisruptionBudget"))
 		return true;
+	/* A webhook or an admission policy chooses its own code, and some choose 429 to mean "later". */
+	if (strstr(message, " denied the request") || strstr(message, " denied request"))
+		return true;
 	/* An authorizer says 'cannot <verb> resource "<resource>"'. Any other refusal is about the object. */
 	return status && (code == 400 || code == 403) && !strstr(message, " resource \"");
 }
@@ -233,4 +236,8 @@ static enum answer read_answer(struct call *call)
 void call_conclude(struct call *call)
 {
 	call->answer = read_answer(call);
+
+	bool turned_away = call->exchange.state == HTTP_UNREACHABLE || call->exchange.status == 429;
+	if (call->answer == ANSWER_TRANSIENT && !turned_away)
+		call->maybe_applied = true;
 }

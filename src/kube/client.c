@@ -90,11 +90,40 @@ void client_conclude(struct client *client, struct call *call)
 	if (garbled)
 		http_pool_distrust(&client->pool);
 	if (garbled || state == HTTP_BROKEN || state == HTTP_UNREACHABLE)
-		client->last_disconnection = monotonic_now();
+		client->last_sign_of_start = monotonic_now();
+	if (call->answer == ANSWER_OK)
+		client->startup_checked = true;
+	if (call->answer == ANSWER_TRANSIENT)
+		client->startup_checked = false;
 
 	const char *outcome = call->answer == ANSWER_OK ? "OK" : call->error.message;
 	AUTO_FREE char *line = xformat("%s %s: %s", call_method(call), call->path.data, outcome);
 	client->observer.trace(client->observer.context, line);
+}
+
+int client_ask_readiness(struct client *client, msec_t until, long *status, struct error *err)
+{
+	AUTO(strings_clear) struct strings headers = {0};
+	AUTO(http_exchange_clear) struct http_exchange exchange = {0};
+	AUTO_FREE char *url = xformat("%s/readyz", client->endpoint.base_url);
+	const struct http_route route = endpoint_route(&client->endpoint, &client->credentials);
+	const struct http_request request = {
+	        .route = &route,
+	        .method = "GET",
+	        .url = url,
+	        .headers = &headers,
+	        .deadline = until,
+	        .limit = LIMIT_OBJECT,
+	};
+
+	endpoint_add_headers(&client->endpoint, &client->credentials, &headers);
+	if (http_perform(&client->pool, &request, &exchange, err) < 0)
+		return -1;
+	*status = exchange.status;
+
+	AUTO_FREE char *line = xformat("GET /readyz: HTTP %ld", exchange.status);
+	client->observer.trace(client->observer.context, line);
+	return 0;
 }
 
 void client_end_outage(struct client *client)

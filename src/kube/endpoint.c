@@ -1,21 +1,21 @@
 /* Checks the server's URL, and works out the route and the headers for a request. */
 #include "guard/kube/endpoint.h"
 
-#include <arpa/inet.h>
-#include <sys/mman.h>
+#include "guard/kube/proxy.h"
 
-#include "guard/base/file.h"
+#define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:"
 
 static void free_url(CURLU **url)
 {
 	curl_url_cleanup(*url);
 }
 
-static char *url_part(CURLU *url, CURLUPart part)
+/* The caller frees it. NULL if the URL has no such part. */
+static char *url_part(CURLU *url, CURLUPart part, unsigned flags)
 {
 	char *text = NULL;
 
-	curl_url_get(url, part, &text, part == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0);
+	curl_url_get(url, part, &text, flags);
 	char *copy = xstrdup(text);
 	curl_free(text);
 	return copy;
@@ -23,74 +23,69 @@ static char *url_part(CURLU *url, CURLUPart part)
 
 static char *url_without_slash(CURLU *url)
 {
-	char *text = url_part(url, CURLUPART_URL);
+	char *text = url_part(url, CURLUPART_URL, 0);
 
 	while (has_suffix(text, "/"))
 		text[strlen(text) - 1] = '\0';
 	return text;
 }
 
-static bool is_loopback(const char *host)
+static int parse_server(const char *server, CURLU *url, struct error *err)
 {
-	struct in_addr address;
-
-	return IS_ONE_OF(host, "localhost", "[::1]") ||
-	       (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
-}
-
-/* libcurl matches NO_PROXY against the URL's host, which with tls-server-name is not the server's. */
-static bool is_exempt_from_proxy(const char *host)
-{
-	AUTO_FREE char *list = xstrdup(text_or(getenv("no_proxy"), text_or(getenv("NO_PROXY"), "")));
-	char *rest = NULL;
-
-	for (const char *entry = strtok_r(list, ", ", &rest); entry; entry = strtok_r(NULL, ", ", &rest)) {
-		AUTO_FREE char *domain = xformat(".%s", entry + (*entry == '.')),
-		               *bracketed = xformat("[%s]", entry);
-
-		if (IS_ONE_OF(host, domain + 1, bracketed) || has_suffix(host, domain))
-			return true;
-	}
-	return false;
-}
-
-/* libcurl verifies the URL's host, so that becomes the name, and the real address is given on the side. */
-static int use_server_name(struct endpoint *endpoint, CURLU *url, const char *host, struct error *err)
-{
-	const char *name = endpoint->config->tls_server_name;
-	AUTO_FREE char *port = url_part(url, CURLUPART_PORT);
-	AUTO_FREE char *bracketed = xformat(strchr(name, ':') ? "[%s]" : "%s", name);
-
-	if (name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:")] ||
-	    curl_url_set(url, CURLUPART_HOST, bracketed, 0) != CURLUE_OK)
-		return fail(err, FAILURE_INPUT, "tls-server-name \"%s\" is not a host name", name);
-	endpoint->direct |= is_exempt_from_proxy(host);
-	endpoint->connect_to = xformat("%s:%s", host, port);
-	endpoint->host_header = xformat("Host: %s:%s", host, port);
-	return 0;
-}
-
-static int parse_server(struct endpoint *endpoint, struct error *err)
-{
-	const char *server = endpoint->config->server;
-	AUTO(free_url) CURLU *url = curl_url();
-
-	/* The URL may hold a password, so it is not quoted until it is known not to. */
+	/* The URL may hold a password, so no message quotes it. */
 	if (curl_url_set(url, CURLUPART_URL, server, CURLU_DEFAULT_SCHEME) != CURLUE_OK)
 		return fail(err, FAILURE_INPUT, "the server is not a URL like https://host:6443");
 
-	AUTO_FREE char *scheme = url_part(url, CURLUPART_SCHEME), *host = url_part(url, CURLUPART_HOST);
-	AUTO_FREE char *user = url_part(url, CURLUPART_USER);
+	AUTO_FREE char *scheme = url_part(url, CURLUPART_SCHEME, 0);
+	AUTO_FREE char *user = url_part(url, CURLUPART_USER, 0);
 	if (user)
 		return fail(err, FAILURE_INPUT, "a user and password in the server's URL are not supported");
 	if (!IS_ONE_OF(scheme, "https", "http") || strpbrk(server, "?#"))
 		return fail(err, FAILURE_INPUT, "the server is not a URL like https://host:6443");
-	endpoint->secure = streq(scheme, "https");
-	endpoint->direct = is_loopback(host);
-	endpoint->server = url_without_slash(url);
-	if (endpoint->secure && endpoint->config->tls_server_name &&
-	    use_server_name(endpoint, url, host, err) < 0)
+	return 0;
+}
+
+static int replace_host(CURLU *url, const char *name, struct error *err)
+{
+	AUTO_FREE char *bracketed = xformat("[%s]", name);
+	const char *host = strchr(name, ':') ? bracketed : name;
+
+	if (name[strspn(name, HOST_CHARACTERS)] != '\0' ||
+	    curl_url_set(url, CURLUPART_HOST, host, 0) != CURLUE_OK)
+		return fail(err, FAILURE_INPUT, "tls-server-name \"%s\" is not a host name", name);
+	return 0;
+}
+
+static int locate_server(struct endpoint *endpoint, struct error *err)
+{
+	const struct kube_config *config = endpoint->config;
+	AUTO(free_url) CURLU *url = curl_url();
+
+	if (parse_server(config->server, url, err) < 0)
 		return -1;
+
+	AUTO_FREE char *host = url_part(url, CURLUPART_HOST, 0);
+	AUTO_FREE char *port = url_part(url, CURLUPART_PORT, CURLU_DEFAULT_PORT);
+	AUTO_FREE char *written_port = url_part(url, CURLUPART_PORT, 0);
+	endpoint->server = url_without_slash(url);
+	endpoint->secure = after_prefix(endpoint->server, "https:") != NULL;
+
+	const struct proxy_target target = {.secure = endpoint->secure, .host = host, .port = port};
+	endpoint->proxy_url = proxy_choose(config->proxy_url, &target);
+
+	/* Front ends route by this header. client-go gives the port if the URL does, even if it is 443. */
+	if (written_port)
+		endpoint->host_header = xformat("Host: %s:%s", host, written_port);
+	else
+		endpoint->host_header = xformat("Host: %s", host);
+
+	/* libcurl verifies the URL's host, so that becomes the name, and the real address is given on the
+	 * side. */
+	if (endpoint->secure && config->tls_server_name) {
+		if (replace_host(url, config->tls_server_name, err) < 0)
+			return -1;
+		endpoint->connect_to = xformat("%s:%s", host, port);
+	}
 	endpoint->base_url = url_without_slash(url);
 	return 0;
 }
@@ -98,59 +93,42 @@ static int parse_server(struct endpoint *endpoint, struct error *err)
 int endpoint_open(struct endpoint *endpoint, const struct kube_config *config, struct error *err)
 {
 	*endpoint = (struct endpoint){.config = config};
-	if (parse_server(endpoint, err) < 0) {
+	if (locate_server(endpoint, err) < 0) {
 		error_prefix(err, "%s", config->origin);
 		return fail_advising(err, "Correct the cluster's entry");
 	}
-	if (!config->authority.data)
-		return 0;
-
-	/* libcurl takes authorities from memory only since 7.77. */
-	AUTO(close_fd) int fd = memfd_create("certificate-authority", MFD_CLOEXEC);
-	if (fd < 0 || dprintf(fd, "%s", config->authority.data) < 0)
-		return fail_errno(err, FAILURE_GENERAL, "cannot hold the certificate authority in memory");
-	endpoint->authority_path = xformat("/proc/self/fd/%d", fd);
-	endpoint->authority_fd = fd;
-	fd = -1;
-	return 0;
+	return memory_file_open(&endpoint->authority, config->authority.data, err);
 }
 
 void endpoint_close(struct endpoint *endpoint)
 {
-	if (endpoint->authority_path)
-		close_fd(&endpoint->authority_fd);
-	free(endpoint->authority_path);
+	memory_file_close(&endpoint->authority);
 	free(endpoint->server);
 	free(endpoint->base_url);
-	free(endpoint->host_header);
 	free(endpoint->connect_to);
+	free(endpoint->host_header);
+	free(endpoint->proxy_url);
 }
 
 struct http_route endpoint_route(const struct endpoint *endpoint, const struct credentials *credentials)
 {
 	const struct kube_config *config = endpoint->config;
-	struct http_route route = {
-	        .connect_to = endpoint->connect_to,
-	        .proxy_url = config->proxy_url,
-	        .direct = endpoint->direct,
-	        .insecure = config->insecure,
-	        .authority_file = text_or(endpoint->authority_path, config->authority.file),
-	        .certificate = config->certificate,
-	        .key = config->key,
-	};
 
-	if (credentials->certificate) {
-		route.certificate.data = credentials->certificate;
-		route.key.data = credentials->key;
-	}
-	return route;
+	return (struct http_route){
+	        .connect_to = endpoint->connect_to,
+	        .proxy_url = endpoint->proxy_url,
+	        .direct = !endpoint->proxy_url,
+	        .insecure = config->insecure,
+	        .authority_file = text_or(endpoint->authority.path, config->authority.file),
+	        .certificate_file = text_or(credentials->certificate_file.path, config->certificate.file),
+	        .key_file = text_or(credentials->key_file.path, config->key.file),
+	};
 }
 
 void endpoint_add_headers(const struct endpoint *endpoint, const struct credentials *credentials,
                           struct strings *headers)
 {
-	if (endpoint->host_header)
-		strings_add(headers, endpoint->host_header);
+	strings_add(headers, endpoint->host_header);
 	/* As in kubectl, a token never travels in the clear. */
 	if (credentials->token && endpoint->secure)
 		ARRAY_APPEND(*headers, xformat("Authorization: Bearer %s", credentials->token));

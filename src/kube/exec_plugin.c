@@ -1,4 +1,5 @@
-#include "guard/kube/credentials.h"
+/* The plugin is told what we want in KUBERNETES_EXEC_INFO, and answers on its standard output. */
+#include "guard/kube/exec_plugin.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -10,9 +11,19 @@
 #include "guard/codec/document.h"
 #include "guard/codec/json_write.h"
 
+void exec_credential_clear(struct exec_credential *credential)
+{
+	free(credential->token);
+	free(credential->certificate);
+	free(credential->key);
+	*credential = (struct exec_credential){0};
+}
+
+/* Describes the cluster, for a plugin that has provideClusterInfo. */
 static int put_cluster(struct json_writer *json, const struct kube_config *config, struct error *err)
 {
-	AUTO(buffer_clear) struct buffer authority = {0}, encoded = {0};
+	AUTO(buffer_clear) struct buffer authority = {0};
+	AUTO(buffer_clear) struct buffer encoded = {0};
 
 	if (config->authority.data)
 		buffer_puts(&authority, config->authority.data);
@@ -29,13 +40,14 @@ static int put_cluster(struct json_writer *json, const struct kube_config *confi
 		json_put_string(json, "proxy-url", config->proxy_url);
 	if (config->insecure)
 		json_put_bool(json, "insecure-skip-tls-verify", true);
-	/* Already JSON, so it is written the way a number is. */
+	/* The extension is JSON already. The text of a value that is no string is written as it is. */
 	json_put_value(json, "config",
 	               &(struct value){.text = text_or(config->exec.cluster_extension.data, "null")});
 	json_end_object(json);
 	return 0;
 }
 
+/* Applies NAME=value. */
 static void set_variable(struct strings *environment, const char *assignment)
 {
 	size_t name_size = strcspn(assignment, "=") + 1;
@@ -77,12 +89,16 @@ static int start(const struct kube_config *config, int output_fd, pid_t *pid, st
 {
 	const struct exec_plugin *plugin = &config->exec;
 	bool interactive = plugin->interactive != INTERACTIVE_NEVER && isatty(STDIN_FILENO);
-	AUTO(strings_clear) struct strings arguments = {0}, environment = {0};
-	AUTO(close_fd) int input_fd = interactive ? -1 : open("/dev/null", O_RDONLY | O_CLOEXEC);
+	AUTO(strings_clear) struct strings arguments = {0};
+	AUTO(strings_clear) struct strings environment = {0};
+	AUTO(close_fd) int input_fd = -1;
 
 	if (plugin->interactive == INTERACTIVE_ALWAYS && !interactive)
 		return fail(err, FAILURE_INPUT,
 		            "its interactiveMode is Always, but standard input is not a terminal");
+	/* Our standard input may be a manifest, or meant for a command. The plugin must not consume it. */
+	if (!interactive)
+		input_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	if (build_environment(config, interactive, &environment, err) < 0)
 		return -1;
 	strings_add(&arguments, plugin->command);
@@ -92,10 +108,12 @@ static int start(const struct kube_config *config, int output_fd, pid_t *pid, st
 	if (process_start(arguments.items, environment.items, input_fd, output_fd, pid, err) == 0)
 		return 0;
 	err->code = FAILURE_INPUT;
-	return plugin->install_hint ? fail_advising(err, "%s", plugin->install_hint) : -1;
+	if (plugin->install_hint)
+		error_advise(err, "%s", plugin->install_hint);
+	return -1;
 }
 
-static int run(const struct kube_config *config, msec_t deadline, struct buffer *output, struct error *err)
+static int run(const struct kube_config *config, msec_t until, struct buffer *output, struct error *err)
 {
 	int ends[2];
 	int exit_code;
@@ -110,7 +128,7 @@ static int run(const struct kube_config *config, msec_t deadline, struct buffer 
 		return -1;
 	close_fd(&write_fd);
 
-	if (process_collect(pid, read_fd, LIMIT_CREDENTIAL, deadline, output, &exit_code, err) < 0) {
+	if (process_collect(pid, read_fd, LIMIT_CREDENTIAL, until, output, &exit_code, err) < 0) {
 		if (err->code < FAILURE_SIGNAL)
 			err->code = FAILURE_API;
 		return -1;
@@ -121,7 +139,7 @@ static int run(const struct kube_config *config, msec_t deadline, struct buffer 
 }
 
 static int read_credential(const struct buffer *output, const char *api_version,
-                           struct credentials *credentials, struct error *err)
+                           struct exec_credential *credential, struct error *err)
 {
 	AUTO(document_clear) struct document document = {0};
 	AUTO(arena_clear) struct arena arena = {0};
@@ -134,26 +152,29 @@ static int read_credential(const struct buffer *output, const char *api_version,
 		return fail(err, FAILURE_API, "it is not an ExecCredential of %s", api_version);
 
 	const struct value *status = read_object(&in, document.root, "status");
-	credentials->token = xstrdup(read_string(&in, status, "token"));
-	credentials->certificate = xstrdup(read_string(&in, status, "clientCertificateData"));
-	credentials->key = xstrdup(read_string(&in, status, "clientKeyData"));
-	credentials->expires_at = read_timestamp(&in, status, "expirationTimestamp");
+	credential->token = xstrdup(read_string(&in, status, "token"));
+	credential->certificate = xstrdup(read_string(&in, status, "clientCertificateData"));
+	credential->key = xstrdup(read_string(&in, status, "clientKeyData"));
+	credential->expires_at = read_timestamp(&in, status, "expirationTimestamp");
 	if (reader_finish(&in, err) < 0)
 		return -1;
-	if (!credentials->certificate != !credentials->key || (!credentials->token && !credentials->key))
+
+	bool has_pair = credential->certificate && credential->key;
+	bool has_half_a_pair = !has_pair && (credential->certificate || credential->key);
+	if (has_half_a_pair || (!has_pair && !credential->token))
 		return fail(err, FAILURE_API,
 		            "its status needs a token, or both clientCertificateData and clientKeyData");
 	return 0;
 }
 
-int exec_plugin_run(const struct kube_config *config, msec_t deadline, struct credentials *credentials,
+int exec_plugin_run(const struct kube_config *config, msec_t until, struct exec_credential *credential,
                     struct error *err)
 {
 	AUTO(buffer_clear) struct buffer output = {0};
 
-	if (run(config, deadline, &output, err) < 0)
+	if (run(config, until, &output, err) < 0)
 		return -1;
-	if (read_credential(&output, config->exec.api_version, credentials, err) == 0)
+	if (read_credential(&output, config->exec.api_version, credential, err) == 0)
 		return 0;
 	err->code = FAILURE_API;
 	return fail_within(err, "its output");

@@ -1,6 +1,8 @@
 /* Passes each object of a list through the pod's parser. */
 #include "guard/kube/pods.h"
 
+#include "guard/model/pod_parse.h"
+
 const struct resource_type pod_type = {.resource = "pods", .list_kind = "PodList"};
 
 static int add_pod(void *context, const struct value *object, struct error *err)

@@ -24,7 +24,7 @@ msec_t retry_back_off(msec_t *pause, struct deadline deadline)
 
 static bool may_be_starting(const struct client *client)
 {
-	return client->last_disconnection && monotonic_now() - client->last_disconnection < STARTUP_GRACE;
+	return client->last_sign_of_start && monotonic_now() - client->last_sign_of_start < STARTUP_GRACE;
 }
 
 static bool is_worth_retrying(const struct retry *retry, const struct client *client, const struct call *call)
@@ -62,6 +62,27 @@ int retry_plan(struct retry *retry, struct client *client, const struct call *ca
 			retry->due = monotonic_now();
 			return 0;
 		}
+	}
+
+	/*
+	 * A server that is starting refuses everyone, and a run may begin at that moment. Anyone may ask a
+	 * server that has started whether it is ready, so that tells the two apart.
+	 */
+	if (call->answer == ANSWER_FORBIDDEN && !client->startup_checked &&
+	    !is_worth_retrying(retry, client, call)) {
+		long status;
+
+		client->startup_checked = true;
+		if (client_ask_readiness(client, retry_attempt_end(retry, deadline), &status, err) < 0)
+			return -1;
+		/* It may have become ready only since it refused us. */
+		if (status == 200) {
+			retry->cause = call->error;
+			retry->due = monotonic_now();
+			return 0;
+		}
+		if (status == 0 || status == 403 || status >= 500)
+			client->last_sign_of_start = monotonic_now();
 	}
 	if (!is_worth_retrying(retry, client, call))
 		return client_fail(client, call, err);

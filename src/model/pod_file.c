@@ -9,6 +9,7 @@
 
 #include "guard/base/limits.h"
 #include "guard/codec/document.h"
+#include "guard/model/pod_parse.h"
 
 /* A line of 0 means that there is no such thing. */
 struct dump {
@@ -105,7 +106,7 @@ static int finish_list(struct dump *dump, const struct value *list, const char *
 	if (!kind && !metadata && dump->syntax.yaml)
 		return fail(err, FAILURE_INPUT,
 		            "line %u: the list has no kind and no metadata: it is truncated", list->line);
-	if (!is_empty(value_text(metadata, "continue")))
+	if (metadata && !is_empty(value_text(metadata, "continue")))
 		return fail(err, FAILURE_INPUT,
 		            "line %u: metadata.continue is set: this is only one page of the list",
 		            metadata->line);

@@ -2,7 +2,7 @@
  * Builds a `struct pod` from a Pod in JSON or YAML. The read_*() functions note a field of the wrong type and
  * go on, so pod_parse() checks for one only once, at its end.
  */
-#include "guard/model/pod.h"
+#include "guard/model/pod_parse.h"
 
 #include "guard/base/limits.h"
 

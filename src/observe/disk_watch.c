@@ -13,11 +13,14 @@
 /* Which file changed does not matter: the job reads the disk afresh. */
 static int on_change(sd_event_source *source, int fd, uint32_t events, void *context)
 {
+	struct disk_watch *watch = context;
 	char ignored[4096];
 
-	(void)source, (void)events, (void)context;
-	while (read(fd, ignored, sizeof ignored) > 0)
+	(void)source, (void)events;
+	while (read(fd, ignored, sizeof ignored) > 0) {
+		watch->changed = true;
 		loop_wake();
+	}
 	return 0;
 }
 
@@ -45,7 +48,7 @@ static int open_inotify(struct disk_watch *watch, struct error *err)
 	if (fd < 0)
 		return fail_errno(err, FAILURE_GENERAL, "cannot watch the disk");
 
-	int result = sd_event_add_io(loop_event(), &watch->source, fd, EPOLLIN, on_change, NULL);
+	int result = sd_event_add_io(loop_event(), &watch->source, fd, EPOLLIN, on_change, watch);
 	if (result < 0) {
 		close(fd);
 		errno = -result;
@@ -71,4 +74,5 @@ int disk_watch_arm(struct disk_watch *watch, const struct layout *layout, struct
 void disk_watch_clear(struct disk_watch *watch)
 {
 	loop_remove(&watch->source);
+	watch->changed = false;
 }

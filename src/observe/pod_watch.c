@@ -3,6 +3,7 @@
 
 #include "guard/base/limits.h"
 #include "guard/base/loop.h"
+#include "guard/model/pod_parse.h"
 
 static bool is_wanted(const struct pod_watch *pod_watch, const struct pod *pod)
 {

@@ -36,12 +36,11 @@ static bool is_known(const char *state)
 	return is_one_of(state, known_states) || !is_empty(after_prefix(state, "OutOf"));
 }
 
-const char *reap_likely_state(const char *state)
+/* The known state that `state` looks like a misspelling of, or NULL. */
+static const char *likely_state(const char *state)
 {
 	struct suggestion suggestion = {.word = state};
 
-	if (is_known(state))
-		return NULL;
 	for (const char *const *name = known_states; *name; name++)
 		suggestion_offer(&suggestion, *name);
 	return suggestion.best;
@@ -86,7 +85,7 @@ bool reap_doubts_state(const char *state, struct buffer *warning)
 		return true;
 	}
 
-	const char *likely = reap_likely_state(state);
+	const char *likely = likely_state(state);
 	if (likely)
 		buffer_printf(warning, "--state=%.100s is not a state that we know; did you mean %s?", state,
 		              likely);

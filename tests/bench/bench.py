@@ -24,6 +24,7 @@ ROWS = {
     "install": row_install.install,
     "lint": row_lint.lint,
     "ungate": row_ungate.ungate,
+    "ungate-3000": row_ungate.arrivals,
     "dump": row_lists.dump,
 }
 

@@ -20,6 +20,10 @@ def _status(pid, name):
     return int(re.search(rf"^{name}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)[1])
 
 
+def _cpu_seconds(pid):
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
 def _watches_ended(service):
     return service.stderr.count("watch=true")  # in the trace of -v=4
 
@@ -45,6 +49,12 @@ class Churn:
             sent = self._send_batch()
             events -= sent if _watches_ended(service) == ended else 0
 
+    def add_held(self, first, count):
+        """Pods that stay. They come one by one, as a controller would create them."""
+        additions = [self._added.put(number) for number in range(first, first + count)]
+        self._stage.etcd.commit(additions, at_once=1)
+        return self._added.name(first + count - 1)
+
     def _send_batch(self):
         """It ends with a pod to release: once that is, the program has read the rest."""
         self._batches += 1
@@ -66,9 +76,7 @@ class Churn:
         return mould
 
 
-def ungate(stage):
-    """ungate --watch, 50,000 pod events"""
-    churn, events, idle = Churn(stage), stage.scaled(50000), stage.scaled(IDLE_SECONDS)
+def _start_service(stage, churn):
     waiting = churn.add_pod("waiting", annotations=HELD)
     node = stage.directory / "node"
     node.mkdir()
@@ -76,6 +84,27 @@ def ungate(stage):
                                   f"--resource-dir={node}", f"--pod-manifest-dir={node}"))
     stage.cleanup.callback(service.kill)
     service.wait_for(waiting)
+    return service
+
+
+def arrivals(stage):
+    """ungate --watch, CPU as 3,000 gated pods arrive and wait"""
+    churn, tenth = Churn(stage), stage.scaled(300)
+    service = _start_service(stage, churn)
+    spent = []
+    for number in range(10):
+        before = _cpu_seconds(service.pid)
+        service.wait_for(churn.add_held(number * tenth, tenth))
+        spent.append(_cpu_seconds(service.pid) - before)
+    print(f"  {10 * tenth:,} pods in {sum(spent):.2f} s of CPU. For each tenth, in ms:",
+          *(round(each * 1000) for each in spent))
+    target("CPU for the second half, over that for the first", sum(spent[5:]) / sum(spent[:5]), 1.5)
+
+
+def ungate(stage):
+    """ungate --watch, 50,000 pod events"""
+    churn, events, idle = Churn(stage), stage.scaled(50000), stage.scaled(IDLE_SECONDS)
+    service = _start_service(stage, churn)
     time.sleep(2)  # for the watch to start
     asleep = _status(service.pid, "voluntary_ctxt_switches")
     time.sleep(idle)

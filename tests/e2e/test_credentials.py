@@ -237,6 +237,9 @@ def test_named_authority_replaces_the_roots_of_the_system(cluster, guard, strang
     host = guard.seeing(roots, at="/etc/ssl/certs")
     for authority, code in ((None, 0), (stranger["client-certificate"], 5)):
         host.run("check", "--kubeconfig", trusting(cluster, authority), code=code)
+    inline = encode((tmp_path / "stranger.crt").read_text())
+    result = host.run("check", "--kubeconfig", cluster.write_kubeconfig(certificate_authority_data=inline))
+    assert result.code == 5 and "not trusted" in result.last_line
 
 
 def test_insecure_skip_tls_verify(cluster, sees_blocker):

@@ -7,6 +7,7 @@ import pytest
 from harness import faults, pods, rule
 from harness.cluster import unique
 from harness.proxy import HttpProxy
+from harness.webhook import Webhook
 
 LOOPING = "--state=CrashLoopBackOff"
 EVICT = "descheduler.alpha.kubernetes.io/evict"
@@ -200,6 +201,33 @@ def test_busy_server_is_not_taken_for_a_budget(cluster, guard, proxy, fault):
     assert actions(guard, LOOPING) == {"web": "evicted"}
 
 
+@pytest.mark.parametrize("recreated", [False, True], ids=["gone", "re-created"])
+@pytest.mark.parametrize("loss", [faults.reset(), faults.html_page(502)], ids=["reset", "502"])
+def test_eviction_whose_answer_is_lost_counts(cluster, guard, proxy, loss, recreated):
+    def lose_the_answer(request):
+        request.forward_unanswered()
+        if recreated:
+            add_owned(cluster, "a-first", pods.running())
+        loss(request)
+
+    for name in ("a-first", "b-second"):
+        add_owned(cluster, name, pods.failed())  # a finished pod is deleted at once
+    proxy.inject("other", lose_the_answer)
+    found = actions(guard, "--state=Failed", "--max-evictions=1")
+    assert found == {"a-first": "evicted", "b-second": "protected"}
+    assert survivors(cluster) == ({"a-first", "b-second"} if recreated else {"b-second"})
+
+
+@pytest.mark.parametrize("status", [{"code": 429, "message": "migrating first"}, {"code": 429},
+                                    {"code": 500, "message": "no"}, {"code": 401, "message": "no"}], ids=str)
+def test_denial_by_a_webhook_is_about_that_one_pod(cluster, guard, status):
+    add_owned(cluster, "a-kept")
+    add_owned(cluster, "b-free")
+    with Webhook(cluster, "a-kept", **status) as webhook:
+        assert actions(guard, LOOPING, "--max-evictions=1") == {"a-kept": "refused", "b-free": "evicted"}
+    assert (webhook.denials, survivors(cluster)) == (1, {"a-kept"})
+
+
 def test_namespace_in_deletion_does_not_stop_the_run(cluster, guard):
     doomed = cluster.add_namespace()
     add_owned(cluster, "a-doomed", namespace=doomed)
@@ -250,6 +278,12 @@ def test_evicted_installer_blocks_until_it_is_gone(cluster, guard):
 def test_misspelt_state_gets_a_warning(cluster, guard, state, likely):
     stderr = guard.run("reap", f"--state={state}", code=0).stderr
     assert f"did you mean {likely}?" in stderr if likely else "warning" not in stderr
+
+
+def test_word_from_kubectl_is_no_state(cluster, guard):
+    cluster.delete_pod(add_owned(cluster, "leaving"), grace=600)
+    stderr = guard.run("reap", "--state=Terminating,Init:Error", code=0).stderr
+    assert "Terminating matches no pod" in stderr and "--state=Error --include-init-containers" in stderr
 
 
 @pytest.mark.parametrize("flags", [

@@ -15,6 +15,7 @@ from harness.cluster import unique
 from harness.mirrors import StaticPod
 from harness.proxy import HttpProxy
 from harness.revisions import POD, Revision, static_pod
+from harness.webhook import Webhook
 
 GATE = "installer-guard/prechecks"
 HOSTNAME = "kubernetes.io/hostname"
@@ -281,6 +282,78 @@ def test_pod_deleted_under_our_patch_stops_nothing(cluster, guard, proxy):
     add_gated(cluster, "b-staying")
     before_first_patch(proxy, lambda: cluster.delete_pod("a-leaving"))
     assert actions(guard) == {"b-staying": "released"}
+
+
+@pytest.mark.parametrize("mode", [[], ["--watch"]], ids=["once", "watch"])
+def test_installer_that_appears_in_mid_round_holds_the_rest(cluster, guard, proxy, mode):
+    for name in "abc":
+        add_gated(cluster, name)
+    before_first_patch(proxy, lambda: cluster.add_installer(6))
+    guard.start("ungate", *mode).wait_for("^waiting.*/c: an installer")
+    assert [name for name in "abc" if gates(cluster, name)] == ["b", "c"]
+
+
+def test_rollback_in_mid_round_holds_the_rest(cluster, guard, proxy):
+    etcd = StaticPod(cluster, guard.on(cluster))  # with the right to read revisions
+    etcd.install(1)
+    etcd.install(2)
+    etcd.replace_mirror(2)
+    for name in "abc":
+        add_gated(cluster, name, f"{POD}=2")
+    before_first_patch(proxy, lambda: guard.run("rollback", f"--pod={POD}", code=0))
+    assert actions(guard, "--ready-for=0") == {"a": "released", "b": "waiting", "c": "waiting"}
+
+
+@pytest.mark.parametrize("blocked", [False, True])
+def test_patch_that_failed_is_judged_again_before_it_is_repeated(cluster, guard, proxy, blocked):
+    def fault(request):
+        proxy.choose = lambda _: faults.relay
+        if blocked:
+            cluster.add_installer(6)
+        faults.refusal(503)(request)
+
+    add_gated(cluster, "agent")
+    proxy.choose = lambda request: fault if "/pods/" in request.path else faults.relay
+    assert actions(guard) == {"agent": "waiting" if blocked else "released"}
+    assert bool(gates(cluster, "agent")) == blocked
+
+
+def test_patch_that_keeps_failing_fails_the_run(cluster, guard, proxy):
+    add_gated(cluster, "agent")
+    proxy.choose = lambda request: faults.refusal(503) if "/pods/" in request.path else faults.relay
+    assert "503" in guard.run("ungate", "--timeout=3s", code=5).stderr
+
+
+def test_denial_by_a_webhook_holds_up_no_other_pod(cluster, guard):
+    add_gated(cluster, "a-kept")
+    add_gated(cluster, "b-free")
+    with Webhook(cluster, "a-kept", code=429, message="not now") as webhook:
+        assert "not now" in guard.run("ungate", code=5).last_line
+    assert (webhook.denials, gates(cluster, "a-kept"), gates(cluster, "b-free")) == (1, [GATE], [])
+
+
+def test_pod_pinned_to_no_node_is_named_once(cluster, guard):
+    add_gated(cluster, "adrift", pin={})
+    add_gated(cluster, "far", pin=affinity(by_name("far")))
+    add_gated(cluster, "foreign", pin={}, gates=["a/other"])
+    [warning] = [line for line in guard.run("ungate", code=0).stderr.splitlines() if "warning" in line]
+    assert f"{cluster.namespace}/adrift has the gate {GATE} but is pinned to no single node" in warning
+
+    service = serve(guard)
+    for name in "abc":
+        add_gated(cluster, name)
+        service.wait_for(f"^released.*/{name}:")
+    assert service.stderr.count("adrift") == 1
+
+
+def test_service_judges_a_pod_that_changes_among_many_that_do_not(cluster, guard):
+    for number in range(8):
+        add_gated(cluster, f"held-{number}", f"{POD}=1")
+    service = serve(guard)
+    service.wait_for("held-7")
+    cluster.api.patch(cluster.path("pods", "held-3"), {"metadata": {"annotations": None}})
+    service.wait_for("^released.*held-3")
+    assert service.stderr.count("waiting:") == 8
 
 
 def test_missing_right_to_patch(cluster, guard):

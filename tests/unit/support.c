@@ -4,6 +4,7 @@
 
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
+#include "guard/model/pod_parse.h"
 
 void expect_text(const char *row, const char *actual, const char *expected)
 {

@@ -12,7 +12,7 @@ struct http_request {
 	const char *url;
 	/* Whole lines, such as "Accept: application/json". It may be NULL. */
 	const struct strings *headers;
-	/* It may be NULL. */
+	/* It may be NULL. A request that has one is sent at most once. */
 	const struct buffer *body;
 	/* The monotonic time at which the exchange times out. */
 	msec_t deadline;

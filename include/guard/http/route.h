@@ -4,12 +4,6 @@
 #include <curl/curl.h>
 #include <stdbool.h>
 
-/* Certificates or a key: in a file, which is read again for each connection, or in memory. */
-struct pem {
-	const char *file;
-	const char *data;
-};
-
 struct http_route {
 	/* Connect to this socket, whatever host the URL names. */
 	const char *unix_socket;
@@ -25,8 +19,9 @@ struct http_route {
 	bool insecure;
 	/* The only authorities to trust, or NULL for the system's. */
 	const char *authority_file;
-	struct pem certificate;
-	struct pem key;
+	/* PEM, which is read again for each connection. Both may be NULL. */
+	const char *certificate_file;
+	const char *key_file;
 };
 
 /* Sets libcurl's options for the route. `*connect_to` must outlive the transfer, and the caller frees it. */

@@ -11,6 +11,8 @@ struct transfer {
 	CURL *easy;
 	struct curl_slist *headers;
 	struct curl_slist *connect_to;
+	struct buffer body;
+	size_t body_sent;
 	size_t received;
 	size_t header_bytes;
 	/* libcurl is looking up a name, and would make us wait for that if we removed the transfer. */

@@ -1,9 +1,18 @@
+/* Evicts the pods that match a set of filters. policy/reap.h says which those are. */
 #pragma once
 
 #include "guard/job/outcome.h"
 #include "guard/job/session.h"
 #include "guard/policy/reap.h"
 
-/* Evicts the oldest pods first. After a failure, `outcomes` holds what was done before it. */
-int reap(struct session *session, const struct reap_rules *rules, const char *labels, int64_t max_evictions,
-         struct deadline deadline, struct outcomes *outcomes, struct error *err);
+struct reap_request {
+	struct reap_rules rules;
+	/* A label selector, or NULL. */
+	const char *labels;
+	int64_t max_evictions;
+};
+
+/* Goes from the oldest pod on, and gives an outcome for each. After a failure, those so far are still true.
+ */
+int reap(struct session *session, const struct reap_request *request, struct deadline deadline,
+         struct outcomes *outcomes, struct error *err);

@@ -1,19 +1,22 @@
-/* Lifts our scheduling gate. It acts on current state, not on events, so no pod can come too late. */
+/* Lifts our scheduling gate from the pods that are pinned to this node, once their checks have passed. */
 #pragma once
 
 #include "guard/job/outcome.h"
 #include "guard/job/session.h"
-#include "guard/store/store.h"
 
 struct ungate_request {
-	const struct layout *layout;
 	const char *gate;
+	/* How long an unconfirmed revision must stay well. */
 	msec_t ready_for;
 };
 
-/* Waits only for a Healthy static pod to prove itself, and to get past conflicts. */
+/*
+ * Releases the pods that it can, and gives an outcome for each pod. It waits only for what time alone will
+ * bring before the deadline. A refused patch fails the run, after the other pods have had their turn.
+ */
 int ungate_once(struct session *session, const struct ungate_request *request, struct deadline deadline,
                 struct outcomes *outcomes, struct error *err);
-/* Ends only by a signal, or by a failure at the start that is no outage. `outcomes` are the last round's. */
-int ungate_watch(struct session *session, const struct ungate_request *request, struct outcomes *outcomes,
-                 struct error *err);
+
+/* Does the same until a signal comes, so it always fails. Apart from that, only a refusal at its start ends
+ * it. */
+int ungate_watch(struct session *session, const struct ungate_request *request, struct error *err);

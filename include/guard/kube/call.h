@@ -53,6 +53,9 @@ struct call {
 	struct document result;
 	/* Describes any answer but ANSWER_OK. */
 	struct error error;
+	/* The server may have carried out an attempt, this one or an earlier one, whose answer we never got.
+	 */
+	bool maybe_applied;
 
 	struct buffer path;
 	struct json_stream stream;

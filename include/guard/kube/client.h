@@ -22,9 +22,11 @@ struct client {
 
 	/* The last attempt failed in a way that is worth another. */
 	bool in_outage;
-	/* Both are monotonic times, or 0. */
+	/* The server has granted a request, or was asked whether it is ready, since it last failed. */
+	bool startup_checked;
+	/* When it last failed, and last showed a sign of starting. Both are monotonic times, or 0. */
 	msec_t last_failure;
-	msec_t last_disconnection;
+	msec_t last_sign_of_start;
 };
 
 /* Reads the credentials, and sends nothing yet. */
@@ -56,5 +58,7 @@ int client_renew_credentials(struct client *client, bool rejected, msec_t until,
 int client_start(struct client *client, struct call *call, msec_t until, bool wakes, struct error *err);
 /* Reads the answer of an attempt that is over. */
 void client_conclude(struct client *client, struct call *call);
+/* Gives the HTTP status of /readyz, or 0 if there is none by the monotonic time. It runs the event loop. */
+int client_ask_readiness(struct client *client, msec_t until, long *status, struct error *err);
 /* Notes that the server has given a good answer. */
 void client_end_outage(struct client *client);

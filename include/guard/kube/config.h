@@ -2,7 +2,12 @@
 #pragma once
 
 #include "guard/codec/value.h"
-#include "guard/http/route.h"
+
+/* Certificates or a key: in a file, which is read again for each connection, or inline. */
+struct pem {
+	const char *file;
+	const char *data;
+};
 
 /* Whether a credential plugin may use the terminal. */
 enum interactive_mode {

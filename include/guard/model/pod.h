@@ -130,8 +130,6 @@ struct pod {
 	msec_t newest_timestamp; /* the last time at which anything is known to have happened to it */
 };
 
-/* Builds a pod that borrows nothing from `object`. Fails on a missing name, or a field of the wrong type. */
-int pod_parse(const struct value *object, struct pod **parsed, struct error *err);
 /* Frees the pod, if there is one, and sets the pointer to NULL. */
 void pod_free(struct pod **pod);
 

@@ -4,8 +4,10 @@
 #include "guard/base/loop.h"
 #include "guard/model/layout.h"
 
-/* Zero watches nothing. */
+/* Zero watches nothing. It must stay in place. */
 struct disk_watch {
+	/* Set along with each loop_wake(). Whoever reads it resets it. */
+	bool changed;
 	/* It owns the inotify descriptor. */
 	sd_event_source *source;
 };

@@ -23,6 +23,3 @@ const char *health_name(enum health health);
 struct assessment health_assess(const struct pod *pod, struct buffer *reason);
 /* The same, for a caller that wants only the verdict. */
 enum health health_judge(const struct pod *pod, struct buffer *reason);
-
-/* For callers that have yet to include it themselves. */
-#include "guard/policy/health_report.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "guard/model/pod_set.h"
-#include "guard/policy/reap_state.h"
 
 /* The lists are borrowed. */
 struct reap_rules {

@@ -5,5 +5,3 @@
 
 /* Whether `state` is none that we know. If so, appends a sentence that says so and what to give instead. */
 bool reap_doubts_state(const char *state, struct buffer *warning);
-/* The known state that `state` looks like a misspelling of, or NULL. */
-const char *reap_likely_state(const char *state);

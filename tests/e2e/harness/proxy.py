@@ -90,10 +90,14 @@ class Request(Link):
         kinds = {"watch": "watch", "continue": "page", "limit": "list"}
         super().__init__(next((kinds[key] for key in kinds if key in self.query), "other"), client)
 
+    def forward_unanswered(self):
+        """Asks the server, and returns its answer without passing any of it on."""
+        self._server.request(self._method, f"{self.path}?{urlencode(self.query)}", self._body, self.headers)
+        return self._server.getresponse()
+
     def forward(self):
         """Asks the server, sends the head of its answer, and returns the pieces of the body."""
-        self._server.request(self._method, f"{self.path}?{urlencode(self.query)}", self._body, self.headers)
-        answer = self._server.getresponse()
+        answer = self.forward_unanswered()
         self.begin(answer.status, {name: value for name, value in answer.getheaders()
                                    if name.lower() not in HOP_HEADERS})
         return iter(lambda: answer.read1(READ_SIZE), b"")
