@@ -16,11 +16,9 @@ TRY = ["--rollback=degraded", f"--wait-ready={SLOW}s", "--ready-for=1s", "-o", "
 STOPS_AT_ONCE = "trap 'exit 0' TERM; while :; do sleep 0.1; done"
 
 
-@pytest.fixture
-def guard(guard, kubelet, node_lab):
-    runner = guard.on(kubelet).with_runtime(node_lab)
-    runner.manifest_dir = node_lab.manifests
-    return runner
+@pytest.fixture(autouse=True)
+def runtime(guard, node_lab):
+    guard.env = guard.with_runtime(node_lab).env
 
 
 @pytest.fixture
