@@ -38,8 +38,8 @@ void trial_report_waiting(const struct trial *trial)
 
 void trial_report_going_back(const struct trial *trial)
 {
-	report_warning(trial->session->report, "went back to revision %" PRId64 ", because %s",
-	               trial->outcome.went_back_to.revision, trial->outcome.verdict.reason);
+	report_warning(trial->session->report, "%s; going back to revision %" PRId64,
+	               trial->outcome.verdict.reason, trial->outcome.went_back_to.revision);
 }
 
 void trial_keep_and_show_log(const struct trial *trial)
@@ -111,8 +111,13 @@ void trial_word_unconfirmed(struct trial *trial)
 	if (readiness->detail)
 		buffer_printf(&why, ": %s", readiness->detail);
 
+	/* This line becomes the last one on the screen, and a program that gives up usually says why last. */
+	const struct strings *log = &trial->outcome.log;
+	if (readiness->state == POD_FAILING && log->count > 0)
+		buffer_printf(&why, ", saying \"%.300s\"", log->items[log->count - 1]);
+
 	verdict_set(verdict, VERDICT_UNCONFIRMED,
-	            "revision %" PRId64 " of %s is installed, but %s is %s after %s: %s",
+	            "revision %" PRId64 " of %s went live, but %s was %s after %s: %s",
 	            trial->request.version.revision, trial->request.pod, confirmation->pod.name, condition,
 	            duration_text(monotonic_now() - trial->deadline.started).text, why.data);
 	verdict_blame(verdict, confirmation->pod.namespace, confirmation->pod.name);

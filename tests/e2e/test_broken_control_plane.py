@@ -62,7 +62,8 @@ def test_bad_change_is_undone(selfhosted, start, pod, flag, cause):
 @pytest.mark.xdist_group("broken-control-plane-2")
 class TestInterruptions:
     def test_unknown_flag_is_undone_although_the_connection_drops(self, selfhosted, start):
-        installer = start("kube-apiserver", selfhosted.with_flags("kube-apiserver", "--enable-admision-plugins=X"))
+        bad = selfhosted.with_flags("kube-apiserver", "--enable-admision-plugins=X")
+        installer = start("kube-apiserver", bad)
         installer.wait_for("^waiting")
         selfhosted.signal(installer, signal.SIGHUP)
         assert_undone(selfhosted, installer.wait(SLOW), "unknown flag: --enable-admision-plugins")
@@ -80,7 +81,8 @@ class TestInterruptions:
         assert live_text(selfhosted, "kube-scheduler") == good
 
     def test_good_changes_under_load_are_confirmed(self, selfhosted, start):
-        spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in os.sched_getaffinity(0)]
+        spin = [sys.executable, "-c", "while True: pass"]
+        spinners = [subprocess.Popen(spin) for _ in os.sched_getaffinity(0)]
         try:
             for pod in PROGRAMS:
                 flag = "--snapshot-count=9999" if pod == "etcd" else "--v=1"
@@ -93,7 +95,8 @@ class TestInterruptions:
 
     def test_old_manifest_is_back_before_the_kubelet_starts(self, selfhosted, start, guard):
         good = live_text(selfhosted, "kube-apiserver")
-        start("kube-apiserver", selfhosted.with_flags("kube-apiserver", "--no-such-flag")).wait_for("^waiting")
+        bad = selfhosted.with_flags("kube-apiserver", "--no-such-flag")
+        start("kube-apiserver", bad).wait_for("^waiting")
         assert "live again" in selfhosted.reboot(before_kubelet=[guard.binary, "resume", "--boot"])
         assert live_text(selfhosted, "kube-apiserver") == good
         selfhosted.await_ready()

@@ -65,7 +65,8 @@ def test_our_manifest_put_back_by_hand_after_another_ran(plain, guard):
 
 @pytest.mark.parametrize("part, key, value", [
     ("container", "args", []), ("container", "env", []), ("container", "securityContext", {}),
-    ("metadata", "annotations", {}), ("metadata", "annotations", {"empty": None}), ("spec", "nodeSelector", {})])
+    ("metadata", "annotations", {}), ("metadata", "annotations", {"empty": None}),
+    ("spec", "nodeSelector", {})])
 def test_empty_list_or_map_makes_a_new_pod(cluster, guard, part, key, value):
     plain = StaticPod(cluster, guard)
     flags, source = plain.plain_flags(), guard.home / plain.path.name

@@ -72,7 +72,8 @@ def test_pod_that_is_unready_when_the_budget_ends_is_undone(etcd, guard):
 def test_slow_exit_of_the_old_pod_is_not_blamed_on_the_new_one(kubelet, guard):
     etcd = StaticPod(kubelet, guard)
     guard.run(*etcd.plain_flags(terminationGracePeriodSeconds=15), *TRY, code=0, timeout=SLOW)
-    result = guard.run(*etcd.plain_flags(script=STOPS_AT_ONCE), "--offline", *TRY, "--wait-ready=10s", code=0, timeout=SLOW)
+    flags = etcd.plain_flags(script=STOPS_AT_ONCE)
+    result = guard.run(*flags, "--offline", *TRY, "--wait-ready=10s", code=0, timeout=SLOW)
     assert "the old pod is still running" in result.stderr
 
 
@@ -110,7 +111,8 @@ def test_force_deleted_installer_blocks_while_its_container_runs(kubelet, node_l
 def test_installer_whose_container_has_exited_is_terminated(kubelet, node_lab, guard, tmp_path):
     main = pods.container(script="until test -e /flag/end; do sleep 0.1; done",
                           volumeMounts=[{"name": "flag", "mountPath": "/flag"}])
-    name = kubelet.add_installer(6, containers=[main], volumes=[{"name": "flag", "hostPath": {"path": str(tmp_path)}}])
+    name = kubelet.add_installer(6, containers=[main],
+                                 volumes=[{"name": "flag", "hostPath": {"path": str(tmp_path)}}])
     eventually(lambda: kubelet.pod(name)["status"]["phase"] == "Running", SLOW)
 
     node_lab.run("pkill", "-STOP", "--exact", "kubelet")

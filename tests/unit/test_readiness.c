@@ -5,7 +5,8 @@
 #include "guard/policy/readiness.h"
 
 /* The manifest that we replace went live at 100 s, and ours at 200 s. Its sandbox was made at 210 s. */
-static const struct cutover cutover = {.replaced_at = SECONDS(100), .at = SECONDS(200), .mirror_known = true, .replaced_mirror = "old"};
+static const struct cutover cutover = {
+        .replaced_at = SECONDS(100), .at = SECONDS(200), .mirror_known = true, .replaced_mirror = "old"};
 
 enum mirror {
 	UNSEEN,
@@ -31,8 +32,9 @@ static struct pod *mirror_for(enum mirror kind)
 	if (!statuses[kind])
 		return NULL;
 
-	AUTO_FREE char *metadata = xformat("annotations: {kubernetes.io/config.hash: %s, kubernetes.io/config.seen: %s}",
-	                                   is_old ? "old" : "new", timestamp_text(SECONDS(is_old ? 101 : 201)).text);
+	AUTO_FREE char *metadata =
+	        xformat("annotations: {kubernetes.io/config.hash: %s, kubernetes.io/config.seen: %s}",
+	                is_old ? "old" : "new", timestamp_text(SECONDS(is_old ? 101 : 201)).text);
 	return pod_from((struct pod_text){.metadata = metadata, .status = statuses[kind]});
 }
 
@@ -65,12 +67,24 @@ struct row {
 static void expect_row(const struct row *row)
 {
 	struct runtime_container old_run = {.id = "old", .name = "main", .state = RUNTIME_STATE_RUNNING};
-	struct runtime_container new_run = {.id = "new", .name = "main", .state = RUNTIME_STATE_RUNNING, .has_status = true};
+	struct runtime_container new_run = {
+	        .id = "new", .name = "main", .state = RUNTIME_STATE_RUNNING, .has_status = true};
 	struct sandbox both[] = {
-	        {.id = "new", .ready = true, .config_hash = "new", .config_seen = SECONDS(201), .created_at = SECONDS(210), .containers = {&new_run, row->runtime != NO_CONTAINER}},
-	        {.id = "old", .ready = true, .config_hash = "old", .config_seen = SECONDS(101), .created_at = SECONDS(110), .containers = {&old_run, 1}},
+	        {.id = "new",
+	         .ready = true,
+	         .config_hash = "new",
+	         .config_seen = SECONDS(201),
+	         .created_at = SECONDS(210),
+	         .containers = {&new_run, row->runtime != NO_CONTAINER}},
+	        {.id = "old",
+	         .ready = true,
+	         .config_hash = "old",
+	         .config_seen = SECONDS(101),
+	         .created_at = SECONDS(110),
+	         .containers = {&old_run, 1}},
 	};
-	struct sandboxes sandboxes = {.seen = row->runtime != NOT_SEEN, .list = {both, row->runtime > NO_SANDBOX}};
+	struct sandboxes sandboxes = {.seen = row->runtime != NOT_SEEN,
+	                              .list = {both, row->runtime > NO_SANDBOX}};
 
 	if (row->runtime == ONLY_OLD)
 		sandboxes.list.items = &both[1];
@@ -83,7 +97,8 @@ static void expect_row(const struct row *row)
 
 	AUTO(pod_free) struct pod *mirror = mirror_for(row->mirror);
 	const struct static_pod_evidence evidence = {
-	        .spec = &(struct pod_probes){.containers = {&(struct probed_container){.name = "main"}, 1}, .restarts_always = true},
+	        .spec = &(struct pod_probes){.containers = {&(struct probed_container){.name = "main"}, 1},
+	                                     .restarts_always = true},
 	        .cutover = cutover,
 	        .mirror_seen = row->mirror != UNSEEN,
 	        .mirror = mirror,
@@ -103,33 +118,59 @@ static void expect_row(const struct row *row)
 TEST(what_the_evidence_adds_up_to)
 {
 	static const struct row rows[] = {
-	        {"nothing", NOT_SEEN, UNSEEN, PROBES_PASSING, POD_UNSEEN, "cannot be seen", .hopeless = false},
-	        {"only the old mirror pod", NOT_SEEN, OLD_READY, PROBES_PASSING, POD_NOT_STARTED, "old one", .hopeless = false},
-	        {"only the new mirror pod", NOT_SEEN, NEW_READY, PROBES_FAILING, POD_WELL, "ready", .hopeless = false},
-	        {"a mirror pod with no sandbox", NO_SANDBOX, NEW_READY, PROBES_PASSING, POD_NOT_STARTED, "not started", .hopeless = false},
-	        {"the old pod is stopping", ONLY_OLD, OLD_READY, PROBES_PASSING, POD_NOT_STARTED, "old pod", .hopeless = false},
-	        {"the old pod may have answered", BOTH_RUN, NEW_READY, PROBES_PASSING, POD_NOT_STARTED, "old pod", .hopeless = false},
-	        {"the old pod may hold the port", OLD_RUNS_NEW_CRASHED, UNSEEN, PROBES_FAILING, POD_NOT_STARTED, "old pod", .hopeless = false},
+	        {"nothing", NOT_SEEN, UNSEEN, PROBES_PASSING, POD_UNSEEN, "cannot be seen",
+	         .hopeless = false},
+	        {"only the old mirror pod", NOT_SEEN, OLD_READY, PROBES_PASSING, POD_NOT_STARTED, "old one",
+	         .hopeless = false},
+	        {"only the new mirror pod", NOT_SEEN, NEW_READY, PROBES_FAILING, POD_WELL, "ready",
+	         .hopeless = false},
+	        {"a mirror pod with no sandbox", NO_SANDBOX, NEW_READY, PROBES_PASSING, POD_NOT_STARTED,
+	         "not started", .hopeless = false},
+	        {"the old pod is stopping", ONLY_OLD, OLD_READY, PROBES_PASSING, POD_NOT_STARTED, "old pod",
+	         .hopeless = false},
+	        {"the old pod may have answered", BOTH_RUN, NEW_READY, PROBES_PASSING, POD_NOT_STARTED,
+	         "old pod", .hopeless = false},
+	        {"the old pod may hold the port", OLD_RUNS_NEW_CRASHED, UNSEEN, PROBES_FAILING,
+	         POD_NOT_STARTED, "old pod", .hopeless = false},
 	        {"no API server", NEW_RUNS, UNSEEN, PROBES_PASSING, POD_WELL, "ready", .hopeless = false},
-	        {"admission refused the mirror pod", NEW_RUNS, NONE, PROBES_PASSING, POD_WELL, "ready", .hopeless = false},
-	        {"the mirror pod lags", NEW_RUNS, OLD_READY, PROBES_PASSING, POD_WELL, "ready", .hopeless = false},
-	        {"the kubelet has yet to agree", NEW_RUNS, NEW_UNREADY, PROBES_PASSING, POD_DOUBTFUL, "kubelet", .hopeless = false},
-	        {"one probe failed", NEW_RUNS, NEW_READY, PROBES_WAVERING, POD_DOUBTFUL, "probe", .hopeless = false},
-	        {"the probe fails", NEW_RUNS, UNSEEN, PROBES_FAILING, POD_UNREADY, "not ready", .hopeless = false},
-	        {"the probe fails only for us", NEW_RUNS, NEW_READY, PROBES_FAILING, POD_UNSEEN, "fails for us", .hopeless = false},
-	        {"an exec probe, unseen", NEW_RUNS, UNSEEN, PROBES_UNKNOWN, POD_UNSEEN, "cannot run", .hopeless = false},
-	        {"an exec probe that fails", NEW_RUNS, NEW_UNREADY, PROBES_UNKNOWN, POD_UNREADY, "not ready", .hopeless = false},
-	        {"an exec probe that passes", NEW_RUNS, NEW_READY, PROBES_UNKNOWN, POD_WELL, "ready", .hopeless = false},
-	        {"a crash behind a frozen mirror pod", NEW_CRASHED, NEW_READY, PROBES_PASSING, POD_FAILING, "exited with 3", .hopeless = false},
-	        {"a server that exits with 0", NEW_EXITED_WITH_0, UNSEEN, PROBES_PASSING, POD_FAILING, "exited with 0", .hopeless = false},
-	        {"about to be created", NO_CONTAINER, UNSEEN, PROBES_FAILING, POD_NOT_STARTED, "not started", .waited = 44},
-	        {"never created", NO_CONTAINER, UNSEEN, PROBES_FAILING, POD_FAILING, "could not be created", true, .waited = 45},
-	        {"never pulled", NO_CONTAINER, UNSEEN, PROBES_FAILING, POD_FAILING, "etcd:9", true, 0, "etcd:9", .never_pulled = true},
-	        {"perhaps being pulled", NO_CONTAINER, UNSEEN, PROBES_FAILING, POD_NOT_STARTED, "not started", false, 44, .absent_image = "etcd:9"},
-	        {"not pulled in time", NO_CONTAINER, UNSEEN, PROBES_FAILING, POD_FAILING, "etcd:9", true, 45, .absent_image = "etcd:9"},
-	        {"a slow pull", NO_CONTAINER, NEW_PULLING, PROBES_FAILING, POD_NOT_STARTED, "not started", false, 200, .absent_image = "etcd:9"},
-	        {"one pull failed", NO_CONTAINER, NEW_PULL_FAILED, PROBES_FAILING, POD_FAILING, "ImagePullBackOff", .waited = 14},
-	        {"pulls keep failing", NO_CONTAINER, NEW_PULL_FAILED, PROBES_FAILING, POD_FAILING, "ImagePullBackOff", true, .waited = 15},
+	        {"admission refused the mirror pod", NEW_RUNS, NONE, PROBES_PASSING, POD_WELL, "ready",
+	         .hopeless = false},
+	        {"the mirror pod lags", NEW_RUNS, OLD_READY, PROBES_PASSING, POD_WELL, "ready",
+	         .hopeless = false},
+	        {"the kubelet has yet to agree", NEW_RUNS, NEW_UNREADY, PROBES_PASSING, POD_DOUBTFUL,
+	         "kubelet", .hopeless = false},
+	        {"one probe failed", NEW_RUNS, NEW_READY, PROBES_WAVERING, POD_DOUBTFUL, "probe",
+	         .hopeless = false},
+	        {"the probe fails", NEW_RUNS, UNSEEN, PROBES_FAILING, POD_UNREADY, "not ready",
+	         .hopeless = false},
+	        {"the probe fails only for us", NEW_RUNS, NEW_READY, PROBES_FAILING, POD_UNSEEN,
+	         "fails for us", .hopeless = false},
+	        {"an exec probe, unseen", NEW_RUNS, UNSEEN, PROBES_UNKNOWN, POD_UNSEEN, "cannot run",
+	         .hopeless = false},
+	        {"an exec probe that fails", NEW_RUNS, NEW_UNREADY, PROBES_UNKNOWN, POD_UNREADY, "not ready",
+	         .hopeless = false},
+	        {"an exec probe that passes", NEW_RUNS, NEW_READY, PROBES_UNKNOWN, POD_WELL, "ready",
+	         .hopeless = false},
+	        {"a crash behind a frozen mirror pod", NEW_CRASHED, NEW_READY, PROBES_PASSING, POD_FAILING,
+	         "exited with 3", .hopeless = false},
+	        {"a server that exits with 0", NEW_EXITED_WITH_0, UNSEEN, PROBES_PASSING, POD_FAILING,
+	         "exited with 0", .hopeless = false},
+	        {"about to be created", NO_CONTAINER, UNSEEN, PROBES_FAILING, POD_NOT_STARTED, "not started",
+	         .waited = 44},
+	        {"never created", NO_CONTAINER, UNSEEN, PROBES_FAILING, POD_FAILING, "could not be created",
+	         true, .waited = 45},
+	        {"never pulled", NO_CONTAINER, UNSEEN, PROBES_FAILING, POD_FAILING, "etcd:9", true, 0,
+	         "etcd:9", .never_pulled = true},
+	        {"perhaps being pulled", NO_CONTAINER, UNSEEN, PROBES_FAILING, POD_NOT_STARTED, "not started",
+	         false, 44, .absent_image = "etcd:9"},
+	        {"not pulled in time", NO_CONTAINER, UNSEEN, PROBES_FAILING, POD_FAILING, "etcd:9", true, 45,
+	         .absent_image = "etcd:9"},
+	        {"a slow pull", NO_CONTAINER, NEW_PULLING, PROBES_FAILING, POD_NOT_STARTED, "not started",
+	         false, 200, .absent_image = "etcd:9"},
+	        {"one pull failed", NO_CONTAINER, NEW_PULL_FAILED, PROBES_FAILING, POD_FAILING,
+	         "ImagePullBackOff", .waited = 14},
+	        {"pulls keep failing", NO_CONTAINER, NEW_PULL_FAILED, PROBES_FAILING, POD_FAILING,
+	         "ImagePullBackOff", true, .waited = 15},
 	};
 
 	ARRAY_FOREACH (row, ROWS(rows))

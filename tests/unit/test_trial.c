@@ -9,14 +9,27 @@
 static const struct sandbox own_sandbox = {.id = "own"};
 static const struct runtime_container first_crash = {.id = "a", .attempt = 0, .finished_at = BEGAN + 1};
 static const struct runtime_container second_crash = {.id = "b", .attempt = 1, .finished_at = BEGAN + 2};
-static const struct runtime_container other_containers_crash = {.id = "c", .attempt = 0, .finished_at = BEGAN + 2};
+static const struct runtime_container other_containers_crash = {
+        .id = "c", .attempt = 0, .finished_at = BEGAN + 2};
 static const struct runtime_container crash_of_last_week = {.id = "d", .attempt = 4, .finished_at = 1};
 
-#define MIRROR(pod_state, ...) {.state = (pod_state), __VA_ARGS__}
-#define NODE(pod_state, ...) {.state = (pod_state), .from_node = true, .sandbox = &own_sandbox, __VA_ARGS__}
+#define MIRROR(pod_state, ...)                                                                               \
+	{                                                                                                    \
+		.state = (pod_state), __VA_ARGS__                                                            \
+	}
+#define NODE(pod_state, ...)                                                                                 \
+	{                                                                                                    \
+		.state = (pod_state), .from_node = true, .sandbox = &own_sandbox, __VA_ARGS__                \
+	}
 #define CRASHED(container) NODE(POD_FAILING, .crash = &(container), .culprit = &(container))
-#define OLD_POD_RUNS {.state = POD_NOT_STARTED, .from_node = true, .old_pod_runs = true}
-#define NO_POD(...) {.state = POD_NOT_STARTED, .from_node = true, __VA_ARGS__}
+#define OLD_POD_RUNS                                                                                         \
+	{                                                                                                    \
+		.state = POD_NOT_STARTED, .from_node = true, .old_pod_runs = true                            \
+	}
+#define NO_POD(...)                                                                                          \
+	{                                                                                                    \
+		.state = POD_NOT_STARTED, .from_node = true, __VA_ARGS__                                     \
+	}
 
 struct look {
 	int second;
@@ -26,7 +39,8 @@ struct look {
 
 static void expect_actions(const char *name, struct trial_rules rules, const struct look *looks, size_t count)
 {
-	struct trial_progress progress = trial_progress_new((struct instant){.monotonic = BEGAN, .wall = BEGAN});
+	struct trial_progress progress =
+	        trial_progress_new((struct instant){.monotonic = BEGAN, .wall = BEGAN});
 
 	for (const struct look *look = looks; look < looks + count; look++) {
 		AUTO_FREE char *row = xformat("%s, at %d s", name, look->second);
@@ -36,57 +50,55 @@ static void expect_actions(const char *name, struct trial_rules rules, const str
 		struct trial_decision decision = trial_decide(&rules, &progress, &look->readiness, now);
 		expect_number(row, decision.action, look->action);
 		if (decision.action == TRIAL_WAIT)
-			assert_true(decision.look_again_at > now && decision.look_again_at <= decision.ends_at);
+			assert_true(decision.look_again_at > now &&
+			            decision.look_again_at <= decision.ends_at);
 	}
 }
 
 #define EXPECT(name, rules, ...)                                                                             \
-	expect_actions(name, rules, (const struct look[]){__VA_ARGS__}, LENGTH_OF(((const struct look[]){__VA_ARGS__})))
+	expect_actions(name, rules, (const struct look[]){__VA_ARGS__},                                      \
+	               LENGTH_OF(((const struct look[]){__VA_ARGS__})))
 
 static struct trial_rules terms(enum rollback_policy rollback, int budget)
 {
-	return (struct trial_rules){.budget = SECONDS(budget), .ready_for = SECONDS(10), .rollback = rollback, .old_grace_period = SECONDS(30)};
+	return (struct trial_rules){.budget = SECONDS(budget),
+	                            .ready_for = SECONDS(10),
+	                            .rollback = rollback,
+	                            .old_grace_period = SECONDS(30)};
 }
 
 TEST(ready_takes_ten_unbroken_seconds)
 {
-	EXPECT("by the mirror pod", terms(ROLLBACK_NEVER, 300),
-	       {1, MIRROR(POD_UNREADY), TRIAL_WAIT},
-	       {20, MIRROR(POD_WELL, .run = "a"), TRIAL_WAIT},
-	       {29, MIRROR(POD_WELL, .run = "a"), TRIAL_WAIT},
+	EXPECT("by the mirror pod", terms(ROLLBACK_NEVER, 300), {1, MIRROR(POD_UNREADY), TRIAL_WAIT},
+	       {20, MIRROR(POD_WELL, .run = "a"), TRIAL_WAIT}, {29, MIRROR(POD_WELL, .run = "a"), TRIAL_WAIT},
 	       {30, MIRROR(POD_WELL, .run = "a", .needs_fresh_mirror = true), TRIAL_LOOK_AFRESH},
-	       {30, MIRROR(POD_WELL, .run = "a"), TRIAL_CONFIRM},
-	       {31, MIRROR(POD_FAILING), TRIAL_WAIT},
+	       {30, MIRROR(POD_WELL, .run = "a"), TRIAL_CONFIRM}, {31, MIRROR(POD_FAILING), TRIAL_WAIT},
 	       {50, MIRROR(POD_WELL, .run = "a"), TRIAL_WAIT},
 	       {60, MIRROR(POD_WELL, .run = "restarted between looks"), TRIAL_WAIT},
 	       {69, MIRROR(POD_UNSEEN), TRIAL_WAIT},
 	       {70, MIRROR(POD_WELL, .run = "restarted between looks"), TRIAL_WAIT},
 	       {80, MIRROR(POD_WELL, .run = "restarted between looks"), TRIAL_CONFIRM});
 	EXPECT("a doubt delays, but does not start the count again", terms(ROLLBACK_DEGRADED, 300),
-	       {1, NODE(POD_WELL, .run = "a"), TRIAL_WAIT},
-	       {12, NODE(POD_DOUBTFUL, .run = "a"), TRIAL_WAIT},
+	       {1, NODE(POD_WELL, .run = "a"), TRIAL_WAIT}, {12, NODE(POD_DOUBTFUL, .run = "a"), TRIAL_WAIT},
 	       {13, NODE(POD_WELL, .run = "a"), TRIAL_CONFIRM});
 }
 
 TEST(a_certain_failure_is_undone_at_once)
 {
-	EXPECT("the second crash", terms(ROLLBACK_DEGRADED, 300),
-	       {1, CRASHED(first_crash), TRIAL_WAIT},
-	       {2, CRASHED(first_crash), TRIAL_WAIT},
-	       {3, CRASHED(second_crash), TRIAL_GO_BACK});
+	EXPECT("the second crash", terms(ROLLBACK_DEGRADED, 300), {1, CRASHED(first_crash), TRIAL_WAIT},
+	       {2, CRASHED(first_crash), TRIAL_WAIT}, {3, CRASHED(second_crash), TRIAL_GO_BACK});
 	EXPECT("two containers, once each", terms(ROLLBACK_DEGRADED, 300),
-	       {1, CRASHED(first_crash), TRIAL_WAIT},
-	       {3, CRASHED(other_containers_crash), TRIAL_WAIT});
+	       {1, CRASHED(first_crash), TRIAL_WAIT}, {3, CRASHED(other_containers_crash), TRIAL_WAIT});
 	EXPECT("a crash from before the trial", terms(ROLLBACK_DEGRADED, 300),
 	       {1, NODE(POD_WELL, .crash = &crash_of_last_week), TRIAL_WAIT},
 	       {3, CRASHED(second_crash), TRIAL_WAIT});
-	EXPECT("no image", terms(ROLLBACK_DEGRADED, 300), {1, NODE(POD_FAILING, .hopeless = true), TRIAL_GO_BACK});
+	EXPECT("no image", terms(ROLLBACK_DEGRADED, 300),
+	       {1, NODE(POD_FAILING, .hopeless = true), TRIAL_GO_BACK});
 	EXPECT("the mirror pod's second restart", terms(ROLLBACK_DEGRADED, 300),
 	       {1, MIRROR(POD_FAILING, .restarts = 1), TRIAL_WAIT},
 	       {2, MIRROR(POD_FAILING, .restarts = 2), TRIAL_GO_BACK});
 	EXPECT("with no rollback it may yet recover", terms(ROLLBACK_NEVER, 300),
-	       {1, CRASHED(first_crash), TRIAL_WAIT},
-	       {3, CRASHED(second_crash), TRIAL_WAIT},
+	       {1, CRASHED(first_crash), TRIAL_WAIT}, {3, CRASHED(second_crash), TRIAL_WAIT},
 	       {300, CRASHED(second_crash), TRIAL_GIVE_UP});
 }
 
@@ -112,8 +124,10 @@ TEST(the_end_of_the_budget)
 		const struct look early = {1, row->readiness, TRIAL_WAIT};
 
 		EXPECT(row->name, terms(ROLLBACK_NEVER, 300), early, {300, row->readiness, TRIAL_GIVE_UP});
-		EXPECT(row->name, terms(ROLLBACK_DEGRADED, 300), early, {300, row->readiness, row->if_degraded});
-		EXPECT(row->name, terms(ROLLBACK_UNCONFIRMED, 300), early, {300, row->readiness, TRIAL_GO_BACK});
+		EXPECT(row->name, terms(ROLLBACK_DEGRADED, 300), early,
+		       {300, row->readiness, row->if_degraded});
+		EXPECT(row->name, terms(ROLLBACK_UNCONFIRMED, 300), early,
+		       {300, row->readiness, TRIAL_GO_BACK});
 	}
 	EXPECT("ready between crashes", terms(ROLLBACK_DEGRADED, 20),
 	       {1, MIRROR(POD_WELL, .run = "a"), TRIAL_WAIT},
@@ -123,20 +137,15 @@ TEST(the_end_of_the_budget)
 
 TEST(delays_that_are_not_the_revisions_fault)
 {
-	EXPECT("a slow exit and a late kubelet", terms(ROLLBACK_DEGRADED, 20),
-	       {29, OLD_POD_RUNS, TRIAL_WAIT},
-	       {90, NO_POD(.api_server_is_down = true), TRIAL_WAIT},
-	       {100, NODE(POD_UNREADY), TRIAL_WAIT},
-	       {105, NODE(POD_WELL), TRIAL_WAIT},
-	       {115, NODE(POD_WELL), TRIAL_CONFIRM});
+	EXPECT("a slow exit and a late kubelet", terms(ROLLBACK_DEGRADED, 20), {29, OLD_POD_RUNS, TRIAL_WAIT},
+	       {90, NO_POD(.api_server_is_down = true), TRIAL_WAIT}, {100, NODE(POD_UNREADY), TRIAL_WAIT},
+	       {105, NODE(POD_WELL), TRIAL_WAIT}, {115, NODE(POD_WELL), TRIAL_CONFIRM});
 	EXPECT("an old pod that outlasts its grace period", terms(ROLLBACK_DEGRADED, 20),
-	       {59, OLD_POD_RUNS, TRIAL_WAIT},
-	       {60, OLD_POD_RUNS, TRIAL_GO_BACK});
+	       {59, OLD_POD_RUNS, TRIAL_WAIT}, {60, OLD_POD_RUNS, TRIAL_GO_BACK});
 	EXPECT("a kubelet that has its API server", terms(ROLLBACK_DEGRADED, 20),
-	       {10, OLD_POD_RUNS, TRIAL_WAIT},
-	       {29, NO_POD(), TRIAL_WAIT},
-	       {30, NO_POD(), TRIAL_GO_BACK});
-	EXPECT("with nothing to undo, the budget holds", terms(ROLLBACK_NEVER, 20), {20, OLD_POD_RUNS, TRIAL_GIVE_UP});
+	       {10, OLD_POD_RUNS, TRIAL_WAIT}, {29, NO_POD(), TRIAL_WAIT}, {30, NO_POD(), TRIAL_GO_BACK});
+	EXPECT("with nothing to undo, the budget holds", terms(ROLLBACK_NEVER, 20),
+	       {20, OLD_POD_RUNS, TRIAL_GIVE_UP});
 }
 
 int main(void)

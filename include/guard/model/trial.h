@@ -1,4 +1,4 @@
-/* The terms on which a new revision is tried, and the trial as it is stored. docs/disk.md has the format. */
+/* The terms on which a new revision is tried, and the trial as it is stored. docs/trial.md has the format. */
 #pragma once
 
 #include "guard/base/clock.h"

@@ -1,4 +1,4 @@
-/* When a revision on trial is confirmed, given up on, or undone. docs/rules.md has the reasons. */
+/* When a revision on trial is confirmed, given up on, or undone. docs/trial.md has the reasons. */
 #pragma once
 
 #include "guard/base/deadline.h"
