@@ -2,6 +2,7 @@
 #include "guard/job/install.h"
 #include "cli/output.h"
 #include "cli/shared_flags.h"
+#include "cli/validation_flags.h"
 #include "guard/base/diff.h"
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
@@ -15,6 +16,8 @@ struct install_options {
 	struct object_names certs;
 	char *manifest;
 	bool offline;
+	struct validation_options validation;
+	bool rehearse;
 	bool allow_downgrade;
 	struct guard_options guard;
 	char *lock_file;
@@ -101,6 +104,11 @@ static const struct flag flags[] = {
          .type = FLAG_SWITCH,
          .offset = OPTION(offline),
          .help = "With --manifest: do without the API server. The container runtime still shows installers, and serves --wait-ready and --rollback."},
+        {.group = validation_flags, .offset = OPTION(validation)},
+        {.name = "rehearse",
+         .type = FLAG_SWITCH,
+         .offset = OPTION(rehearse),
+         .help = "First try the new image and flags of etcd or a control-plane program in a harmless pod."},
         {.name = "allow-downgrade",
          .type = FLAG_SWITCH,
          .offset = OPTION(allow_downgrade),
@@ -172,11 +180,11 @@ static char *name_from_file(const char *path)
 	return name;
 }
 
-static int read_plain_manifest(struct invocation *invocation, struct bundle *bundle, struct error *err)
+static int read_plain_manifest(struct invocation *invocation, const struct validation *validation,
+                               struct bundle *bundle, struct error *err)
 {
 	struct install_options *options = invocation->options;
 	AUTO(buffer_clear) struct buffer text = {0};
-	AUTO(strings_clear) struct strings unknown_keys = {0};
 	const char *file = input_name(options->manifest);
 	bool is_stream = IS_ONE_OF(options->manifest, "-", "/dev/stdin") ||
 	                 after_prefix(options->manifest, "/dev/fd/");
@@ -189,15 +197,9 @@ static int read_plain_manifest(struct invocation *invocation, struct bundle *bun
 	}
 	if (file_read(options->manifest, LIMIT_OBJECT, &text, err) < 0)
 		return fail_advising(err, "Check --manifest");
-	if (bundle_read_plain(bundle, &text, &unknown_keys, err) < 0) {
-		error_prefix(err, "%s", file);
-		return fail_advising(err, "The live manifest is untouched; correct the file and run again");
-	}
-	ARRAY_FOREACH (key, unknown_keys)
-		report_warning(&invocation->report,
-		               "%s: %s is not a field that we know, and the kubelet may ignore it", file,
-		               *key);
-	return 0;
+	if (validate_plain(validation, file, &text, err) < 0)
+		return -1;
+	return bundle_read_plain(bundle, &text, err);
 }
 
 static void print_difference(struct invocation *invocation, const struct install *install)
@@ -256,12 +258,17 @@ static int read_request(struct invocation *invocation, struct install_request *r
 	*request = (struct install_request){
 	        .source = {.revision = options->revision, .revisioned = &options->revisioned},
 	        .cert_dir = options->cert_dir,
+	        .rehearses = options->rehearse,
 	        .peers = {.selector = options->require_healthy, .min_healthy = options->min_healthy},
 	        .confirms = flag_given(invocation, "wait-ready") || rollback != ROLLBACK_NEVER,
 	};
 	if (options->cert_dir)
 		request->source.certs = &options->certs;
+	if (options->manifest)
+		request->manifest_file = input_name(options->manifest);
 
+	if (validation_from(invocation, &options->validation, &request->validation, err) < 0)
+		return -1;
 	if (guard_rules_from(invocation, &options->guard, options->revision, &request->guard, err) < 0)
 		return -1;
 	request->guard.claim.allow_downgrade = options->allow_downgrade;
@@ -296,7 +303,7 @@ static int install(struct invocation *invocation, struct install *job, struct er
 
 	if (read_request(invocation, &request, err) < 0)
 		return -1;
-	if (options->manifest && read_plain_manifest(invocation, &job->bundle, err) < 0)
+	if (options->manifest && read_plain_manifest(invocation, &request.validation, &job->bundle, err) < 0)
 		return -1;
 	request.source.pod = options->pod;
 

@@ -6,6 +6,7 @@
 #include "guard/base/loop.h"
 #include "guard/job/install_commit.h"
 #include "guard/job/install_event.h"
+#include "guard/job/rehearsal.h"
 
 /* How long a look at the installer pods stays fresh. */
 #define LOOK_LIFETIME SECONDS(1)
@@ -33,10 +34,44 @@ void install_clear(struct install *install)
 
 static int fetch(struct install *install, enum fetch_scope scope, struct deadline deadline, struct error *err)
 {
+	const struct revision_source *source = &install->request.source;
+
 	if (install_is_plain(install))
 		return 0;
-	return fetch_bundle(install->session, &install->request.source, scope, deadline, &install->bundle,
-	                    err);
+	if (fetch_bundle(install->session, source, scope, deadline, &install->bundle, err) < 0)
+		return -1;
+	if (install->validated)
+		return 0;
+
+	AUTO_FREE char *origin = xformat("ConfigMap %s/%s-%" PRId64, install->session->namespace, source->pod,
+	                                 source->revision);
+	install->validated = true;
+	return validate_revision(&install->request.validation, origin, &install->bundle, err);
+}
+
+/* The refusals that depend on the live manifest. They come before any waiting, so that they come at once. */
+static int check_against_live(struct install *install, struct deadline deadline, struct error *err)
+{
+	const struct install_request *request = &install->request;
+	struct session *session = install->session;
+	AUTO(disk_clear) struct disk disk = {0};
+	const struct live_manifest *live = &disk.snapshot.live;
+	bool rehearses = request->rehearses && !session->dry_run;
+
+	if (!rehearses && !install->bundle.main.uid)
+		return 0;
+	if (fetch(install, FETCH_REVISION, deadline, err) < 0)
+		return -1;
+	if (disk_read(session->layout, request->source.pod, &disk, err) < 0)
+		return -1;
+
+	if (validate_uid(&request->validation, request->manifest_file, &install->bundle.main, &live->manifest,
+	                 err) < 0)
+		return -1;
+	if (!rehearses || buffer_equal(&live->text, &install->bundle.main_text))
+		return 0;
+	return rehearse(session->report, session->runtime, session->layout, &install->bundle.main, NEVER,
+	                err);
 }
 
 /* Someone got to the disk first. `verdict` says who. */
@@ -196,6 +231,8 @@ int install_run(struct install *install, struct session *session, const struct i
 	install->request = *request;
 	install->request.guard.static_pod = request->source.pod;
 	guard_open(&install->guard, session, &install->request.guard);
+	if (check_against_live(install, deadline, err) < 0)
+		return -1;
 	if (session->dry_run)
 		return dry_run(install, verdict, err);
 

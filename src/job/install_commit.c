@@ -111,6 +111,11 @@ static int commit_under_lock(struct install *install, struct strings *duplicates
 		return 0;
 	if (find_duplicates(install, &disk, duplicates, err) < 0)
 		return -1;
+	/* The live manifest may have changed while we waited. Under --skip-validation this would only log. */
+	if (!install->request.validation.skip &&
+	    validate_uid(&install->request.validation, install->request.manifest_file, &install->bundle.main,
+	                 &disk.snapshot.live.manifest, err) < 0)
+		return -1;
 	buffer_append(&install->replaced_text, disk.snapshot.live.text.data, disk.snapshot.live.text.size);
 
 	if (!dry_run && install->request.confirms && !has_proved_itself(install, &disk.snapshot)) {

@@ -1,9 +1,9 @@
+/* Turns ConfigMaps, Secrets or a plain manifest into the files of a revision. */
 #include "guard/model/bundle.h"
 
 #include <inttypes.h>
 
 #include "guard/codec/crypto.h"
-#include "guard/model/manifest_schema.h"
 
 void bundle_files_clear(struct bundle_files *files)
 {
@@ -75,10 +75,11 @@ static int read_values(struct bundle_object *object, const struct value *values,
 			return fail(err, FAILURE_GENERAL, "key %s does not hold base64", value->key);
 		if (with)
 			substitute(&content, with);
-		ARRAY_APPEND(
-		        object->files,
-		        (struct bundle_file){xstrdup(value->key), TAKE(content),
-		                             has_suffix(value->key, ".sh") ? script_mode : PLAIN_FILE_MODE});
+
+		mode_t mode = has_suffix(value->key, ".sh") ? script_mode : PLAIN_FILE_MODE;
+		ARRAY_APPEND(object->files, (struct bundle_file){.name = xstrdup(value->key),
+		                                                 .content = TAKE(content),
+		                                                 .mode = mode});
 	}
 	return 0;
 }
@@ -95,7 +96,7 @@ static int read_manifest(const struct bundle_file *file, struct buffer *text, st
                          struct error *err)
 {
 	buffer_append(text, file->content.data, file->content.size);
-	if (manifest_parse(text, manifest, err) < 0 || manifest_check_types(manifest, NULL, err) < 0) {
+	if (manifest_parse(text, manifest, err) < 0 || manifest_validate(manifest, err) < 0) {
 		err->code = FAILURE_GENERAL;
 		return fail_within(err, "key %s", file->name);
 	}
@@ -126,23 +127,17 @@ int bundle_read_manifests(struct bundle *bundle, const char *pod, const struct b
 			            main_name);
 		if (read_manifest(file, &text, &manifest, err) < 0)
 			return -1;
-		ARRAY_APPEND(bundle->secondary_manifests,
-		             (struct bundle_file){xstrdup(file->name), TAKE(text), PLAIN_FILE_MODE});
+		ARRAY_APPEND(bundle->secondary_manifests, (struct bundle_file){.name = xstrdup(file->name),
+		                                                               .content = TAKE(text),
+		                                                               .mode = PLAIN_FILE_MODE});
 	}
 	return 0;
 }
 
-int bundle_read_plain(struct bundle *bundle, struct buffer *text, struct strings *unknown_keys,
-                      struct error *err)
+int bundle_read_plain(struct bundle *bundle, struct buffer *text, struct error *err)
 {
 	bundle->main_text = TAKE(*text);
-	if (manifest_parse(&bundle->main_text, &bundle->main, err) < 0 ||
-	    manifest_check_types(&bundle->main, unknown_keys, err) < 0)
+	if (manifest_parse(&bundle->main_text, &bundle->main, err) < 0)
 		return -1;
-	if (bundle->main.uid)
-		return fail(err, FAILURE_INPUT,
-		            "line %u: remove metadata.uid: the kubelet does not apply a change to a pod that "
-		            "keeps its uid",
-		            bundle->main.uid->line);
-	return 0;
+	return manifest_validate(&bundle->main, err);
 }

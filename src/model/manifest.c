@@ -62,9 +62,8 @@ int manifest_parse(const struct buffer *text, struct manifest *manifest, struct 
 	return 0;
 }
 
-int manifest_validate(const struct manifest *manifest, struct strings *unused, struct error *err)
+int manifest_validate(const struct manifest *manifest, struct error *err)
 {
-	(void)unused;
 	const struct value *spec = value_get(manifest->document.root, "spec");
 
 	if (!value_first(value_get(spec, "containers")))

@@ -59,7 +59,7 @@ void admission_judge(const struct manifest *manifest, const struct kubelet *kube
 	review.metadata = field_get(pod, "metadata");
 	review.spec = field_get(pod, "spec");
 
-	admission->readable = manifest_validate(manifest, NULL, &(struct error){0}) == 0;
+	admission->readable = manifest_validate(manifest, &(struct error){0}) == 0;
 	add_quirks(&manifest->quirks, pod, &admission->diagnostics);
 	check_references(&review);
 	check_required_and_choices(&review, review.metadata);

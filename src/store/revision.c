@@ -225,7 +225,7 @@ static int examine(const struct store *store, const struct snapshot *snapshot,
 	} else {
 		examined->version.manifest = digest_of(&examined->text);
 		if (manifest_parse(&examined->text, &examined->manifest, err) < 0 ||
-		    manifest_validate(&examined->manifest, NULL, err) < 0) {
+		    manifest_validate(&examined->manifest, err) < 0) {
 			if (err->code != FAILURE_INPUT)
 				return -1;
 			problem = xformat("not a valid Pod: %s", err->message);

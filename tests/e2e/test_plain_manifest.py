@@ -197,7 +197,6 @@ def test_flags_that_do_not_go_with_an_offline_manifest(kubeadm, flag):
     ("kind: Pod", "kind: Deployment", 2, "Deployment"),
     ("apiVersion: v1", "apiVersion: apps/v1", 1, "apps/v1"),
     ("name: etcd   #", "name: Etcd_0 #", 4, "metadata.name"),
-    ("creationTimestamp: null", "uid: abc", 6, "metadata.uid"),
     ("creationTimestamp: null", "labels: {tier: 1}", 6, "labels.tier"),
     ("hostNetwork: true", 'hostNetwork: "true"', 8, "hostNetwork"),
     ("  hostNetwork", "\thostNetwork", 8, "YAML"),

@@ -1,6 +1,6 @@
 /* YAML conversion, and the two readers of what people save: dumps of pods, and manifests. */
 #include "guard/base/file.h"
-#include "guard/model/manifest.h"
+#include "guard/model/manifest_compare.h"
 #include "guard/model/pod_file.h"
 #include "support.h"
 
@@ -52,7 +52,6 @@ static void check_dump(const struct buffer *text)
 static void check_manifest(const struct buffer *text)
 {
 	AUTO(manifest_clear) struct manifest original = {0}, rewritten = {0};
-	AUTO(strings_clear) struct strings unknown_keys = {0};
 	AUTO(buffer_clear) struct buffer json = {0};
 	struct error err = {0};
 
@@ -60,7 +59,7 @@ static void check_manifest(const struct buffer *text)
 		require_refusal(&err);
 		return;
 	}
-	bool valid = manifest_validate(&original, &unknown_keys, &err) == 0;
+	bool valid = manifest_validate(&original, &err) == 0;
 	if (!valid)
 		require_refusal(&err);
 	REQUIRE(manifest_same_pod(&original, &original));
@@ -73,7 +72,7 @@ static void check_manifest(const struct buffer *text)
 		return;
 	}
 	REQUIRE(!rewritten.uid && manifest_same_pod(&original, &rewritten));
-	REQUIRE(!valid || manifest_validate(&rewritten, NULL, &err) == 0);
+	REQUIRE(!valid || manifest_validate(&rewritten, &err) == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -25,7 +25,7 @@ static int read_edited(const char *old, const char *new, struct manifest *manife
 	assert_non_null(strstr(valid, old));
 	buffer_puts(&text, valid);
 	buffer_replace_all(&text, old, new);
-	return manifest_parse(&text, manifest, err) < 0 ? -1 : manifest_validate(manifest, NULL, err);
+	return manifest_parse(&text, manifest, err) < 0 ? -1 : manifest_validate(manifest, err);
 }
 
 TEST(identity_is_read)

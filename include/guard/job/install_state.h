@@ -5,12 +5,17 @@
 #include "guard/job/guard.h"
 #include "guard/job/peers.h"
 #include "guard/job/trial.h"
+#include "guard/job/validate.h"
 
 struct install_request {
 	/* With NO_REVISION, the manifest is a plain one, which the caller puts in the install's bundle. */
 	struct revision_source source;
 	/* It may be NULL. */
 	const char *cert_dir;
+	/* The caller has passed a plain manifest through validate_plain(), under the name `manifest_file`. */
+	struct validation validation;
+	const char *manifest_file;
+	bool rehearses;
 	struct guard_rules guard;
 	struct peer_rules peers;
 	/* Whether the revision is tried after the commit, and on what terms. */
@@ -34,6 +39,7 @@ struct install {
 	struct trial trial;
 
 	/* The rest is private. */
+	bool validated;
 	struct guard guard;
 	struct trial_file trial_file;
 };

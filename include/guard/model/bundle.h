@@ -1,4 +1,4 @@
-/* Everything that one revision puts on disk, validated and ready to write. Zero is an empty bundle. */
+/* Everything that one revision puts on disk, ready to write. Zero is an empty bundle. */
 #pragma once
 
 #include <sys/types.h>
@@ -50,9 +50,8 @@ int bundle_object_read(struct bundle_object *object, const struct value *source,
 /* Takes the manifests out of the static pod's own ConfigMap. */
 int bundle_read_manifests(struct bundle *bundle, const char *pod, const struct bundle_files *configmap,
                           struct error *err);
-/* Validates a plain manifest, and takes its bytes as they are. */
-int bundle_read_plain(struct bundle *bundle, struct buffer *text, struct strings *unknown_keys,
-                      struct error *err);
+/* Takes the bytes of a plain manifest as they are. Like the above, it asks only for a Pod with containers. */
+int bundle_read_plain(struct bundle *bundle, struct buffer *text, struct error *err);
 
 const struct bundle_file *bundle_files_find(const struct bundle_files *files, const char *name);
 void bundle_files_clear(struct bundle_files *files);

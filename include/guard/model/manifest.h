@@ -22,7 +22,7 @@ void manifest_clear(struct manifest *manifest);
  * Asks only that the Pod has containers. This is all that a stored revision is held to, so that no rule of
  * ours, right or wrong, stands between an admin and a rollback.
  */
-int manifest_validate(const struct manifest *manifest, struct strings *unused, struct error *err);
+int manifest_validate(const struct manifest *manifest, struct error *err);
 
 /* Rewrites `text` as JSON with no metadata.uid. */
 void manifest_drop_uid(struct manifest *manifest, struct buffer *text);
