@@ -11,12 +11,12 @@ DEMO=(ca-certificates curl etcd-server openssl)
 TEST=(
 	git iproute2 jq libcmocka-dev procps python3-pytest python3-pytest-xdist python3-yaml strace systemd time
 	clang e2fsprogs libclang-rt-dev
-	bash-completion build-essential debhelper dpkg-dev fakeroot lintian man-db rpm rpmlint zsh
+	bash-completion build-essential debhelper dpkg-dev fakeroot lintian man-db prometheus rpm rpmlint zsh
 )
 NODE_LAB=(busybox-static containerd dbus python3-dbus python3-gi runc)
 LINT=(clang-format clang-tidy flake8 git libcmocka-dev shellcheck)
 # The labs run private copies of these daemons; the host's own must stay off.
-declare -A SERVICE=([containerd]=containerd.service [etcd-server]=etcd.service)
+declare -A SERVICE=([containerd]=containerd.service [etcd-server]=etcd.service [prometheus]=prometheus.service)
 
 as_root() {
 	if [ "$EUID" -eq 0 ]; then "$@"; else sudo "$@"; fi
