@@ -11,6 +11,7 @@
 	X(prune) \
 	X(status) \
 	X(rollback) \
+	X(resume) \
 	X(hold) \
 	X(health) \
 	X(reap) \

@@ -63,6 +63,7 @@ static int store_trial(struct install *install, struct disk *disk, struct error 
 	/* `resume` runs in another directory, and without our environment. */
 	const char *kubeconfig = text_or(session->kubeconfig, getenv("KUBECONFIG"));
 	AUTO_FREE char *kubeconfig_path = is_empty(kubeconfig) ? NULL : realpath(kubeconfig, NULL);
+	AUTO_FREE char *manifest_dir = realpath(session->layout->manifest_dir, NULL);
 	AUTO_FREE char *endpoint = xstrdup("none");
 	if (runtime_present(session->runtime)) {
 		free(endpoint);
@@ -79,6 +80,7 @@ static int store_trial(struct install *install, struct disk *disk, struct error 
 	        .kubeconfig = kubeconfig_path,
 	        .context = session->context,
 	        .offline = !session->client,
+	        .manifest_dir = manifest_dir,
 	        .lock_file = session->layout->lock_files[0],
 	};
 	return trial_file_create(&disk->store, &trial, &install->trial_file, err);

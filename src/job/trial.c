@@ -79,6 +79,8 @@ static void follow_live_pod(struct trial *trial, const struct snapshot *snapshot
 
 	options.patient = true;
 	confirmation_start(&trial->confirmation, trial->session, &options, snapshot);
+	if (trial->phase == TRIAL_JUDGING && trial->request.started_at)
+		trial->confirmation.progress.began.wall = earlier(trial->request.started_at, wall_now());
 
 	/* With no budget there is one look and no wait, so that look has to block. */
 	if (deadline_length(trial->deadline) == 0 && trial->session->client)

@@ -49,6 +49,7 @@ void stored_trial_format(const struct stored_trial *trial, struct buffer *text)
 	json_put_string(&json, "kubeconfig", trial->kubeconfig);
 	json_put_string(&json, "context", trial->context);
 	json_put_bool(&json, "offline", trial->offline);
+	json_put_string(&json, "manifest_dir", trial->manifest_dir);
 	json_put_string(&json, "lock_file", trial->lock_file);
 	json_end_object(&json);
 
@@ -87,6 +88,7 @@ int stored_trial_parse(const struct buffer *text, struct stored_trial *trial, st
 	parsed.kubeconfig = read_string(&in, root, "kubeconfig");
 	parsed.context = read_string(&in, root, "context");
 	parsed.offline = read_bool(&in, root, "offline");
+	parsed.manifest_dir = read_string(&in, root, "manifest_dir");
 	parsed.lock_file = read_string(&in, root, "lock_file");
 	if (reader_finish(&in, err) < 0)
 		return -1;

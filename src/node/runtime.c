@@ -188,6 +188,19 @@ int runtime_open(const char *endpoint, msec_t deadline, struct runtime **opened,
 	return 0;
 }
 
+struct runtime *runtime_await(const char *endpoint)
+{
+	struct named_socket named;
+	struct error ignored;
+
+	if (!endpoint || runtime_socket_named(endpoint, &named, &ignored) < 0)
+		return NULL;
+
+	struct runtime *runtime = xcalloc(1, sizeof *runtime);
+	use_socket(runtime, named.path);
+	return runtime;
+}
+
 /* A label selector in protobuf-c's form. */
 struct filter {
 	struct arena arena;

@@ -13,6 +13,8 @@ struct trial_request {
 	struct trial_rules rules;
 	/* It went live by a rollback, which must not be run again: that would go a step further. */
 	bool is_rollback;
+	/* The wall clock, for a trial that another process began. A crash since then counts. */
+	msec_t started_at;
 };
 
 enum recovery {

@@ -44,6 +44,7 @@ struct stored_trial {
 	const char *kubeconfig;
 	const char *context;
 	bool offline;
+	const char *manifest_dir;
 	/* The lock that the startup monitor shares, which going back must take. */
 	const char *lock_file;
 };

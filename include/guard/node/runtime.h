@@ -17,6 +17,11 @@ struct runtime;
  * or "none", is a success, and gives a runtime that sees nothing.
  */
 int runtime_open(const char *endpoint, msec_t deadline, struct runtime **opened, struct error *err);
+/*
+ * For a socket that takes no connection just now, as while the runtime restarts. Calls fail until it is back.
+ * NULL if the endpoint is NULL or malformed.
+ */
+struct runtime *runtime_await(const char *endpoint);
 void runtime_free(struct runtime **pointer);
 
 /* Whether there is a runtime to ask. This and all the calls below take NULL for one that sees nothing. */
