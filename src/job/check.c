@@ -54,7 +54,11 @@ int check_run(struct session *session, const char *file, const struct claim *cla
 {
 	AUTO(sandboxes_clear) struct sandboxes sandboxes = {0};
 	const struct installer_evidence evidence = {
-	        .node = session->node, .namespace = session->namespace, .sandboxes = &sandboxes};
+	        .node = session->node,
+	        .namespace = session->namespace,
+	        .sandboxes = &sandboxes,
+	        .node_is_known = true,
+	};
 	struct collector collector = {.installers = installers, .claim = claim, .evidence = &evidence};
 	const struct pod_sink sink = {.add = collector_add, .reset = collector_reset, .context = &collector};
 

@@ -122,6 +122,7 @@ static int observe_installers(struct guard *guard, struct deadline deadline, str
 	        .namespace = session->namespace,
 	        .pods = &guard->pods.pods,
 	        .sandboxes = &guard->sandboxes,
+	        .node_is_known = session->client != NULL,
 	};
 
 	if (session->client) {

@@ -75,10 +75,22 @@ int session_require_runtime(struct session *session, struct error *err)
 
 	if (runtime_list(session->runtime, &query, monotonic_now() + RUNTIME_PATIENCE, &sandboxes, err) < 0)
 		return -1;
-	if (sandboxes.seen)
+	if (!sandboxes.seen) {
+		error_set(err, FAILURE_INPUT, "%s",
+		          text_or(runtime_absence(session->runtime), "there is none"));
+		return fail_advising(err, "Name its socket with --runtime-endpoint");
+	}
+
+	/* Under a wrong name we would never find the new pod, and would undo a good change. */
+	AUTO_FREE char *suffix = xformat("-%s", session->node);
+	ARRAY_FOREACH (sandbox, sandboxes.list)
+		if (has_suffix(sandbox->name, suffix))
+			return 0;
+	if (sandboxes.list.count == 0)
 		return 0;
-	error_set(err, FAILURE_INPUT, "%s", text_or(runtime_absence(session->runtime), "there is none"));
-	return fail_advising(err, "Name its socket with --runtime-endpoint");
+	error_set(err, FAILURE_INPUT, "its static pods, such as %s, are not those of a node called %s",
+	          sandboxes.list.items[0].name, session->node);
+	return fail_advising(err, "Pass the kubelet's name for this node with --node");
 }
 
 void session_disconnect(struct session *session)

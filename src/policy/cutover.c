@@ -37,21 +37,31 @@ struct cutover cutover_of_live(const struct snapshot *snapshot)
 	return (struct cutover){.at = msec_of(live->status.st_ctim), .maybe_same_pod = true};
 }
 
+/*
+ * A record cannot say "maybe the same pod", so in doubt it requires a new one. But after chmod or chown the
+ * bytes are those that the running pod was made from. Like a manifest that returns, they may then keep their
+ * old pod.
+ */
+static struct cutover as_recorded(struct cutover cutover, const struct live_manifest *live)
+{
+	if (cutover.maybe_same_pod && modified_at(&live->status) + WRITE_DELAY < cutover.at) {
+		cutover.returning = true;
+		cutover.replaced_at = cutover.at;
+	}
+	cutover.maybe_same_pod = false;
+	return cutover;
+}
+
 struct cutover cutover_to(const struct snapshot *snapshot, const struct successor *next)
 {
 	const struct live_manifest *live = &snapshot->live;
 	const char *label = next->manifest->revision_label;
 	struct cutover before = cutover_of_live(snapshot);
 
-	/*
-	 * An edit that leaves the Pod the same brings no new pod. But the live manifest may itself have yet
-	 * to run, so its cutover still stands. A record cannot say "maybe the same", and in doubt a new pod
-	 * is required.
-	 */
-	if (manifest_same_pod(&live->manifest, next->manifest)) {
-		before.maybe_same_pod = false;
-		return before;
-	}
+	/* An edit that leaves the Pod the same brings no new pod, but the live manifest may itself have yet
+	 * to run. */
+	if (manifest_same_pod(&live->manifest, next->manifest))
+		return as_recorded(before, live);
 
 	struct cutover cutover = {
 	        .at = next->now,

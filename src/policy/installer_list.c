@@ -91,12 +91,24 @@ static int compare_installers(const void *first, const void *second)
 	return strcmp(a->namespace, b->namespace);
 }
 
+/* With --node, an admin can ask about another node. An installer's name ends in that of its own. */
+static bool is_on_another_node(const struct installer_evidence *evidence, const struct sandbox *sandbox)
+{
+	struct attempt attempt;
+
+	attempt_parse(sandbox->name, evidence->node, &attempt);
+	return evidence->node_is_known && attempt.revision != NO_REVISION &&
+	       !has_suffix(sandbox->name, evidence->node);
+}
+
 void installer_list_finish(struct installer_list *list, const struct claim *claim,
                            const struct installer_evidence *evidence)
 {
 	ARRAY_FOREACH (sandbox, sandboxes_of(evidence)->list) {
 		if (!streq(sandbox_label(sandbox, "app"), "installer") ||
 		    !is_in_scope(evidence, sandbox->namespace))
+			continue;
+		if (is_on_another_node(evidence, sandbox))
 			continue;
 		if (installer_live_container(sandbox) && !has_uid(list, sandbox->uid))
 			add_sandbox(list, claim, sandbox, evidence->node);

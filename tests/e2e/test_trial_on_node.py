@@ -7,7 +7,7 @@ import pytest
 
 from harness import consistently, eventually, pods
 from harness.mirrors import StaticPod
-from harness.revisions import POD, RECORDS
+from harness.revisions import POD, RECORDS, untouched
 
 pytestmark = pytest.mark.release_only
 
@@ -69,6 +69,12 @@ def test_pod_that_is_unready_when_the_budget_ends_is_undone(etcd, guard):
     assert "not ready" in result.last_line
 
 
+def test_wrong_node_name_is_refused_before_it_can_undo_a_good_change(etcd, guard):
+    flags = [*etcd.plain_flags(script="sleep 2"), "--offline", *TRY, "--node=another"]
+    with untouched(guard):
+        assert "--node" in guard.run(*flags, code=2).last_line
+
+
 def test_slow_exit_of_the_old_pod_is_not_blamed_on_the_new_one(kubelet, guard):
     etcd = StaticPod(kubelet, guard)
     guard.run(*etcd.plain_flags(terminationGracePeriodSeconds=15), *TRY, code=0, timeout=SLOW)
@@ -96,6 +102,7 @@ def test_force_deleted_installer_blocks_while_its_container_runs(kubelet, node_l
         kubelet.delete_pod(name)
         guard.run("check", "--runtime-endpoint=none", code=0)
         assert name in guard.run("check", code=3).last_line
+        guard.run("check", f"--node={kubelet.add_node()}", code=0)
         assert name in guard.run(*offline, code=3).last_line
         waiter = guard.start("wait", "--settle=0")
         waiter.wait_for(name)

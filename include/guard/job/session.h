@@ -34,7 +34,7 @@ int session_connect(struct session *session, struct error *err);
 int session_default_namespace(struct session *session, struct error *err);
 /* Finds the container runtime. Finding none is a success, and then runtime_present() is false. */
 int session_open_runtime(struct session *session, struct error *err);
-/* Fails unless there is a runtime and it answers. */
+/* Fails unless there is a runtime, it answers, and its static pods are named after our node. */
 int session_require_runtime(struct session *session, struct error *err);
 /* Closes the client and the runtime. */
 void session_disconnect(struct session *session);

@@ -32,6 +32,8 @@ struct installer_evidence {
 	const struct pod_set *pods;
 	/* The runtime's sandboxes. Likewise. */
 	const struct sandboxes *sandboxes;
+	/* The API server knows a node of this name, which need not be the one whose runtime we asked. */
+	bool node_is_known;
 };
 
 /* Replaces the list with the verdicts on the evidence. */
