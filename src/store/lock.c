@@ -23,6 +23,15 @@ enum lock_outcome {
 	LOCK_OTHER_USERS,
 };
 
+/* Moves a descriptor out of a variable that would close it. */
+static int take_fd(int *fd)
+{
+	int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}
+
 static void set_busy(struct verdict *busy, const char *path)
 {
 	verdict_set(busy, VERDICT_BLOCKED, "another process holds the lock on %s", path);
@@ -76,8 +85,7 @@ static int replace_lock_file(const char *path, const struct stat *squatted, int 
 		return -1;
 	}
 	if (is_named(temporary, squatted)) {
-		*fd = new_fd;
-		new_fd = -1;
+		*fd = take_fd(&new_fd);
 	} else {
 		renameat2(AT_FDCWD, temporary, AT_FDCWD, path, RENAME_EXCHANGE);
 		set_busy(busy, path);
@@ -117,8 +125,7 @@ int lock_file_take(const char *path, int *fd, struct verdict *busy, struct error
 		set_busy(busy, path);
 		return 0;
 	}
-	*fd = opened;
-	opened = -1;
+	*fd = take_fd(&opened);
 	return 0;
 }
 
@@ -160,8 +167,7 @@ int lock_dir_take(const struct dir *dir, int *spare_fd, struct verdict *busy, st
 		return -1;
 	if (outcome == LOCK_BUSY)
 		return 0;
-	*spare_fd = spare;
-	spare = -1;
+	*spare_fd = take_fd(&spare);
 	return 0;
 }
 
