@@ -140,3 +140,15 @@ def test_mistyped_manifest_directory_does_not_cost_the_live_revision(node, tmp_p
     with untouched(node):
         result = prune(node, "--keep=1", f"--pod-manifest-dir={tmp_path}/mistyped", code=1)
     assert "mistyped" in result.last_line
+
+
+@pytest.mark.parametrize("flags", [["--pod=etdc", "--keep=1"], ["--pod=etdc", "--max-eligible-revision=9"],
+                                   ["--static-pod-name=etdc", "--keep=1"]], ids=" ".join)
+def test_mistyped_pod_gets_the_names_that_exist(node, flags):
+    with untouched(node):
+        assert POD in node.run("prune", *flags, code=2).last_line
+
+
+def test_go_pruners_flags_succeed_before_the_first_install(guard):
+    result = prune(guard, "--max-eligible-revision=3", "--protected-revisions=2,3", "-o=json")
+    assert (result.json["result"], result.json["revisions"]) == ("unchanged", [])

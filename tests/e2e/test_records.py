@@ -109,3 +109,51 @@ def test_hold_of_a_later_version_stops_all_but_rollback(cluster, node):
                    node.run("hold", f"--pod={POD}", "--release", code=1)]
     assert all(str(hold) in result.last_line and "version 2" in result.last_line for result in results)
     roll_back(node)
+
+
+def test_long_history_stays_readable(guard):
+    """The record starts close to the limit on values, as the first release leaves it after 1,000 installs."""
+    for version in (1, 2):
+        install_plain(guard, plain_manifest(version))
+    path = guard.resource_dir / RECORDS / "etcd.record"
+    record = json.loads(path.read_text())
+    first = record["revisions"][0]
+    files = [first["files"][0] | {"path": f"secrets/keys/{number}"} for number in range(60)]
+    record["revisions"][:0] = [first | {"revision": number, "files": files} for number in range(10, 1060)]
+    for number in range(10, 1060):
+        (guard.resource_dir / f"etcd-{number}").mkdir()
+    path.write_text(json.dumps(record))
+
+    install_plain(guard, plain_manifest(3))
+
+    entries = json.loads(path.read_text())["revisions"]
+    assert len(entries) == 1000 and sum(len(entry["files"]) for entry in entries) <= 20000
+    assert [roll_back(guard, "etcd").json["revision"] for _ in range(2)] == [2, 1]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_highest_revision_label_does_not_overflow_the_record(guard, stored):
+    highest = Revision(10**18 - 1).install_as_go(guard)
+    if not stored:
+        shutil.rmtree(highest.directory(guard))
+    for version in (1, 2):
+        install_plain(guard, plain_manifest(version), f"--pod={POD}")
+    for _ in range(2):
+        roll_back(guard)
+    assert live_revision(guard) == highest.number
+
+
+def test_nothing_is_written_without_sha256(guard, tmp_path):
+    for version in (1, 2):
+        install_plain(guard, plain_manifest(version))
+    (tmp_path / "openssl.cnf").write_text(
+        "openssl_conf = init\n[init]\nproviders = list\n[list]\nnull = null\n[null]\nactivate = 1\n")
+    guard.env["OPENSSL_CONF"] = tmp_path / "openssl.cnf"
+    with untouched(guard):
+        results = [install_plain(guard, plain_manifest(3), code=1), roll_back(guard, "etcd", code=1),
+                   guard.run("prune", "--pod=etcd", "--keep=1", code=1)]
+    assert all("SHA-256" in result.last_line for result in results)
+
+    assert "OPENSSL_CONF=/dev/null" in results[1].last_line
+    guard.env["OPENSSL_CONF"] = "/dev/null"
+    roll_back(guard, "etcd")

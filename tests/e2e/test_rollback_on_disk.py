@@ -118,6 +118,7 @@ def test_damaged_revision_is_refused_by_name_and_otherwise_passed_over(cluster, 
 
     result = roll_back(guard)
     Revision(5).assert_live(guard)
+    assert "revision 6" in result.stderr and name in result.stderr and "passes over" in result.stderr
 
 
 @pytest.mark.parametrize("text", [None, "", '{"apiVersion": "v1", "kind": "Po'], ids=repr)
