@@ -1,7 +1,7 @@
 /* installer-guard hold: keeps installers off a static pod. */
-#include "guard/store/hold.h"
+#include "guard/job/hold.h"
+
 #include "cli/output.h"
-#include "guard/job/disk.h"
 
 struct hold_options {
 	char *pod;
@@ -26,59 +26,54 @@ static const struct flag flags[] = {
         {0},
 };
 
-/* Returns whether anything changes. */
-static int change_hold(struct invocation *invocation, const char *reason, struct error *err)
+static void print_result(struct invocation *invocation, bool changed)
 {
 	const struct hold_options *options = invocation->options;
-	AUTO(store_close) struct store store = {0};
-	AUTO(hold_clear) struct hold hold = {0};
+	struct notice notice = {
+	        .state = STATE_HELD, .pod = options->pod, .reason = text_or(options->reason, HOLD_NO_REASON)};
+	const char *now = "on hold";
 
-	if (disk_lock_store(&invocation->session, invocation->deadline, &store, &invocation->verdict, err) <
-	    0)
-		return -1;
-	if (invocation->verdict.kind)
-		return 0;
-	if (hold_read(&store, options->pod, &hold, err) < 0)
-		return -1;
-	if (streq(hold.reason, reason) || (hold.reason && reason && !options->reason))
-		return 0;
-	return invocation->common.dry_run || hold_write(&store, options->pod, reason, err) == 0 ? 1 : -1;
+	if (options->release) {
+		notice = (struct notice){.state = STATE_UNHELD, .pod = options->pod};
+		now = "not on hold";
+	}
+	if (!changed)
+		notice.state = STATE_UNCHANGED;
+
+	if (invocation->json)
+		json_put_string(result_begin(invocation, notice.state), "pod", options->pod);
+	if (invocation->common.dry_run) {
+		if (!invocation->json)
+			print_line(TONE_PLAIN, "%s %s %s", options->pod, changed ? "would be" : "is already",
+			           now);
+	} else if (notice.state == STATE_HELD) {
+		report_state(&invocation->report, &notice, "%s is on hold: %s", options->pod, notice.reason);
+	} else {
+		report_state(&invocation->report, &notice, "%s is %s", options->pod, now);
+	}
 }
 
 static int run(struct invocation *invocation, struct error *err)
 {
 	struct hold_options *options = invocation->options;
-	const char *reason = options->release ? NULL : text_or(options->reason, "no reason was given");
+	bool changed;
 
 	invocation_name_node(invocation);
 	if (invocation_pod(invocation, &options->pod, err) < 0)
 		return -1;
-	if (flag_require(invocation, "pod", err) < 0 ||
-	    FLAG_EXCLUDES(invocation, err, "release", "reason") < 0)
+	if (flag_require(invocation, "pod", err) < 0)
 		return -1;
-	/* A pod can be held before its first install, but a mistyped name protects nothing. */
-	if (disk_check_known(&invocation->layout, options->pod, err) < 0)
-		report_warning(&invocation->report, "%s. %s", err->message, err->advice);
-
-	int changed = change_hold(invocation, reason, err);
-	if (changed < 0)
+	if (FLAG_EXCLUDES(invocation, err, "release", "reason") < 0)
 		return -1;
-	if (invocation->verdict.kind)
-		return 0;
 
-	const struct notice notice = {.state = !changed ? STATE_UNCHANGED
-	                                       : reason ? STATE_HELD
-	                                                : STATE_UNHELD,
-	                              .pod = options->pod,
-	                              .reason = reason};
-	const char *now = reason ? "on hold" : "not on hold";
-	if (invocation->json)
-		json_put_string(result_begin(invocation, notice.state), "pod", options->pod);
-	if (!invocation->common.dry_run)
-		report_state(&invocation->report, &notice, "%s is %s%s%s", options->pod, now,
-		             changed && reason ? ": " : "", changed && reason ? reason : "");
-	else if (!invocation->json)
-		print_line(TONE_PLAIN, "%s %s %s", options->pod, changed ? "would be" : "is already", now);
+	const struct hold_request request = {.pod = options->pod,
+	                                     .release = options->release,
+	                                     .reason = options->reason,
+	                                     .deadline = invocation->deadline};
+	if (hold_run(&invocation->session, &request, &changed, &invocation->verdict, err) < 0)
+		return -1;
+	if (invocation->verdict.kind == VERDICT_OK)
+		print_result(invocation, changed);
 	return 0;
 }
 

@@ -1,11 +1,12 @@
 /* installer-guard prune: removes old revisions. */
-#include "guard/store/prune.h"
+#include "guard/job/prune.h"
+
 #include "cli/output.h"
 #include "guard/job/disk.h"
-#include "guard/store/hold.h"
 
 struct prune_options {
 	char *pod;
+	char *static_pod_name;
 	int64_t max_eligible_revision;
 	struct strings protected_revisions;
 	int64_t keep;
@@ -15,12 +16,16 @@ struct prune_options {
 #define OPTION(member) offsetof(struct prune_options, member)
 
 static const struct flag flags[] = {
-        {.name = "static-pod-name",
+        {.name = "pod",
          .type = FLAG_STATIC_POD,
          .placeholder = "NAME",
          .offset = OPTION(pod),
-         .alias = "pod",
          .help = "The static pod whose revisions are the directories NAME-<revision>."},
+        {.name = "static-pod-name",
+         .type = FLAG_STATIC_POD,
+         .placeholder = "NAME",
+         .offset = OPTION(static_pod_name),
+         .help = "The Go pruner's name for --pod. Without --keep, it may name a pod that the node does not have yet."},
         {.name = "max-eligible-revision",
          .type = FLAG_INTEGER,
          .placeholder = "N",
@@ -46,34 +51,66 @@ static const struct flag flags[] = {
         {0},
 };
 
-static void print_result(struct invocation *invocation, const struct pruning *pruning, enum state state)
+static const char *action_of(const struct invocation *invocation, const struct pruned_revision *revision)
 {
-	const struct prune_options *options = invocation->options;
-	const char *removed = invocation->common.dry_run ? "would-remove" : "removed";
+	if (revision->kept_because)
+		return "kept";
+	if (invocation->common.dry_run)
+		return "would-remove";
+	return "removed";
+}
+
+static void print_table(const struct invocation *invocation, const struct pruning *pruning)
+{
 	struct table table = {0};
 
-	if (!invocation->json) {
-		if (pruning->count > 0)
-			TABLE_ROW(&table, TONE_PLAIN, "ACTION", "REVISION", "REASON");
-		ARRAY_FOREACH (each, *pruning)
-			TABLE_ROW(&table, each->kept_because ? TONE_PLAIN : TONE_PENDING,
-			          each->kept_because ? "kept" : removed, revision_text(each->revision).text,
-			          each->kept_because);
-		table_print(&table, "");
-		return;
-	}
+	if (pruning->count > 0)
+		TABLE_ROW(&table, TONE_PLAIN, "ACTION", "REVISION", "REASON");
+	ARRAY_FOREACH (each, *pruning)
+		TABLE_ROW(&table, each->kept_because ? TONE_PLAIN : TONE_PENDING, action_of(invocation, each),
+		          revision_text(each->revision).text, each->kept_because);
+	table_print(&table, "");
+}
 
-	struct json_writer *json = result_begin(invocation, state);
-	json_put_string(json, "pod", options->pod);
+static void put_json(struct invocation *invocation, const struct notice *notice,
+                     const struct pruning *pruning)
+{
+	struct json_writer *json = result_begin(invocation, notice->state);
+
+	json_put_string(json, "pod", notice->pod);
 	json_begin_array(json, "revisions");
 	ARRAY_FOREACH (each, *pruning) {
 		json_begin_object(json, NULL);
 		json_put_revision(json, "revision", each->revision);
-		json_put_string(json, "action", each->kept_because ? "kept" : removed);
+		json_put_string(json, "action", action_of(invocation, each));
 		json_put_string(json, "reason", each->kept_because);
 		json_end_object(json);
 	}
 	json_end_array(json);
+}
+
+static void print_result(struct invocation *invocation, const char *pod, const struct pruning *pruning)
+{
+	AUTO(buffer_clear) struct buffer removed = {0};
+	struct notice notice = {.state = STATE_UNCHANGED, .pod = pod, .reason = "no revision can go"};
+
+	ARRAY_FOREACH (each, *pruning) {
+		if (each->kept_because)
+			continue;
+		buffer_separate(&removed, ", ");
+		buffer_puts(&removed, revision_text(each->revision).text);
+	}
+
+	AUTO_FREE char *summary = xformat("removed revision %s", buffer_text(&removed));
+	if (removed.size > 0)
+		notice = (struct notice){.state = STATE_PRUNED, .pod = pod, .reason = summary};
+
+	if (invocation->json)
+		put_json(invocation, &notice, pruning);
+	else
+		print_table(invocation, pruning);
+	if (!invocation->common.dry_run)
+		report_state(&invocation->report, &notice, "%s: %s", pod, notice.reason);
 }
 
 static int check_exists(const char *flag, const char *path, struct error *err)
@@ -88,69 +125,57 @@ static int check_exists(const char *flag, const char *path, struct error *err)
 	return fail_advising(err, "Check --%s", flag);
 }
 
-static int prune(struct invocation *invocation, struct pruning *pruning, struct error *err)
+static int check_flags(const struct invocation *invocation, const char *pod, struct error *err)
 {
 	const struct prune_options *options = invocation->options;
-	AUTO(disk_clear) struct disk disk = {0};
-	struct retention retention = {.max_eligible = flag_given(invocation, "max-eligible-revision")
-	                                                      ? options->max_eligible_revision
-	                                                      : INT64_MAX,
-	                              .keep_newest = options->keep};
+	const struct layout *layout = &invocation->layout;
 
+	if (!pod)
+		return fail(err, FAILURE_INPUT, "prune needs --pod or --static-pod-name");
+	if (options->static_pod_name && !streq(options->static_pod_name, pod))
+		return fail(err, FAILURE_INPUT, "--pod and --static-pod-name name different static pods");
+	if (!flag_given(invocation, "keep") && !flag_given(invocation, "max-eligible-revision")) {
+		error_set(err, FAILURE_INPUT, "prune needs --keep or --max-eligible-revision");
+		return fail_advising(err, "Try '--keep 5 --dry-run'");
+	}
+
+	if (check_exists("resource-dir", layout->resource_dir, err) < 0)
+		return -1;
 	/* A mistyped manifest directory would leave the live revision unprotected. An operator passes none.
 	 */
-	if (check_exists("resource-dir", invocation->common.resource_dir, err) < 0 ||
-	    (flag_given(invocation, "pod-manifest-dir") &&
-	     check_exists("pod-manifest-dir", invocation->common.manifest_dir, err) < 0))
+	if (flag_given(invocation, "pod-manifest-dir") &&
+	    check_exists("pod-manifest-dir", layout->manifest_dir, err) < 0)
 		return -1;
-	if (disk_lock(&invocation->session, options->pod, invocation->deadline, &disk, &invocation->verdict,
-	              err) < 0)
-		return -1;
-	if (invocation->verdict.kind)
-		return 0;
-	if (hold_check(&disk.store, options->pod, err) < 0)
-		return -1;
-	ARRAY_FOREACH (revision, options->protected_revisions)
-		ARRAY_APPEND(retention.protected, strtoll(*revision, NULL, 10));
-
-	int result = prune_revisions(&disk.store, &disk.snapshot, &retention, invocation->common.dry_run,
-	                             pruning, err);
-	free(retention.protected.items);
-	disk_unlock(&disk);
-	if (result == 0 && !disk.snapshot.live.exists)
-		report_warning(&invocation->report, "there is no %s in %s, so no revision was kept as live",
-		               disk.snapshot.manifest_name, invocation->common.manifest_dir);
-	return result;
+	/* An operator prunes a new node before it installs anything there. It never passes these two flags.
+	 */
+	if (flag_given(invocation, "pod") || flag_given(invocation, "keep"))
+		return disk_check_known(layout, pod, err);
+	return 0;
 }
 
 static int run(struct invocation *invocation, struct error *err)
 {
 	const struct prune_options *options = invocation->options;
 	AUTO(pruning_clear) struct pruning pruning = {0};
-	AUTO(buffer_clear) struct buffer removed = {0};
+	struct prune_request request = {
+	        .pod = text_or(options->pod, options->static_pod_name),
+	        .retention = {.max_eligible = INT64_MAX, .keep_newest = options->keep},
+	        .deadline = invocation->deadline};
 
 	invocation_name_node(invocation);
-	if (flag_require(invocation, "static-pod-name", err) < 0)
+	if (check_flags(invocation, request.pod, err) < 0)
 		return -1;
-	if (!flag_given(invocation, "keep") && !flag_given(invocation, "max-eligible-revision")) {
-		error_set(err, FAILURE_INPUT, "prune needs --keep or --max-eligible-revision");
-		return fail_advising(err, "Try '--keep 5 --dry-run'");
-	}
-	if (prune(invocation, &pruning, err) < 0)
-		return -1;
-	if (invocation->verdict.kind)
-		return 0;
-	ARRAY_FOREACH (each, pruning)
-		if (!each->kept_because)
-			buffer_printf(&removed, "%s%s", removed.size > 0 ? ", " : "removed revision ",
-			              revision_text(each->revision).text);
+	if (flag_given(invocation, "max-eligible-revision"))
+		request.retention.max_eligible = options->max_eligible_revision;
+	ARRAY_FOREACH (revision, options->protected_revisions)
+		ARRAY_APPEND(request.retention.protected, strtoll(*revision, NULL, 10));
 
-	const struct notice notice = {.state = removed.size > 0 ? STATE_PRUNED : STATE_UNCHANGED,
-	                              .pod = options->pod,
-	                              .reason = text_or(removed.data, "no revision can go")};
-	print_result(invocation, &pruning, notice.state);
-	if (!invocation->common.dry_run)
-		report_state(&invocation->report, &notice, "%s: %s", options->pod, notice.reason);
+	int result = prune_run(&invocation->session, &request, &pruning, &invocation->verdict, err);
+	ARRAY_CLEAR(request.retention.protected);
+	if (result < 0)
+		return -1;
+	if (invocation->verdict.kind == VERDICT_OK)
+		print_result(invocation, request.pod, &pruning);
 	return 0;
 }
 

@@ -30,20 +30,6 @@ int hold_read(const struct store *store, const char *pod, struct hold *hold, str
 	return 0;
 }
 
-int hold_check(const struct store *store, const char *pod, struct error *err)
-{
-	AUTO(hold_clear) struct hold hold = {0};
-
-	if (hold_read(store, pod, &hold, err) < 0)
-		return -1;
-	if (!hold.reason)
-		return 0;
-	error_set(err, FAILURE_BLOCKED, "%s is on hold since %s: %.600s", pod,
-	          timestamp_text(hold.since).text, hold.reason);
-	return fail_advising(err, "When the repair is over, run 'installer-guard hold --pod %s --release'",
-	                     pod);
-}
-
 int hold_judge(const struct store *store, const char *pod, struct verdict *held, struct error *err)
 {
 	AUTO(hold_clear) struct hold hold = {0};

@@ -203,21 +203,3 @@ void lock_release(int *fd)
 		flock(*fd, LOCK_UN);
 	close_fd(fd);
 }
-
-int lock_fail_if_busy(const struct verdict *busy, struct error *err)
-{
-	if (busy->kind == VERDICT_OK)
-		return 0;
-	error_set(err, FAILURE_BLOCKED, "%s", busy->reason);
-	return fail_advising(err, "%s", busy->advice);
-}
-
-int lock_file_try(const char *path, struct error *err)
-{
-	struct verdict busy;
-	int fd;
-
-	if (lock_file_take(path, &fd, &busy, err) < 0 || lock_fail_if_busy(&busy, err) < 0)
-		return -1;
-	return fd;
-}

@@ -153,21 +153,3 @@ bool store_has_room(struct store *store, size_t size)
 	dir_remove(&store->records, name, &ignored);
 	return result == 0;
 }
-
-int store_lock(const struct layout *layout, struct store *locked, struct error *err)
-{
-	struct verdict busy;
-
-	if (store_take_locks(layout, locked, &busy, err) < 0)
-		return -1;
-	return lock_fail_if_busy(&busy, err);
-}
-
-int store_probe_locks(const struct layout *layout, struct error *err)
-{
-	struct verdict busy;
-
-	if (store_look_at_locks(layout, &busy, err) < 0)
-		return -1;
-	return lock_fail_if_busy(&busy, err);
-}

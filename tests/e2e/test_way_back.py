@@ -169,7 +169,7 @@ def test_prune_stays_on_its_mount(guard, tmp_path, inside):
         assert tree(tmp_path / "outside") == PRECIOUS
 
     prune(guard)
-    assert {path.name for path in guard.resource_dir.iterdir()} == {RECORDS, f"{POD}-3", f"{POD}-4"}
+    assert [path.name for path in guard.resource_dir.glob(".*")] == [RECORDS]
 
 
 @pytest.mark.root

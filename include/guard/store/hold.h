@@ -13,8 +13,6 @@ struct hold {
 
 /* Leaves `hold` alone if there is none. Fails on a file that it cannot read, which may be a hold. */
 int hold_read(const struct store *store, const char *pod, struct hold *hold, struct error *err);
-/* Fails with FAILURE_BLOCKED if there is one. */
-int hold_check(const struct store *store, const char *pod, struct error *err);
 /* Makes `held` VERDICT_BLOCKED if the pod is on hold, and VERDICT_OK if it is not. */
 int hold_judge(const struct store *store, const char *pod, struct verdict *held, struct error *err);
 /* Under the lock. A NULL reason lifts the hold. */

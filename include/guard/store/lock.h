@@ -21,7 +21,3 @@ int lock_file_look(const char *path, struct verdict *busy, struct error *err);
 int lock_dir_look(const char *path, struct verdict *busy, struct error *err);
 /* Unlocks and closes, even if a child still has the descriptor. Accepts -1. */
 void lock_release(int *fd);
-
-/* Like lock_file_take(), but returns the descriptor, and fails with FAILURE_BLOCKED. */
-int lock_file_try(const char *path, struct error *err);
-int lock_fail_if_busy(const struct verdict *busy, struct error *err);

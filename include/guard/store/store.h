@@ -51,7 +51,3 @@ void store_sweep(const struct store *store, const char *pod, struct strings *war
  * failure, it tells a file system that is full, over its quota or read-only from any other cause.
  */
 bool store_has_room(struct store *store, size_t size);
-
-/* Like the two above, but they fail with FAILURE_BLOCKED. */
-int store_lock(const struct layout *layout, struct store *locked, struct error *err);
-int store_probe_locks(const struct layout *layout, struct error *err);
