@@ -20,6 +20,15 @@ const struct command *command_find(const char *name, struct error *err)
 	return NULL;
 }
 
+static bool is_offered(const struct offered_flags *flags, const char *name)
+{
+	ARRAY_FOREACH (offered, *flags)
+		if (streq(offered->flag->name, name))
+			return true;
+	return false;
+}
+
+/* Of two flags with one name the first stands, so a command can put its own in place of a common one. */
 static void offer_table(struct offered_flags *flags, const struct flag *table, enum flag_scope scope,
                         size_t base)
 {
@@ -28,7 +37,7 @@ static void offer_table(struct offered_flags *flags, const struct flag *table, e
 
 		if (row->group)
 			offer_table(flags, row->group, scope, offset);
-		else
+		else if (!is_offered(flags, row->name))
 			ARRAY_APPEND(*flags,
 			             (struct offered_flag){.flag = row, .scope = scope, .offset = offset});
 	}

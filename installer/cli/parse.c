@@ -256,7 +256,6 @@ int parse_command_line(char **words, struct invocation *invocation, struct error
 		return -1;
 	if (parse_words(&parser, outline.command_name, err) < 0)
 		return -1;
-	invocation->json = streq(invocation->common.output, "json");
 	return check_enough_arguments(invocation, err);
 }
 

@@ -1,12 +1,19 @@
 /* installer-guard status: shows each static pod, and what to do next. */
+#include <stdio.h>
+
 #include "cli/output.h"
 #include "commands/status_json.h"
+#include "commands/status_metrics.h"
 #include "commands/status_screen.h"
 #include "guard/job/next_step.h"
+#include "guard/report/metrics.h"
 
 struct status_options {
 	char *pod;
 	bool offline;
+	bool strict;
+	char *output;
+	char *textfile;
 };
 
 #define OPTION(member) offsetof(struct status_options, member)
@@ -21,6 +28,22 @@ static const struct flag flags[] = {
          .type = FLAG_SWITCH,
          .offset = OPTION(offline),
          .help = "Show only what the disk and the container runtime say."},
+        {.name = "strict",
+         .type = FLAG_SWITCH,
+         .offset = OPTION(strict),
+         .help = "Exit with 6 for a pod that is unhealthy, missing or not to be seen, a duplicate manifest or an abandoned trial."},
+        {.name = "output",
+         .letter = 'o',
+         .type = FLAG_TEXT,
+         .placeholder = "table|json|prometheus",
+         .offset = OPTION(output),
+         .fallback = "table",
+         .help = "What goes to standard output. The metrics report drift, so it does not change their exit code."},
+        {.name = "textfile",
+         .type = FLAG_FILE,
+         .placeholder = "FILE",
+         .offset = OPTION(textfile),
+         .help = "Replace this file with the metrics, in one step, for node_exporter's textfile collector."},
         {0},
 };
 
@@ -48,12 +71,30 @@ static void warn_of_gaps(struct invocation *invocation, const struct node_status
 		report_warning(report, "this is only what the disk says: %s", cluster->message);
 }
 
+static int put_metrics(const struct node_status *status, const char *textfile, struct error *err)
+{
+	AUTO(buffer_clear) struct buffer text = {0};
+
+	append_status_metrics(status, &text);
+	if (!textfile) {
+		fputs(buffer_text(&text), stdout);
+		return 0;
+	}
+	if (metrics_write_file(textfile, &text, err) < 0)
+		return fail_advising(
+		        err, "Check --textfile, which must be in the directory that node_exporter reads");
+	return 0;
+}
+
 static int run(struct invocation *invocation, struct error *err)
 {
 	struct status_options *options = invocation->options;
 	struct session *session = &invocation->session;
 	AUTO(status_clear) struct node_status status = {0};
+	bool wants_metrics = options->textfile || streq(options->output, "prometheus");
 
+	if (!streq(options->output, "prometheus") && FLAG_EXCLUDES(invocation, err, "textfile", "output") < 0)
+		return -1;
 	if (invocation_pod(invocation, &options->pod, err) < 0)
 		return -1;
 	/* The disk is worth showing even on a node whose name we cannot tell. */
@@ -68,12 +109,22 @@ static int run(struct invocation *invocation, struct error *err)
 	};
 	if (status_gather(session, &request, &status, err) < 0)
 		return -1;
-	status_conclude(&status, &invocation->layout, &invocation->verdict);
+	status_conclude(&status, &invocation->layout);
 
-	if (invocation->json)
+	/* In "status -o prometheus >new && mv new old", failing for drift would hide that very drift. */
+	if (!wants_metrics || options->strict)
+		status_judge_drift(&status, &invocation->verdict);
+	if (options->strict)
+		status_judge_strictly(&status, options->offline, &invocation->verdict);
+
+	if (wants_metrics) {
+		if (put_metrics(&status, options->textfile, err) < 0)
+			return -1;
+	} else if (invocation->json) {
 		put_status(result_begin_listing(invocation), &status, session->node);
-	else
+	} else {
 		print_status_screen(&status, &invocation->layout, session->node);
+	}
 	warn_of_gaps(invocation, &status);
 
 	/* A runtime that was named must answer. We fail only now, so that the rest has been shown. */
@@ -88,6 +139,8 @@ static const struct example examples[] = {
         {.purpose = "Look at the whole node", .command = "installer-guard status"},
         {.purpose = "One pod, without the API server",
          .command = "installer-guard status etcd-pod --offline"},
+        {.purpose = "Fail unless all is well, as in a script", .command = "installer-guard status --strict"},
+        {.purpose = "Show the metrics", .command = "installer-guard status -o prometheus"},
         {0},
 };
 

@@ -33,11 +33,13 @@ static void add_disk_facts(const struct pod_status *pod, msec_t now, struct situ
 	}
 	if (pod->duplicates.count > 0)
 		facts->duplicate = pod->duplicates.items[0];
-	facts->dropped = pod->dropped != NULL;
+	facts->dropped = pod->dropped || snapshot->live.problem;
 	facts->has_revisions = snapshot->on_disk.count > 0;
 	facts->on_hold = pod->hold.reason != NULL;
 	facts->drift = drift_kind_of(pod);
 	facts->way_back = maybe(pod->rollback_target);
+	facts->is_plain = pod->identity && !pod->identity->revision_label;
+	facts->edited_image = pod->edited_image.data;
 	facts->trial = pod->trial;
 	facts->manifest_missing = !snapshot->live.exists;
 	facts->manifest_is_new = now - modified_at(&snapshot->live.status) < RECENTLY;
@@ -124,26 +126,75 @@ static void choose_next_step(const struct node_status *status, const struct layo
 				facts.blocker_is_being_deleted = listed->being_deleted;
 		facts.blocker_advice = blocked.advice;
 	}
+	pod->wellness = wellness_of(&facts);
 	advise(&facts, layout, &pod->next_step);
 }
 
-void status_conclude(struct node_status *status, const struct layout *layout, struct verdict *verdict)
+void status_conclude(struct node_status *status, const struct layout *layout)
+{
+	ARRAY_FOREACH (pod, status->pods)
+		if (!(*pod)->is_hidden)
+			choose_next_step(status, layout, *pod);
+}
+
+void status_judge_drift(const struct node_status *status, struct verdict *verdict)
 {
 	ARRAY_FOREACH (each, status->pods) {
-		struct pod_status *pod = *each;
+		const struct pod_status *pod = *each;
+		const struct finding *first = pod->drift.items;
 
 		if (pod->is_hidden)
-			continue;
-		choose_next_step(status, layout, pod);
-
-		if (verdict->kind != VERDICT_OK)
 			continue;
 		if (pod->unreadable.code)
 			verdict_set(verdict, VERDICT_DRIFT, "%s", pod->unreadable.message);
 		else if (pod->drift.count > 0)
 			verdict_set(verdict, VERDICT_DRIFT, "%s has drifted: %s: %s", pod->snapshot.name,
-			            pod->drift.items[0].path, pod->drift.items[0].problem);
-		if (verdict->kind != VERDICT_OK)
-			verdict_advise(verdict, "%s", buffer_text(&pod->next_step));
+			            first->path, first->problem);
+		else
+			continue;
+		verdict_advise(verdict, "%s", buffer_text(&pod->next_step));
+		return;
+	}
+}
+
+static const char *why_unwell(const struct pod_status *pod)
+{
+	if (!pod->snapshot.live.exists)
+		return "it has no manifest";
+	if (pod->snapshot.live.problem)
+		return pod->snapshot.live.problem;
+	if (pod->dropped)
+		return pod->dropped;
+	if (run_state_is_trouble(pod->run.state))
+		return buffer_text(&pod->run_reason);
+	if (pod->mirror_is_current)
+		return buffer_text(&pod->health_reason);
+	if (pod->run.sandbox)
+		return "what runs is not the live manifest's pod";
+	return "the live manifest has no mirror pod";
+}
+
+void status_judge_strictly(const struct node_status *status, bool offline, struct verdict *verdict)
+{
+	ARRAY_FOREACH (each, status->pods) {
+		const struct pod_status *pod = *each;
+		const char *name = pod->snapshot.name;
+
+		if (pod->is_hidden)
+			continue;
+		if (pod->wellness == WELLNESS_UNWELL)
+			verdict_set(verdict, VERDICT_UNHEALTHY, "%s is not well: %s", name, why_unwell(pod));
+		else if (pod->duplicates.count > 0)
+			verdict_set(verdict, VERDICT_UNHEALTHY, "%s has a duplicate: %s defines the same pod",
+			            name, pod->duplicates.items[0]);
+		else if (pod->trial == TRIAL_STANDING_ABANDONED)
+			verdict_set(verdict, VERDICT_UNHEALTHY, "%s is on a trial that was abandoned", name);
+		else if (pod->wellness == WELLNESS_UNKNOWN && !offline)
+			verdict_set(verdict, VERDICT_UNHEALTHY, "%s cannot be seen to be well", name);
+		else
+			continue;
+		verdict_advise(verdict, "%s", buffer_text(&pod->next_step));
+		verdict_blame(verdict, NULL, name);
+		return;
 	}
 }

@@ -7,6 +7,7 @@
 #include "guard/job/validate.h"
 #include "guard/kube/names.h"
 #include "guard/kube/pods.h"
+#include "guard/model/manifest_images.h"
 #include "guard/model/pod_parse.h"
 #include "guard/node/container_log.h"
 #include "guard/node/probe.h"
@@ -28,6 +29,8 @@ static void pod_status_free(struct pod_status *pod)
 	findings_clear(&pod->drift);
 	strings_clear(&pod->duplicates);
 	free(pod->damaged.items);
+	buffer_clear(&pod->edited_image);
+	pod_probes_clear(&pod->spec);
 	buffer_clear(&pod->run_reason);
 	free(pod->log_path);
 	free(pod->last_log_line);
@@ -102,6 +105,22 @@ static void find_trial(const struct found_trials *trials, struct pod_status *pod
 	}
 }
 
+static int find_edited_image(const struct store *store, struct pod_status *pod, struct error *err)
+{
+	int64_t installed = history_edited_from(&pod->snapshot);
+
+	if (!history_is_edited(&pod->snapshot))
+		return 0;
+	if (!snapshot_find_examined(&pod->snapshot, installed) &&
+	    revision_examine(store, &pod->snapshot, installed, err) < 0)
+		return -1;
+
+	const struct examined_revision *before = snapshot_find_examined(&pod->snapshot, installed);
+	if (before)
+		manifest_image_change(&before->manifest, &pod->snapshot.live.manifest, &pod->edited_image);
+	return 0;
+}
+
 static int read_pod(const struct node_disk *disk, const char *name, const char *node, struct pod_status *pod,
                     struct error *err)
 {
@@ -124,6 +143,10 @@ static int read_pod(const struct node_disk *disk, const char *name, const char *
 	if (snapshot->live.manifest.name)
 		pod->dropped = validate_why_dropped(&snapshot->live.manifest, node);
 	find_trial(&disk->trials, pod);
+	if (snapshot->record.last.rollback)
+		pod->rolled_back_at = snapshot->record.last.cutover.at;
+	if (find_edited_image(store, pod, err) < 0)
+		return -1;
 	if (hold_read(store, name, &pod->hold, err) < 0)
 		return -1;
 	if (inspect_drift(store, snapshot, &pod->drift, err) < 0)
@@ -226,10 +249,10 @@ static void read_last_log_line(struct pod_status *pod)
 }
 
 /* The runtime knows nothing of readiness, so we ask each container as the kubelet would. */
-static int probe_pod(struct runtime *runtime, const struct pod_probes *spec, msec_t deadline,
-                     struct pod_status *pod, struct probe_result *result, struct error *err)
+static int probe_pod(struct runtime *runtime, msec_t deadline, struct pod_status *pod,
+                     struct probe_result *result, struct error *err)
 {
-	ARRAY_FOREACH (wanted, spec->containers) {
+	ARRAY_FOREACH (wanted, pod->spec.containers) {
 		const struct runtime_container *container = sandbox_container(pod->run.sandbox, wanted->name);
 		const struct probe *probe = &wanted->readiness;
 		msec_t until = earlier(monotonic_now() + PROBE_BUDGET, deadline);
@@ -253,21 +276,21 @@ static int probe_pod(struct runtime *runtime, const struct pod_probes *spec, mse
 static int judge_run(struct runtime *runtime, const struct sandboxes *sandboxes, const char *node,
                      msec_t probe_deadline, struct pod_status *pod, struct error *err)
 {
-	AUTO(pod_probes_clear) struct pod_probes spec = {0};
 	AUTO_FREE char *name = manifest_mirror_name(pod->identity, node);
 	const struct manifest *live = &pod->snapshot.live.manifest;
 	const struct cutover cutover = cutover_of_live(&pod->snapshot);
 	struct probe_result probe = {0};
 	msec_t now = wall_now();
 
-	pod_probes_read(pod->identity, &spec);
-	pod->run = pod_run_judge(sandboxes, pod->identity->namespace, name, &spec);
+	pod_probes_read(pod->identity, &pod->spec);
+	pod->run = pod_run_judge(sandboxes, pod->identity->namespace, name, &pod->spec);
 	if (pod->run.sandbox && live->name)
-		pod->run_is_current = now >= sandbox_current_from(&cutover, live->revision_label,
-		                                                  pod->run.sandbox, spec.grace_period, now);
+		pod->run_is_current =
+		        now >= sandbox_current_from(&cutover, live->revision_label, pod->run.sandbox,
+		                                    pod->spec.grace_period, now);
 	/* An older pod need not answer the live manifest's probes. */
 	if (pod->run.state == RUN_RUNNING && pod->run_is_current &&
-	    probe_pod(runtime, &spec, probe_deadline, pod, &probe, err) < 0)
+	    probe_pod(runtime, probe_deadline, pod, &probe, err) < 0)
 		return -1;
 
 	pod_run_describe(&pod->run, now, &pod->run_reason);

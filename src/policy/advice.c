@@ -3,6 +3,27 @@
 
 #include <inttypes.h>
 
+enum wellness wellness_of(const struct situation *situation)
+{
+	bool is_up = situation->run == RUN_RUNNING || situation->run == RUN_FINISHED;
+
+	if (situation->manifest_missing || situation->dropped || run_state_is_trouble(situation->run))
+		return WELLNESS_UNWELL;
+	if (situation->mirror_is_current)
+		return situation->health == HEALTH_HEALTHY ? WELLNESS_WELL : WELLNESS_UNWELL;
+	if (is_up && situation->run_predates_manifest)
+		return WELLNESS_UNWELL;
+	/* An API server that does not answer us has not shown that it works. */
+	if (situation->tier == TIER_API_SERVER && situation->cluster == CLUSTER_UNREACHABLE)
+		return WELLNESS_UNKNOWN;
+	/* Admission may refuse the mirror pod of a pod that runs well. */
+	if (is_up)
+		return WELLNESS_WELL;
+	if (situation->cluster == CLUSTER_SEEN)
+		return WELLNESS_UNWELL;
+	return WELLNESS_UNKNOWN;
+}
+
 struct advisor {
 	const struct situation *facts;
 	const struct layout *layout;
@@ -33,7 +54,14 @@ static void offer_rollback(const struct advisor *advisor)
 {
 	struct maybe_revision target = advisor->facts->way_back;
 
-	if (target.exists)
+	if (!target.exists)
+		return;
+	if (advisor->facts->way_back_undoes_upgrade)
+		say(advisor,
+		    "Do not go back to revision %" PRId64
+		    " unless you mean to downgrade: it is from before a change of image",
+		    target.number);
+	else
 		say(advisor, "To go back to revision %" PRId64 ": '%s'", target.number,
 		    command(advisor, "rollback", "").text);
 }
@@ -47,7 +75,7 @@ static void on_unreadable_file(const struct advisor *advisor)
 /* This outranks a duplicate, which may be all that keeps the pod running. */
 static void on_dropped_manifest(const struct advisor *advisor)
 {
-	if (!advisor->facts->dropped)
+	if (!advisor->facts->dropped || advisor->facts->drift == DRIFT_LOST || advisor->facts->on_hold)
 		return;
 	say(advisor, "Correct a copy of the manifest, and install it: '%s'",
 	    command(advisor, "install", " --manifest FILE --offline").text);
@@ -77,6 +105,68 @@ static void on_hold(const struct advisor *advisor)
 		    command(advisor, "hold", " --release").text);
 }
 
+static void advise_on_loss(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	/* With the manifest gone, nothing tells us whether it was still the one that we installed. */
+	if (facts->is_plain && facts->tier != TIER_OTHER && facts->way_back.exists)
+		say(advisor,
+		    "If kubeadm has upgraded this node since revision %" PRId64
+		    ", that revision would downgrade it",
+		    facts->way_back.number);
+	offer_rollback(advisor);
+	say(advisor, "To use a manifest of your own: '%s'",
+	    command(advisor, "install", " --manifest FILE --offline").text);
+}
+
+/* It installs the bytes that are live, which restarts nothing, so it needs neither the cluster nor quiet. */
+static void offer_to_adopt(const struct advisor *advisor, const char *purpose)
+{
+	AUTO_FREE char *path = xformat("%s/%s.yaml", advisor->layout->manifest_dir, advisor->facts->pod);
+	AUTO_FREE char *flags = xformat(" --manifest %s --offline --settle=0", shell_word(path).text);
+
+	say(advisor, "%s: '%s'", purpose, command(advisor, "install", flags).text);
+}
+
+static void offer_to_drop_edit(const struct advisor *advisor)
+{
+	struct maybe_revision installed = advisor->facts->edited_from;
+
+	if (!installed.exists) {
+		offer_rollback(advisor);
+		return;
+	}
+
+	AUTO_FREE char *flags = xformat(" --to-revision %" PRId64, installed.number);
+	say(advisor, "To drop the edit: '%s'", command(advisor, "rollback", flags).text);
+}
+
+/* To us, `kubeadm upgrade` is an edit like any other. So a plain manifest is kept unless it is seen to fail.
+ */
+static void advise_on_edit(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+	/* A pod may be down for want of another. */
+	bool is_at_fault = wellness_of(facts) == WELLNESS_UNWELL && !facts->broken_dependency;
+
+	if (facts->is_plain && facts->edited_image) {
+		say(advisor,
+		    "Its image was changed from %s, as by 'kubeadm upgrade', and to undo that is a downgrade",
+		    facts->edited_image);
+		offer_to_adopt(advisor, "To adopt it");
+		if (is_at_fault && facts->edited_from.exists) {
+			say(advisor, "It is not well yet, so the change may instead be a mistake");
+			offer_to_drop_edit(advisor);
+		}
+	} else if (!facts->edited_from.exists || (facts->is_plain && !is_at_fault)) {
+		offer_to_adopt(advisor, "To keep the edit");
+		offer_to_drop_edit(advisor);
+	} else {
+		offer_to_drop_edit(advisor);
+	}
+}
+
 static void on_drift(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
@@ -87,21 +177,11 @@ static void on_drift(const struct advisor *advisor)
 	if (facts->on_hold) {
 		on_hold(advisor);
 	} else if (facts->drift == DRIFT_LOST) {
-		offer_rollback(advisor);
-		say(advisor, "To use a manifest of your own: '%s'",
-		    command(advisor, "install", " --manifest FILE --offline").text);
-	} else if (facts->drift == DRIFT_DAMAGED) {
-		say(advisor, "Run this revision's install again, which repairs it");
-		offer_rollback(advisor);
-	} else if (facts->edited_from.exists) {
-		AUTO_FREE char *flags = xformat(" --to-revision %" PRId64, facts->edited_from.number);
-
-		say(advisor, "To drop the edit: '%s'", command(advisor, "rollback", flags).text);
+		advise_on_loss(advisor);
+	} else if (facts->drift == DRIFT_EDITED) {
+		advise_on_edit(advisor);
 	} else {
-		AUTO_FREE char *path = xformat("%s/%s.yaml", advisor->layout->manifest_dir, facts->pod);
-		AUTO_FREE char *flags = xformat(" --manifest %s", shell_word(path).text);
-
-		say(advisor, "To keep the edit: '%s'", command(advisor, "install", flags).text);
+		say(advisor, "Run this revision's install again, which repairs it");
 		offer_rollback(advisor);
 	}
 }

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import row_install
 import row_lint
 import row_lists
+import row_status
 import row_ungate
 import row_wake
 from harness.namespaces import hide_host
@@ -25,6 +26,8 @@ ROWS = {
     "lint": row_lint.lint,
     "ungate": row_ungate.ungate,
     "ungate-3000": row_ungate.arrivals,
+    "status-2000": row_status.many_manifests,
+    "status-outage": row_status.outage,
     "dump": row_lists.dump,
 }
 

@@ -17,8 +17,8 @@ zpty -w shell $2
 zpty -w shell 'echo SET""UP'
 zpty -r shell reply '*SETUP*'
 for line in "${@[3,-1]}"; do
-    zpty -w shell "$line"$'\t\C-a'"echo RE''SULT "$'\C-e'" E''ND"
-    zpty -r shell reply '*RESULT*END*'
+    zpty -w shell "$line"$'\t\C-a'"echo RE''SULT "$'\C-e'" THE_E''ND"
+    zpty -r shell reply '*RESULT*THE_END*'
     print -r -- "$reply"
 done
 """
@@ -57,7 +57,7 @@ def press_tab(shell, prefix, *lines):
     """What the screen shows for each line."""
     env = {"XDG_DATA_HOME": f"{prefix}/share", "HOME": str(prefix), "TERM": "dumb", "COLUMNS": "500"}
     screen = output("zsh", "-fc", TYPE_INTO, "zsh", *SHELLS[shell], *lines, env=env, cwd=prefix)
-    return screen.split("END")[:-1]
+    return screen.split("THE_END")[:-1]
 
 
 def test_man_shows_each_flag_under_its_command(prefix, flags):
@@ -83,13 +83,18 @@ def test_tab_offers_each_flag_of_a_command_and_no_other(prefix, flags, shell):
 def test_tab_completes_commands_choices_and_paths(prefix, shell):
     (prefix / "pods.json").touch()
     (prefix / "pods.d").mkdir()
+    (prefix / "live").mkdir()
+    (prefix / "live/etcd.yaml").touch()
     cases = {"rollb": "rollback", "installer --allow-d": "installer --allow-downgrade",
              "install --rollback deg": "install --rollback degraded",
              "install --rollback=unc": "install --rollback=unconfirmed",
              "check -o j": "check -o json", "check -f pods.j": "check -f pods.json",
              "check --from-file=pods.j": "check --from-file=pods.json",
              "prune --resource-dir pod": "prune --resource-dir pods.d", "completion z": "completion zsh",
-             "help hea": "help health"}
+             "help hea": "help health", "lint pods.j": "lint pods.json", "status live/e": "status live/etcd.yaml",
+             "hold --pod-manifest-dir live e": "hold --pod-manifest-dir live etcd",
+             "status --pod-manifest-dir=live --pod e": "status --pod-manifest-dir=live --pod etcd",
+             "status -o pr": "status -o prometheus"}
     screens = press_tab(shell, prefix, *(f"installer-guard {typed}" for typed in cases))
     assert [screen.rpartition("RESULT installer-guard ")[2].rstrip(" /") for screen in screens] == [
         *cases.values()]

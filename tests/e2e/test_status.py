@@ -270,3 +270,28 @@ def test_a_healthy_mirror_pod_does_not_hide_that_nothing_runs(etcd, guard):
     (pod,) = document["static_pods"]
     assert (document["root_cause"], pod["runtime"]["state"]) == (POD, "absent")
     assert "kubelet" in pod["next_step"]
+
+
+@pytest.fixture
+def upgraded(cluster, guard):
+    """We installed two plain manifests, and then kubeadm wrote one with a newer image."""
+    etcd = StaticPod(cluster, guard)
+    for script in ("sleep 1000", "sleep 2000"):
+        guard.run(*etcd.plain_flags(script=script), code=0)
+    etcd.path.write_text(etcd.path.read_text().replace(pods.IMAGE, "localhost/busybox:newer"))
+    return etcd
+
+
+def test_an_upgrade_is_adopted_and_never_undone(upgraded, guard):
+    upgraded.replace_mirror()
+    text = upgraded.path.read_text()
+    rows = screen(guard, code=1)
+    assert "busybox:newer" in rows["Next step"] and ROLLBACK not in rows["Next step"]
+    follow_advice(guard, rows)
+    assert upgraded.path.read_text() == text and screen(guard)["Next step"] == "Nothing to do"
+
+
+def test_a_changed_image_that_fails_gets_a_warning_with_the_way_back(upgraded, guard):
+    upgraded.replace_mirror(status=pods.crash_loop())
+    advice = screen(guard, code=1)["Next step"]
+    assert advice.index("downgrade") < advice.index(f"{ROLLBACK} --to-revision 2")

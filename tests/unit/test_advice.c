@@ -14,6 +14,12 @@
 #define READ_LOG "Find the cause with 'tail -n 50 /log/0.log'"
 #define RELEASE "A repair is under way. When it is over: 'installer-guard hold --pod etcd --release'"
 #define BLOCKER .blocker = "installer-3", .blocker_namespace = "ns", .blocker_advice = "Look"
+#define PLAIN_EDIT BACK, .is_plain = true, .drift = DRIFT_EDITED, .edited_from = REVISION(5)
+#define ADOPT                                                                                                \
+	"'installer-guard install --pod etcd --manifest /etc/kubernetes/manifests/etcd.yaml --offline --settle=0'"
+#define DROP "To drop the edit: 'installer-guard rollback --pod etcd --to-revision 5'"
+#define UPGRADED                                                                                             \
+	"Its image was changed from a to b, as by 'kubeadm upgrade', and to undo that is a downgrade. To adopt it: " ADOPT
 #define MEND "Mend other first: this pod cannot work without it"
 
 static const struct layout usual = {.resource_dir = DEFAULT_RESOURCE_DIR,
@@ -55,7 +61,25 @@ static const struct row {
          "To drop the edit: 'installer-guard rollback --pod etcd --to-revision 5'"},
         {"edited, and its revision is gone",
          {BACK, .drift = DRIFT_EDITED},
-         "To keep the edit: 'installer-guard install --pod etcd --manifest /etc/kubernetes/manifests/etcd.yaml'. " GO_BACK},
+         "To keep the edit: 'installer-guard install --pod etcd --manifest /etc/kubernetes/manifests/etcd.yaml --offline --settle=0'. " GO_BACK},
+        {"a plain edit that works", {PLAIN_EDIT, .run = RUN_RUNNING}, "To keep the edit: " ADOPT ". " DROP},
+        {"a plain edit that fails", {PLAIN_EDIT, CRASHED}, DROP},
+        {"an upgrade", {PLAIN_EDIT, .edited_image = "a to b", .run = RUN_RUNNING}, UPGRADED},
+        {"an upgrade, not seen", {PLAIN_EDIT, .edited_image = "a to b", OUTAGE}, UPGRADED},
+        {"an upgrade that waits for another",
+         {PLAIN_EDIT, .edited_image = "a to b", CRASHED, .broken_dependency = "other"},
+         UPGRADED},
+        {"another image that fails",
+         {PLAIN_EDIT, .edited_image = "a to b", CRASHED},
+         UPGRADED ". It is not well yet, so the change may instead be a mistake. " DROP},
+        {"a crash after an adopted upgrade",
+         {BACK, CRASHED, .way_back_undoes_upgrade = true},
+         READ_LOG
+         ". Do not go back to revision 4 unless you mean to downgrade: it is from before a change of image"},
+        {"kubeadm's manifest is lost",
+         {BACK, .is_plain = true, .drift = DRIFT_LOST},
+         "If kubeadm has upgraded this node since revision 4, that revision would downgrade it. " GO_BACK
+         ". To use a manifest of your own: 'installer-guard install --pod etcd --manifest FILE --offline'"},
         {"damaged",
          {BACK, .drift = DRIFT_DAMAGED},
          "Run this revision's install again, which repairs it. " GO_BACK},
@@ -194,10 +218,36 @@ TEST(every_command_carries_the_directories)
 	assert_true(commands > 10);
 }
 
+TEST(well_only_on_evidence)
+{
+	static const struct {
+		const char *name;
+		struct situation facts;
+		enum wellness wellness;
+	} cases[] = {
+	        {"nothing seen", {OUTAGE}, WELLNESS_UNKNOWN},
+	        {"by the mirror pod", {MIRROR(HEALTH_HEALTHY)}, WELLNESS_WELL},
+	        {"by the runtime", {OUTAGE, .run = RUN_RUNNING}, WELLNESS_WELL},
+	        {"mirror pod refused", {.cluster = CLUSTER_SEEN, .run = RUN_RUNNING}, WELLNESS_WELL},
+	        {"no mirror pod", {.cluster = CLUSTER_SEEN}, WELLNESS_UNWELL},
+	        {"frozen mirror pod", {MIRROR(HEALTH_HEALTHY), CRASHED}, WELLNESS_UNWELL},
+	        {"runs, but is not ready", {MIRROR(HEALTH_PROGRESSING), .run = RUN_RUNNING}, WELLNESS_UNWELL},
+	        {"an older pod runs", {.run = RUN_RUNNING, .run_predates_manifest = true}, WELLNESS_UNWELL},
+	        {"dropped", {MIRROR(HEALTH_HEALTHY), .dropped = true}, WELLNESS_UNWELL},
+	        {"a silent API server",
+	         {OUTAGE, .tier = TIER_API_SERVER, .run = RUN_RUNNING},
+	         WELLNESS_UNKNOWN},
+	};
+
+	ARRAY_FOREACH (row, ROWS(cases))
+		expect_number(row->name, wellness_of(&row->facts), row->wellness);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(each_situation),
+	        cmocka_unit_test(well_only_on_evidence),
 	        cmocka_unit_test(nobody_is_sent_to_crictl_when_the_runtime_was_seen),
 	        cmocka_unit_test(every_command_carries_the_directories),
 	};

@@ -29,10 +29,14 @@ struct pod_status {
 	struct revisions damaged;
 	int64_t last_good;
 	int64_t rollback_target;
+	msec_t rolled_back_at; /* or 0 */
+	/* The change of image, if the live manifest was edited in that way. */
+	struct buffer edited_image;
 	enum trial_standing trial;
 	msec_t trial_started_at;
 
 	/* From the container runtime. */
+	struct pod_probes spec;
 	struct pod_run run;
 	bool run_is_current; /* it is the live manifest's pod */
 	bool probe_is_slow;  /* a probe gave no answer in the time that we had for it */
@@ -55,6 +59,9 @@ struct pod_status {
 	/* Another pod was asked for. This one was read only because it may be the cause of that one's
 	 * trouble. */
 	bool is_hidden;
+
+	/* From status_conclude(). */
+	enum wellness wellness;
 	struct buffer next_step;
 };
 

@@ -45,10 +45,13 @@ struct situation {
 	const char *duplicate;  /* the path of another file that defines the same pod, or NULL */
 	bool dropped;           /* the kubelet refuses the live manifest */
 	bool has_revisions;
+	bool is_plain; /* no operator numbers its revisions, so kubeadm or a person may rewrite it */
 	bool on_hold;
 	enum drift_kind drift;
 	struct maybe_revision edited_from; /* the usable revision that an edit was made to */
 	struct maybe_revision way_back;    /* where `rollback` would go, if it would work */
+	bool way_back_undoes_upgrade;
+	const char *edited_image;          /* "OLD to NEW" if the edit changed an image, or NULL */
 	struct maybe_revision interrupted; /* a commit that did not finish */
 	bool interrupted_rollback;
 	enum trial_standing trial;
@@ -78,6 +81,16 @@ struct situation {
 	const char *blocker_log_path; /* if the runtime runs it */
 	const char *blocker_advice;   /* for when the runtime has nothing to add */
 };
+
+enum wellness {
+	WELLNESS_UNKNOWN,
+	WELLNESS_UNWELL,
+	WELLNESS_WELL,
+};
+
+/* Whether the live manifest's own pod runs and is well. It is so only if some source shows it, and none
+ * denies it. */
+enum wellness wellness_of(const struct situation *situation);
 
 /* Fills an empty buffer with the next step. The most dangerous trouble comes first. */
 void advise(const struct situation *situation, const struct layout *layout, struct buffer *out);

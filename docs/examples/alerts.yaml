@@ -1,0 +1,74 @@
+# Prometheus alert rules for the metrics of installer-guard-metrics.timer.
+groups:
+  - name: installer-guard
+    rules:
+      - alert: StaticPodUnhealthy
+        expr: installer_guard_healthy == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ or $labels.exported_pod $labels.pod }} on {{ $labels.instance }} does not run, or is not well"
+          description: Run 'installer-guard status' on the node.
+
+      - alert: StaticPodUnseen
+        expr: installer_guard_drift unless installer_guard_healthy
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ or $labels.exported_pod $labels.pod }} on {{ $labels.instance }} cannot be judged by the runtime or the API server"
+          description: Run 'installer-guard status' on the node.
+
+      - alert: StaticPodDrift
+        expr: installer_guard_drift == 1 unless installer_guard_hold == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ or $labels.exported_pod $labels.pod }} on {{ $labels.instance }} differs from what was installed"
+          description: Run 'installer-guard status' on the node.
+
+      - alert: StaticPodDuplicate
+        expr: installer_guard_duplicates > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ or $labels.exported_pod $labels.pod }} on {{ $labels.instance }} is defined by more than one file"
+          description: Run 'installer-guard status' on the node.
+
+      - alert: StaticPodTrialAbandoned
+        expr: installer_guard_trial_abandoned == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ or $labels.exported_pod $labels.pod }} on {{ $labels.instance }} is on a trial that nothing watches"
+          description: Run 'installer-guard status' on the node.
+
+      - alert: StaticPodHeldLong
+        expr: installer_guard_hold == 1
+        for: 12h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ or $labels.exported_pod $labels.pod }} on {{ $labels.instance }} has been on hold for 12 hours"
+          description: Run 'installer-guard status' on the node.
+
+      - alert: StaticPodInstallerStuck
+        expr: installer_guard_blocking_installers > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ or $labels.exported_pod $labels.pod }} on {{ $labels.instance }} has had an unfinished installer for 30 minutes"
+          description: Run 'installer-guard status' on the node.
+
+      - alert: StaticPodRolledBack
+        expr: time() - (installer_guard_last_rollback_timestamp_seconds > 0) < 3600
+        labels: {severity: info}
+        annotations:
+          summary: "{{ or $labels.exported_pod $labels.pod }} on {{ $labels.instance }} was rolled back within the last hour"
+          description: Run 'installer-guard status' on the node.
+
+      # The file outlasts the timer, and the rules above would go on judging what it said last.
+      - alert: StaticPodMetricsStale
+        expr: time() - node_textfile_mtime_seconds{file=~".*installer-guard[.]prom"} > 600
+        labels: {severity: warning}
+        annotations:
+          summary: "The metrics of static pods on {{ $labels.instance }} are over 10 minutes old"
+          description: Run 'systemctl status installer-guard-metrics' on the node.
