@@ -5,7 +5,7 @@
 
 struct rollback_options {
 	char *pod;
-	int64_t to_revision;
+	char *to_revision;
 	struct confirmation_options confirmation;
 	bool offline;
 	char *manifests_lock_file;
@@ -20,10 +20,10 @@ static const struct flag flags[] = {
          .offset = OPTION(pod),
          .help = "The static pod whose manifest is NAME.yaml."},
         {.name = "to-revision",
-         .type = FLAG_NUMBER,
+         .type = FLAG_TEXT,
          .placeholder = "N",
          .offset = OPTION(to_revision),
-         .help = "The revision to make live. Default: the one that was live before."},
+         .help = "The revision to make live, or last-good for the last one that was confirmed ready. Default: the one that was live before."},
         {.group = confirmation_flags, .offset = OPTION(confirmation)},
         {.name = "offline",
          .type = FLAG_SWITCH,
@@ -54,17 +54,28 @@ static int open_sources(struct invocation *invocation, struct error *err)
 	return 0;
 }
 
+/* NO_REVISION if the flag was not given, or is no revision. */
+static int64_t named_revision(const struct rollback_options *options)
+{
+	if (streq(options->to_revision, "last-good"))
+		return LAST_GOOD_REVISION;
+	return parse_number(options->to_revision);
+}
+
 static int roll_back(struct invocation *invocation, struct rollback_result *result, struct error *err)
 {
 	const struct rollback_options *options = invocation->options;
 	struct rollback_request request = {
 	        .pod = options->pod,
-	        .to_revision = options->to_revision,
+	        .to_revision = named_revision(options),
 	        .confirms = flag_given(invocation, "wait-ready"),
 	};
 
 	if (flag_require(invocation, "pod", err) < 0)
 		return -1;
+	if (options->to_revision && request.to_revision == NO_REVISION)
+		return fail(err, FAILURE_INPUT, "--to-revision takes a number or last-good, not '%.200s'",
+		            options->to_revision);
 	if (flag_depends(invocation, "ready-for", "wait-ready", err) < 0)
 		return -1;
 	if (trial_rules_from(invocation, &options->confirmation, ROLLBACK_NEVER, &request.trial, err) < 0)
@@ -86,7 +97,7 @@ static void print_result(struct invocation *invocation, const struct rollback_re
 		json_put_string(json, "pod", options->pod);
 		json_put_revision(json, "revision",
 		                  version_is_set(&commit->version) ? commit->version.revision
-		                                                   : options->to_revision);
+		                                                   : parse_number(options->to_revision));
 		json_put_revision(json, "from_revision", result->from_revision);
 		json_put_bool(json, "changed", result->committed && commit->changed);
 	}
@@ -120,7 +131,7 @@ const struct command rollback_command = {
         .name = "rollback",
         .summary = "Make an earlier revision live; needs no API server",
         .description =
-                "Puts back the manifest that was live before this revision, or else the startup monitor's last known good, or else the newest earlier revision. After an edit by hand, it saves the edit and returns to the last manifest that we installed. A damaged revision is refused. Cert directories are not changed.",
+                "Puts back the manifest that was live before this revision, or else the startup monitor's last known good, or else the newest earlier revision. After an edit by hand, it saves the edit and returns to the last manifest that we installed. A damaged revision is passed over, and refused if it is named. To undo someone else's change of image, such as 'kubeadm upgrade', name the revision. Files from 'apply --file' go back too, but for an EncryptionConfiguration. Cert directories are not changed.",
         .examples = examples,
         .arguments = {.kind = ARGUMENT_POD, .usage = "[POD]", .most = 1},
         .flags = flags,

@@ -140,12 +140,29 @@ static msec_t budget_left(const struct stored_trial *stored)
 	return earlier(rules->budget, later(left, rules->ready_for + TIME_TO_LOOK));
 }
 
+/* The manifest of a void trial is not live, but its commit may have got as far as the side files. */
+static int end_void_trial(struct disk *disk, struct trial_file *file, struct strings *warnings,
+                          struct error *err)
+{
+	AUTO(commit_clear) struct commit commit = {0};
+
+	int result = commit_undo_interrupted(&disk->store, &disk->snapshot, &commit, err);
+	ARRAY_FOREACH (warning, commit.warnings)
+		strings_add(warnings, *warning);
+	if (result < 0)
+		return -1;
+	ARRAY_FOREACH (change, commit.changes)
+		ARRAY_APPEND(*warnings, xformat("%s is back as it was before an interrupted change of %s",
+		                                change->path, disk->snapshot.name));
+	return trial_file_end(file, err);
+}
+
 /*
  * Under the store's lock, so that no install is between storing its trial and making its manifest live. A
  * trial whose manifest is not live is then void for good, and is removed.
  */
 static int take_over(struct resume *resume, const struct store *store, struct found_trial *found,
-                     struct error *err)
+                     struct strings *warnings, struct error *err)
 {
 	AUTO(trial_file_release) struct trial_file file = {0};
 	AUTO(disk_clear) struct disk disk = {0};
@@ -159,7 +176,7 @@ static int take_over(struct resume *resume, const struct store *store, struct fo
 	if (disk_read(&layout, found->trial.pod, &disk, err) < 0)
 		return -1;
 	if (!digest_equal(&live->manifest, &found->trial.manifest))
-		return trial_file_end(&file, err);
+		return end_void_trial(&disk, &file, warnings, err);
 	if (resume->mode == RESUME_BOOT && found->trial.rules.rollback == ROLLBACK_NEVER)
 		return 0;
 
@@ -182,6 +199,7 @@ static int scan(struct resume *resume, struct deadline deadline, struct verdict 
 {
 	AUTO(store_close) struct store store = {0};
 	AUTO(found_trials_clear) struct found_trials found = {0};
+	AUTO(strings_clear) struct strings warnings = {0};
 	ARRAY(struct error) obstacles = {0};
 	bool any_abandoned = false;
 
@@ -218,12 +236,14 @@ static int scan(struct resume *resume, struct deadline deadline, struct verdict 
 		struct error problem = {0};
 
 		if (!entry->unreadable.code && entry->abandoned &&
-		    take_over(resume, &store, entry, &problem) < 0)
+		    take_over(resume, &store, entry, &warnings, &problem) < 0)
 			ARRAY_APPEND(obstacles, problem);
 	}
 
 	/* A log can block, so nothing is reported under the lock. */
 	store_close(&store);
+	ARRAY_FOREACH (warning, warnings)
+		report_warning(resume->session->report, "%s", *warning);
 	ARRAY_FOREACH (obstacle, obstacles)
 		note_obstacle(resume, obstacle);
 	ARRAY_CLEAR(obstacles);

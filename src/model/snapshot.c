@@ -46,6 +46,8 @@ void snapshot_clear(struct snapshot *snapshot)
 	buffer_clear(&snapshot->live.text);
 	manifest_clear(&snapshot->live.manifest);
 	record_clear(&snapshot->record);
+	side_files_clear(&snapshot->side_files);
+	host_files_clear(&snapshot->host_files);
 	*snapshot = (struct snapshot){0};
 }
 

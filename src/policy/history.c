@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "guard/base/file.h"
+#include "guard/model/manifest_images.h"
 
 static const struct version nowhere = {.revision = NO_REVISION};
 
@@ -283,6 +284,35 @@ struct version history_rollback_target(const struct snapshot *snapshot)
 	return history_way_back(snapshot, NULL);
 }
 
+/* Whether every step from `revision` to the live manifest was an install of ours. */
+static bool only_we_came_since(const struct snapshot *snapshot, int64_t revision)
+{
+	const struct record *record = &snapshot->record;
+	const struct recorded_revision *entry = record_find(record, snapshot->live.version.revision);
+
+	if (!is_as_installed(snapshot))
+		return false;
+	for (size_t steps = 0; steps < record->revisions.count; steps++) {
+		if (!entry || entry->source == SOURCE_FOUND || !version_is_set(&entry->previous))
+			return false;
+		if (entry->previous.revision == revision)
+			return true;
+		entry = record_find(record, entry->previous.revision);
+	}
+	return false;
+}
+
+bool history_crosses_upgrade(const struct snapshot *snapshot, int64_t revision)
+{
+	const struct manifest *live = &snapshot->live.manifest;
+	const struct examined_revision *target = snapshot_find_examined(snapshot, revision);
+
+	if (!target || live->revision_label || target->manifest.revision_label)
+		return false;
+	return manifest_image_change(&target->manifest, live, NULL) &&
+	       !only_we_came_since(snapshot, revision);
+}
+
 int64_t history_next_to_examine(const struct snapshot *snapshot)
 {
 	int64_t target = history_rollback_target(snapshot).revision;
@@ -331,6 +361,14 @@ const char *history_reason_to_keep(const struct snapshot *snapshot, int64_t revi
 	return NULL;
 }
 
+static bool is_linked_to(const struct record *record, int64_t revision)
+{
+	ARRAY_FOREACH (entry, record->revisions)
+		if (version_is_set(&entry->previous) && entry->previous.revision == revision)
+			return true;
+	return false;
+}
+
 void history_forget_removed(const struct snapshot *snapshot, const struct revisions *on_disk,
                             struct record *record)
 {
@@ -340,6 +378,10 @@ void history_forget_removed(const struct snapshot *snapshot, const struct revisi
 		const struct recorded_revision gone = record->revisions.items[i];
 
 		if (gone.version.revision == start || revisions_contain(on_disk, gone.version.revision))
+			continue;
+		/* While the way back leads through it, it shows that someone else made a change there. */
+		if (gone.source == SOURCE_FOUND && version_is_set(&gone.previous) &&
+		    is_linked_to(record, gone.version.revision))
 			continue;
 		/* The way back passes over it from now on, as it did while we remembered it. */
 		ARRAY_FOREACH (entry, record->revisions)

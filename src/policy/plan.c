@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "guard/model/manifest_images.h"
 #include "guard/policy/cutover.h"
 #include "guard/policy/history.h"
 
@@ -23,7 +24,16 @@ void plan_clear(struct plan *plan)
 	ARRAY_CLEAR(plan->steps);
 	record_clear(&plan->intent);
 	record_clear(&plan->outcome);
+	side_plan_clear(&plan->side);
 	strings_clear(&plan->warnings);
+}
+
+bool plan_has_step(const struct plan *plan, enum plan_step_kind kind)
+{
+	ARRAY_FOREACH (step, plan->steps)
+		if (step->kind == kind)
+			return true;
+	return false;
 }
 
 /* The first free number above `floor`, the live revision, and the revisions on disk. */
@@ -56,6 +66,8 @@ void plan_needs(const struct snapshot *snapshot, const struct wish *wish, struct
 {
 	if (wish->kind == WISH_INSTALL_MANIFEST)
 		ARRAY_APPEND(*revisions, next_number(snapshot, 0) - 1);
+	else if (wish->revision == LAST_GOOD_REVISION)
+		ARRAY_APPEND(*revisions, history_last_good(snapshot));
 	else
 		ARRAY_APPEND(*revisions, wish->revision);
 	if (wish->kind == WISH_ROLL_BACK)
@@ -198,8 +210,8 @@ static void record_intent(const struct snapshot *snapshot, const struct wish *wi
 }
 
 /* The last steps of every plan. The record goes first, so a manifest is never live without its number. */
-static void activate(const struct snapshot *snapshot, const struct wish *wish,
-                     const struct candidate *candidate, struct plan *plan)
+static int activate(const struct snapshot *snapshot, const struct wish *wish,
+                    const struct candidate *candidate, struct plan *plan, struct error *err)
 {
 	const struct live_manifest *live = &snapshot->live;
 	bool was_interrupted = live->activation == &snapshot->record.pending;
@@ -210,6 +222,21 @@ static void activate(const struct snapshot *snapshot, const struct wish *wish,
 	record_intent(snapshot, wish, candidate, plan);
 	record_trim(&plan->intent);
 	ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_RECORD_INTENT});
+
+	/* A manifest is never live without a file that it needs: new ones come before it, and old ones go
+	 * after. */
+	const struct side_wish side_wish = {.revision = candidate->version.revision,
+	                                    .is_rollback = wish->kind == WISH_ROLL_BACK,
+	                                    .files = wish->side_files,
+	                                    .saved_as = plan->saved_as,
+	                                    .owner = wish->owner,
+	                                    .group = wish->group};
+	if (side_plan_make(snapshot, &side_wish, &plan->side, &plan->warnings, err) < 0)
+		return -1;
+	if (plan->side.intent.count > 0) {
+		ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_LIST_SIDE_FILES});
+		ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_WRITE_SIDE_FILES});
+	}
 
 	if (wish->bundle && wish->bundle->secondary_manifests.count > 0) {
 		struct plan_step step = {.kind = PLAN_START_SECONDARIES, .bundle = wish->bundle};
@@ -225,13 +252,19 @@ static void activate(const struct snapshot *snapshot, const struct wish *wish,
 	                                             .revision = candidate->version.revision,
 	                                             .text = candidate->text});
 
+	if (plan->side.intent.count > 0) {
+		ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_REMOVE_SIDE_FILES});
+		ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_SETTLE_SIDE_FILES});
+	}
+
 	if (!version_is_set(&plan->intent.pending.version))
-		return;
+		return 0;
 	plan->outcome = record_copy(&plan->intent);
 	plan->outcome.last = TAKE(plan->outcome.pending);
 	if (plan->outcome.last.rollback)
 		history_note_rollback(snapshot, candidate->version.revision, &plan->outcome);
 	ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_RECORD_OUTCOME});
+	return 0;
 }
 
 static struct candidate candidate_to_install(const struct snapshot *snapshot, const struct bundle *bundle,
@@ -249,8 +282,8 @@ static struct candidate candidate_to_install(const struct snapshot *snapshot, co
 	return candidate;
 }
 
-static void install_as(const struct snapshot *snapshot, const struct wish *wish, int64_t revision,
-                       struct plan *plan)
+static int install_as(const struct snapshot *snapshot, const struct wish *wish, int64_t revision,
+                      struct plan *plan, struct error *err)
 {
 	const struct candidate candidate = candidate_to_install(snapshot, wish->bundle, revision);
 	struct recorded_revision entry = {
@@ -265,11 +298,18 @@ static void install_as(const struct snapshot *snapshot, const struct wish *wish,
 		entry.previous = (struct version){.revision = plan->saved_as,
 		                                  .manifest = snapshot->live.version.manifest};
 	}
+	if (wish->is_restart && revision != snapshot->live.version.revision)
+		entry.previous = adopt(snapshot, history_way_back(snapshot, NULL).revision, &plan->intent);
+	/* To adopt or restart someone else's upgrade does not make it ours to undo. */
+	bool carries_on = wish->is_restart ||
+	                  (history_is_edited(snapshot) && buffer_equal(&snapshot->live.text, candidate.text));
+	if (carries_on && history_crosses_upgrade(snapshot, history_way_back(snapshot, NULL).revision))
+		entry.source = SOURCE_FOUND;
 	write_revision(snapshot, entry, candidate.text, wish->bundle, plan);
 	if (wish->cert_dir)
 		ARRAY_APPEND(plan->steps,
 		             (struct plan_step){.kind = PLAN_WRITE_CERTS, .bundle = wish->bundle});
-	activate(snapshot, wish, &candidate, plan);
+	return activate(snapshot, wish, &candidate, plan, err);
 }
 
 /* A slip in --pod, or in the file's name, would stop one pod and start another in its place. */
@@ -341,17 +381,14 @@ static int plan_plain_manifest(const struct snapshot *snapshot, const struct wis
 		const struct recorded_revision *entry =
 		        record_find(&snapshot->record, live->version.revision);
 
-		if (entry && entry->source == SOURCE_MANIFEST) {
-			install_as(snapshot, wish, live->version.revision, plan);
-			return 0;
-		}
+		if (entry && entry->source == SOURCE_MANIFEST)
+			return install_as(snapshot, wish, live->version.revision, plan, err);
 		/* The revision may hold an operator's objects, and their checksums must stay. */
 		if (live->stored) {
 			const struct candidate candidate = {
 			        .version = live->version, .text = text, .manifest = &wish->bundle->main};
 
-			activate(snapshot, wish, &candidate, plan);
-			return 0;
+			return activate(snapshot, wish, &candidate, plan, err);
 		}
 	}
 
@@ -362,8 +399,7 @@ static int plan_plain_manifest(const struct snapshot *snapshot, const struct wis
 	} else if (holds_only(snapshot, revision - 1, text)) {
 		revision--;
 	}
-	install_as(snapshot, wish, revision, plan);
-	return 0;
+	return install_as(snapshot, wish, revision, plan, err);
 }
 
 static int advise_on_choice(const struct snapshot *snapshot, const struct wish *wish, struct error *err)
@@ -387,12 +423,64 @@ static int advise_on_choice(const struct snapshot *snapshot, const struct wish *
 	        our_command(wish->layout, "install --manifest FILE --pod %s", snapshot->name).text);
 }
 
+static int find_last_good(const struct snapshot *snapshot, const struct wish *wish, int64_t *revision,
+                          struct error *err)
+{
+	const struct version *confirmed = &snapshot->record.confirmed;
+
+	*revision = history_last_good(snapshot);
+	if (*revision == NO_REVISION) {
+		error_set(err, FAILURE_GENERAL, "no revision of %s has been confirmed ready", snapshot->name);
+		return advise_on_choice(snapshot, wish, err);
+	}
+
+	const struct examined_revision *found = snapshot_find_examined(snapshot, *revision);
+	if (found && !found->damage && version_is_set(confirmed) &&
+	    !version_equal(confirmed, &found->version)) {
+		error_set(err, FAILURE_GENERAL,
+		          "revision %" PRId64
+		          " of %s has been replaced with other content since it was confirmed",
+		          *revision, snapshot->name);
+		return advise_on_choice(snapshot, wish, err);
+	}
+	return 0;
+}
+
+/* After `kubeadm upgrade`, the way back leads to the old version of Kubernetes, and its data may not follow.
+ */
+static int guard_against_downgrade(const struct snapshot *snapshot, const struct wish *wish, int64_t revision,
+                                   struct plan *plan, struct error *err)
+{
+	if (!history_crosses_upgrade(snapshot, revision))
+		return 0;
+
+	AUTO(buffer_clear) struct buffer change = {0};
+	manifest_image_change(&snapshot_find_examined(snapshot, revision)->manifest, &snapshot->live.manifest,
+	                      &change);
+
+	AUTO_FREE char *what =
+	        xformat("going back to revision %" PRId64
+	                " of %s may be a downgrade: someone else, such as 'kubeadm upgrade', has changed %s",
+	                revision, snapshot->name, change.data);
+	if (wish->revision != NO_REVISION) {
+		strings_add(&plan->warnings, what);
+		return 0;
+	}
+	error_set(err, FAILURE_GENERAL, "%s", what);
+	return fail_advising(err, "If that is what you want, run '%s'",
+	                     our_command(wish->layout, "rollback --pod %s --to-revision %" PRId64,
+	                                 snapshot->name, revision)
+	                             .text);
+}
+
 static int plan_rollback(const struct snapshot *snapshot, const struct wish *wish, struct plan *plan,
                          struct error *err)
 {
 	AUTO(strings_clear) struct strings passed_over = {0};
 	int64_t revision = wish->revision;
 
+	if (revision == LAST_GOOD_REVISION && find_last_good(snapshot, wish, &revision, err) < 0)
+		return -1;
 	if (revision == NO_REVISION) {
 		revision = history_rollback_target(snapshot).revision;
 		if (history_way_back(snapshot, &passed_over).revision != revision)
@@ -417,6 +505,9 @@ static int plan_rollback(const struct snapshot *snapshot, const struct wish *wis
 		return advise_on_choice(snapshot, wish, err);
 	}
 
+	if (guard_against_downgrade(snapshot, wish, revision, plan, err) < 0)
+		return -1;
+
 	const struct candidate candidate = {.version = target->version,
 	                                    .text = &target->text,
 	                                    .manifest = &target->manifest,
@@ -425,8 +516,7 @@ static int plan_rollback(const struct snapshot *snapshot, const struct wish *wis
 		ARRAY_APPEND(plan->warnings, xformat("%s; the rollback passes over it", *sentence));
 	adopt(snapshot, revision, &plan->intent);
 	save_only_copies(snapshot, &candidate, plan);
-	activate(snapshot, wish, &candidate, plan);
-	return 0;
+	return activate(snapshot, wish, &candidate, plan, err);
 }
 
 int plan_make(const struct snapshot *snapshot, const struct wish *wish, struct plan *plan, struct error *err)
@@ -438,8 +528,7 @@ int plan_make(const struct snapshot *snapshot, const struct wish *wish, struct p
 		return plan_rollback(snapshot, wish, plan, err);
 	if (wish->kind == WISH_INSTALL_MANIFEST)
 		return plan_plain_manifest(snapshot, wish, plan, err);
-	install_as(snapshot, wish, wish->revision, plan);
-	return 0;
+	return install_as(snapshot, wish, wish->revision, plan, err);
 }
 
 void plan_pruning(const struct snapshot *snapshot, const struct retention *retention, struct pruning *pruning)

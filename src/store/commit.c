@@ -2,10 +2,13 @@
 #include "guard/store/commit.h"
 
 #include <inttypes.h>
+#include <libgen.h>
+#include <unistd.h>
 
 #include "guard/base/file.h"
-#include "guard/policy/plan.h"
 #include "guard/store/records.h"
+#include "guard/store/scratch.h"
+#include "guard/store/side_files.h"
 #include "guard/store/stage.h"
 
 /* One attempt at a plan. */
@@ -16,6 +19,8 @@ struct attempt {
 	enum records_home home;
 	struct transaction *transaction;
 	struct commit *commit;
+	/* A side file could not be put back, so the list must go on saying so. */
+	bool left_side_file;
 };
 
 void commit_clear(struct commit *commit)
@@ -185,7 +190,115 @@ static int stage_manifests(const struct attempt *attempt, const struct plan_step
 	return 0;
 }
 
-static int stage_step(const struct attempt *attempt, const struct plan_step *step, struct error *err)
+static int stage_private_file(const struct attempt *attempt, char *name, const struct buffer *text,
+                              struct error *err)
+{
+	const struct bundle_file file = {.name = name, .content = *text, .mode = PLAIN_FILE_MODE};
+
+	return stage_among_records(attempt, &file, err);
+}
+
+/* The list comes after the copies that it refers to. With no room for them, a rollback does without both. */
+static int stage_side_file_list(const struct attempt *attempt, struct error *err)
+{
+	const struct side_plan *side = &attempt->plan->side;
+	const char *pod = attempt->snapshot->name;
+	AUTO_FREE char *list_name = xformat("%s" SIDE_FILES_SUFFIX, pod);
+	AUTO(buffer_clear) struct buffer list = {0};
+
+	if (attempt->home == RECORDS_SPARE)
+		return 0;
+	ARRAY_FOREACH (text, side->copies) {
+		const struct digest digest = digest_of(*text);
+		AUTO_FREE char *name = side_file_copy_name(pod, &digest);
+
+		if (stage_private_file(attempt, name, *text, err) < 0)
+			return -1;
+	}
+	side_files_format(&side->intent, &list);
+	return stage_private_file(attempt, list_name, &list, err);
+}
+
+static int stage_side_change(const struct attempt *attempt, const struct side_change *change,
+                             struct error *err)
+{
+	const struct store *store = attempt->transaction->store;
+	const char *pod = attempt->snapshot->name;
+	AUTO(buffer_clear) struct buffer copy = {0};
+	const struct buffer *text = change->text;
+
+	if (!text && file_state_exists(&change->state)) {
+		if (side_file_read_copy(store, pod, &change->state.digest, &copy, err) < 0)
+			return -1;
+		text = &copy;
+	}
+	return stage_host_file(attempt->transaction, change->path, &change->state, text, err);
+}
+
+static int stage_saved_side_file(const struct attempt *attempt, const struct side_change *change,
+                                 struct error *err)
+{
+	AUTO_FREE char *suffix = xformat(".%.12s" SAVED_SUFFIX, digest_of(change->only_copy).hex);
+	AUTO_FREE char *stem = xformat("%.200s", strrchr(change->path, '/') + 1);
+	AUTO_FREE char *name = records_file_name(attempt->home, stem, suffix);
+	AUTO_FREE char *dir = records_dir_path(attempt->transaction->store, attempt->home);
+	AUTO_FREE char *warning = xformat("no revision holds %s as it was; the commit keeps it as %s/%s",
+	                                  change->path, dir, name);
+
+	if (stage_private_file(attempt, name, change->only_copy, err) < 0)
+		return -1;
+	strings_add_once(&attempt->commit->warnings, warning);
+	return 0;
+}
+
+/* Stages the changes that write a file, or those that remove one. Only a file that the wish names can stop
+ * us. */
+static int stage_side_files(struct attempt *attempt, const struct plan_step *step, struct error *err)
+{
+	ARRAY_FOREACH (change, attempt->plan->side.changes) {
+		if (file_state_exists(&change->state) != (step->kind == PLAN_WRITE_SIDE_FILES))
+			continue;
+		if (change->only_copy && stage_saved_side_file(attempt, change, err) < 0)
+			return -1;
+		if (stage_side_change(attempt, change, err) == 0)
+			continue;
+		if (change->text)
+			return -1;
+
+		AUTO_FREE char *warning =
+		        xformat("%s does not go back with the manifest: %s; once that is mended, run '%s'",
+		                change->path, err->message,
+		                our_command(attempt->wish->layout, "rollback --pod %s --to-revision %" PRId64,
+		                            attempt->snapshot->name, attempt->plan->version.revision)
+		                        .text);
+		strings_add_once(&attempt->commit->warnings, warning);
+		attempt->left_side_file = true;
+	}
+	return 0;
+}
+
+/*
+ * An interrupted commit may have left a temporary file beside a side file, or a rename that is not synced. A
+ * directory that is out of reach is reported if a file in it has to change.
+ */
+static void tidy_beside_side_files(const struct attempt *attempt)
+{
+	AUTO_FREE char *stem = scratch_stem(attempt->snapshot->name);
+
+	ARRAY_FOREACH (file, attempt->plan->side.intent) {
+		AUTO_FREE char *for_parent = xstrdup(file->path);
+		AUTO(dir_close) struct dir parent = {0};
+		struct error problem;
+
+		if (!file->unsettled || dir_open(dirname(for_parent), DIR_IF_EXISTS, &parent, &problem) < 0)
+			continue;
+		if (dir_sync(&parent, &problem) < 0)
+			strings_add_once(&attempt->commit->warnings, problem.message);
+		scratch_sweep(&parent, stem, &attempt->commit->warnings);
+	}
+}
+
+static int stage_step(struct attempt *attempt, const struct plan_step *step, struct error *err)
 {
 	switch (step->kind) {
 	case PLAN_SAVE_MANIFEST:
@@ -201,8 +314,14 @@ static int stage_step(const struct attempt *attempt, const struct plan_step *ste
 	case PLAN_MEND_SECONDARIES:
 	case PLAN_ACTIVATE:
 		return stage_manifests(attempt, step, err);
+	case PLAN_LIST_SIDE_FILES:
+		return stage_side_file_list(attempt, err);
+	case PLAN_WRITE_SIDE_FILES:
+	case PLAN_REMOVE_SIDE_FILES:
+		return stage_side_files(attempt, step, err);
+	case PLAN_SETTLE_SIDE_FILES:
 	case PLAN_RECORD_OUTCOME:
-		/* It may be written only once the transaction is durable: see finish(). */
+		/* These may be written only once the transaction is durable: see finish(). */
 		break;
 	}
 	return 0;
@@ -225,10 +344,17 @@ static int finish(const struct attempt *attempt, struct error *err)
 
 	if (transaction_tidy(attempt->transaction, err) < 0)
 		return -1;
-	if (plan->steps.items[plan->steps.count - 1].kind != PLAN_RECORD_OUTCOME)
+	if (!plan_has_step(plan, PLAN_SETTLE_SIDE_FILES) && !plan_has_step(plan, PLAN_RECORD_OUTCOME))
 		return 0;
 	if (dir_sync(&store->manifests, err) < 0)
 		return -1;
+	if (plan_has_step(plan, PLAN_SETTLE_SIDE_FILES) && attempt->home == RECORDS_USUAL &&
+	    !attempt->left_side_file &&
+	    side_files_write(store, attempt->snapshot->name, &plan->side.outcome, &attempt->commit->warnings,
+	                     err) < 0)
+		return -1;
+	if (!plan_has_step(plan, PLAN_RECORD_OUTCOME))
+		return 0;
 	if (records_write(store, attempt->snapshot->name, &plan->outcome, attempt->home, err) < 0)
 		return -1;
 	if (attempt->wish->kind == WISH_ROLL_BACK)
@@ -251,6 +377,8 @@ static int carry_out(struct store *store, struct attempt attempt, struct error *
 	        transaction_begin(store, attempt.snapshot->name, commit->dry_run, &commit->warnings);
 
 	attempt.transaction = &transaction;
+	if (!commit->dry_run)
+		tidy_beside_side_files(&attempt);
 	ARRAY_FOREACH (step, attempt.plan->steps)
 		if (stage_step(&attempt, step, err) < 0)
 			return -1;
@@ -269,13 +397,35 @@ static int carry_out(struct store *store, struct attempt attempt, struct error *
 	return 0;
 }
 
-/* Whether the resource directory can take the record and a saved manifest. */
+/* Whether the resource directory can take the record, and whatever may have to be saved. */
 static bool has_room_for(struct store *store, const struct snapshot *snapshot, const struct plan *plan)
 {
 	AUTO(buffer_clear) struct buffer text = {0};
 
 	record_format(&plan->intent, &text);
-	return store_has_room(store, text.size + snapshot->live.text.size);
+
+	size_t size = text.size + snapshot->live.text.size;
+	ARRAY_FOREACH (file, snapshot->host_files)
+		size += file->text.size;
+	return store_has_room(store, size);
+}
+
+static void warn_of_withheld(const struct store *store, const char *pod, const struct side_change *change,
+                             struct strings *warnings)
+{
+	AUTO_FREE char *dir = records_dir_path(store, RECORDS_USUAL);
+	AUTO_FREE char *copy = side_file_copy_name(pod, &change->state.digest);
+	struct buffer text = {0};
+
+	buffer_printf(
+	        &text,
+	        "%s is an EncryptionConfiguration and does not go back, as data may already be written with its keys",
+	        change->path);
+	if (file_state_exists(&change->state))
+		buffer_printf(&text, "; the earlier one is %s/%s", dir, copy);
+	else
+		buffer_puts(&text, "; a manifest that does not name it cannot read that data");
+	ARRAY_APPEND(*warnings, text.data);
 }
 
 static int fulfil(struct store *store, struct snapshot *snapshot, struct wish wish, struct commit *commit,
@@ -286,9 +436,19 @@ static int fulfil(struct store *store, struct snapshot *snapshot, struct wish wi
 
 	wish.layout = store->layout;
 	wish.now = wall_now();
+	wish.side_files = commit->side_files;
+	wish.owner = geteuid();
+	wish.group = getegid();
+	wish.is_restart = commit->is_restart;
 	if (commit->mirror_known)
 		wish.replaced_hash = commit->mirror_hash;
 
+	if (side_files_read(store, wish.side_files, snapshot, err) < 0) {
+		if (wish.kind != WISH_ROLL_BACK)
+			return -1;
+		ARRAY_APPEND(commit->warnings,
+		             xformat("no side file goes back with the manifest: %s", err->message));
+	}
 	plan_needs(snapshot, &wish, &needed);
 	ARRAY_FOREACH (revision, needed)
 		if (revision_examine(store, snapshot, *revision, err) < 0)
@@ -298,6 +458,8 @@ static int fulfil(struct store *store, struct snapshot *snapshot, struct wish wi
 	commit->version = plan.version;
 	ARRAY_FOREACH (warning, plan.warnings)
 		strings_add(&commit->warnings, *warning);
+	ARRAY_FOREACH (change, plan.side.withheld)
+		warn_of_withheld(store, snapshot->name, change, &commit->warnings);
 
 	struct attempt attempt = {
 	        .snapshot = snapshot, .wish = &wish, .plan = &plan, .home = RECORDS_USUAL, .commit = commit};
@@ -341,6 +503,23 @@ int commit_rollback(struct store *store, struct snapshot *snapshot, int64_t revi
 	const struct wish wish = {.kind = WISH_ROLL_BACK, .revision = revision};
 
 	return fulfil(store, snapshot, wish, commit, err);
+}
+
+int commit_undo_interrupted(struct store *store, struct snapshot *snapshot, struct commit *commit,
+                            struct error *err)
+{
+	const struct live_manifest *live = &snapshot->live;
+
+	if (side_files_read(store, NULL, snapshot, err) < 0)
+		return -1;
+	/* A rollback to the live revision changes only its side files. Over an edit, it would do more. */
+	if (!live->stored || history_is_edited(snapshot) ||
+	    snapshot->side_files.target == live->version.revision)
+		return 0;
+	ARRAY_FOREACH (file, snapshot->side_files)
+		if (file->unsettled)
+			return commit_rollback(store, snapshot, live->version.revision, commit, err);
+	return 0;
 }
 
 int commit_confirmation(struct store *store, struct snapshot *snapshot, struct error *err)

@@ -251,6 +251,22 @@ int dir_write(const struct dir *dir, const char *name, const struct buffer *cont
 	return 0;
 }
 
+int dir_set_access(const struct dir *dir, const char *name, uid_t owner, gid_t group, mode_t mode,
+                   struct error *err)
+{
+	AUTO(close_fd) int fd = openat(dir->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return fail_disk("open", dir->path, name, err);
+	/* A sandbox may forbid the call even where it would change nothing. */
+	if ((status.st_uid != owner || status.st_gid != group) && fchown(fd, owner, group) < 0)
+		return fail_disk("set the owner of", dir->path, name, err);
+	if (fchmod(fd, mode) < 0)
+		return fail_disk("set the mode of", dir->path, name, err);
+	return 0;
+}
+
 int dir_rename(const struct dir *from, const char *old, const struct dir *to, const char *new, unsigned flags,
                struct error *err)
 {

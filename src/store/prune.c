@@ -3,6 +3,7 @@
 
 #include "guard/store/records.h"
 #include "guard/store/scratch.h"
+#include "guard/store/side_files.h"
 
 /*
  * Even a rename needs room if the directory has to grow. Then the revision is deleted where it is. Its
@@ -51,13 +52,14 @@ static int forget_removed(struct store *store, const struct snapshot *snapshot, 
 {
 	AUTO(record_clear) struct record record = record_copy(&snapshot->record);
 	AUTO(buffer_clear) struct buffer text = {0};
-	struct revisions kept = {0};
+	AUTO(revisions_clear) struct revisions kept = {0};
 
 	ARRAY_FOREACH (each, *pruning)
 		if (each->kept_because)
 			ARRAY_APPEND(kept, each->revision);
+	if (side_files_prune(store, snapshot->name, &kept, &pruning->warnings, err) < 0)
+		strings_add(&pruning->warnings, err->message);
 	history_forget_removed(snapshot, &kept, &record);
-	ARRAY_CLEAR(kept);
 	if (record.revisions.count == snapshot->record.revisions.count)
 		return 0;
 

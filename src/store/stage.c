@@ -1,6 +1,9 @@
 /* Compares what should be on disk with what is, and stages the difference. What is right is left alone. */
 #include "guard/store/stage.h"
 
+#include <libgen.h>
+#include <unistd.h>
+
 static void note(struct changes *changes, enum change_kind kind, const char *dir, const char *name)
 {
 	ARRAY_APPEND(*changes, (struct change){.kind = kind, .path = xformat("%s/%s", dir, name)});
@@ -127,6 +130,50 @@ int stage_removal(struct transaction *transaction, struct place *place, const ch
 	note(&transaction->changes, CHANGE_REMOVE, place->path, name);
 	if (!transaction->dry_run && !transaction_add_move(transaction, MOVE_AWAY, place, name, err))
 		return -1;
+	return 0;
+}
+
+/* The content may be secret, so the file is private until it has its owner. */
+static int write_host_file(struct transaction *transaction, struct place *place, const char *name,
+                           const struct file_state *state, const struct buffer *content, struct error *err)
+{
+	const struct move *move = transaction_add_move(transaction, MOVE_REPLACE, place, name, err);
+
+	if (!move)
+		return -1;
+	if (dir_write(move->stage, move->staged, content, PLAIN_FILE_MODE, err) < 0 ||
+	    dir_set_access(move->stage, move->staged, state->owner, state->group, state->mode, err) < 0) {
+		transaction_drop_move(transaction);
+		return -1;
+	}
+	return 0;
+}
+
+int stage_host_file(struct transaction *transaction, const char *path, const struct file_state *state,
+                    const struct buffer *content, struct error *err)
+{
+	AUTO_FREE char *for_parent = xstrdup(path);
+	const char *name = strrchr(path, '/') + 1;
+	struct stat status;
+
+	struct place *place = transaction_place(transaction, dirname(for_parent), NULL, STAGE_ALONGSIDE, err);
+	if (!place)
+		return -1;
+
+	/* A rename that fails stops the whole commit, so what would make it fail is looked for now. */
+	enum lookup lookup = dir_stat(&place->dir, name, &status, err);
+	if (lookup == LOOKUP_FAILED)
+		return -1;
+	if (lookup == LOOKUP_FOUND && dir_why_pinned(&place->dir, name))
+		return fail(err, FAILURE_GENERAL, "%s is %s", path, dir_why_pinned(&place->dir, name));
+	if (place->dir.path && !transaction->dry_run && access(place->path, W_OK) < 0)
+		return fail_errno(err, FAILURE_GENERAL, "cannot write in %s", place->path);
+
+	if (!file_state_exists(state))
+		return stage_removal(transaction, place, name, err);
+	if (!transaction->dry_run && write_host_file(transaction, place, name, state, content, err) < 0)
+		return -1;
+	note(&transaction->changes, lookup == LOOKUP_FOUND ? CHANGE_REPLACE : CHANGE_ADD, place->path, name);
 	return 0;
 }
 

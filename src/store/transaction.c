@@ -126,6 +126,15 @@ struct move *transaction_add_move(struct transaction *transaction, enum move_kin
 	return &transaction->moves.items[transaction->moves.count - 1];
 }
 
+void transaction_drop_move(struct transaction *transaction)
+{
+	struct move *move = &transaction->moves.items[--transaction->moves.count];
+
+	dir_remove(move->stage, move->staged, &(struct error){0});
+	free(move->name);
+	free(move->staged);
+}
+
 static int apply(const struct move *move, struct error *err)
 {
 	const struct dir *dir = &move->place->dir;

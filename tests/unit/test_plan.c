@@ -11,10 +11,12 @@ static const struct layout layout = {.resource_dir = "/resources", .manifest_dir
 static void describe(const struct plan *plan, struct buffer *out)
 {
 	static const char *const words[] = {
-	        [PLAN_SAVE_MANIFEST] = "save",      [PLAN_WRITE_REVISION] = "write",
-	        [PLAN_WRITE_CERTS] = "certs",       [PLAN_RECORD_INTENT] = "intent",
-	        [PLAN_START_SECONDARIES] = "start", [PLAN_MEND_SECONDARIES] = "mend",
-	        [PLAN_ACTIVATE] = "activate",       [PLAN_RECORD_OUTCOME] = "outcome"};
+	        [PLAN_SAVE_MANIFEST] = "save",       [PLAN_WRITE_REVISION] = "write",
+	        [PLAN_WRITE_CERTS] = "certs",        [PLAN_RECORD_INTENT] = "intent",
+	        [PLAN_START_SECONDARIES] = "start",  [PLAN_MEND_SECONDARIES] = "mend",
+	        [PLAN_ACTIVATE] = "activate",        [PLAN_LIST_SIDE_FILES] = "list",
+	        [PLAN_WRITE_SIDE_FILES] = "files",   [PLAN_REMOVE_SIDE_FILES] = "removals",
+	        [PLAN_SETTLE_SIDE_FILES] = "settle", [PLAN_RECORD_OUTCOME] = "outcome"};
 	const struct recorded_revision *entry = record_find(&plan->intent, plan->version.revision);
 
 	ARRAY_FOREACH (step, plan->steps) {

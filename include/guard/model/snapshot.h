@@ -5,6 +5,7 @@
 
 #include "guard/model/manifest_compare.h"
 #include "guard/model/record.h"
+#include "guard/model/side_files.h"
 
 struct revisions {
 	int64_t *items;
@@ -60,6 +61,9 @@ struct snapshot {
 	/* The startup monitor's choice, or NO_REVISION. */
 	int64_t last_known_good;
 	struct record record;
+	/* These two are read only for a commit. */
+	struct side_files side_files;
+	struct host_files host_files;
 };
 
 /* NULL if the revision has not been examined. */

@@ -36,7 +36,13 @@ int64_t history_last_good(const struct snapshot *snapshot);
 struct version history_way_back(const struct snapshot *snapshot, struct strings *passed_over);
 /* Where `rollback` goes: the way back, except that an interrupted rollback is only finished. */
 struct version history_rollback_target(const struct snapshot *snapshot);
-/* A revision that those two answers rest on and that has not been examined, or NO_REVISION. */
+/*
+ * Whether going to `revision` would undo a change of a container's image that we did not make, as `kubeadm
+ * upgrade` does. `rollback` then goes there only if it is named. It must have been examined. An operator's
+ * revisions are exempt: they all come from someone else.
+ */
+bool history_crosses_upgrade(const struct snapshot *snapshot, int64_t revision);
+/* A revision that the way back or the target rests on and that has not been examined, or NO_REVISION. */
 int64_t history_next_to_examine(const struct snapshot *snapshot);
 
 /* Why `prune` must keep a revision whatever its flags say, or NULL. */

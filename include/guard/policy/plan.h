@@ -8,6 +8,10 @@
 #include "guard/model/layout.h"
 #include "guard/model/snapshot.h"
 #include "guard/policy/retention.h"
+#include "guard/policy/side_plan.h"
+
+/* In place of a number to go back to: the last revision that was confirmed ready. */
+#define LAST_GOOD_REVISION INT64_C(-2)
 
 enum wish_kind {
 	WISH_INSTALL_REVISION, /* an operator's, which has a number */
@@ -23,6 +27,12 @@ struct wish {
 	const struct bundle *bundle;
 	/* Where the bundle's certs go, or NULL. */
 	const char *cert_dir;
+	/* The new content of some side files, or NULL; and who owns one that is new. */
+	const struct bundle_files *side_files;
+	uid_t owner;
+	gid_t group;
+	/* The plain manifest only restarts the pod, so a rollback should pass over it. */
+	bool is_restart;
 	/* As in struct successor. */
 	const char *replaced_hash;
 	/* The wall clock. */
@@ -41,12 +51,20 @@ enum plan_step_kind {
 	PLAN_WRITE_CERTS,
 	/* Write the record that says what is about to go live. */
 	PLAN_RECORD_INTENT,
+	/* Store the copies that the side files' plan names, and then their list as it is meanwhile. */
+	PLAN_LIST_SIDE_FILES,
+	/* Write the side files that change. */
+	PLAN_WRITE_SIDE_FILES,
 	/* Put the secondary manifests of `bundle` in the manifest directory. */
 	PLAN_START_SECONDARIES,
 	/* Likewise, but only those that are there. */
 	PLAN_MEND_SECONDARIES,
 	/* Make `text` the live manifest. */
 	PLAN_ACTIVATE,
+	/* Remove the side files that the new manifest does without. */
+	PLAN_REMOVE_SIDE_FILES,
+	/* Store their list as it is afterwards. */
+	PLAN_SETTLE_SIDE_FILES,
 	/* Write the record that says that it went live. */
 	PLAN_RECORD_OUTCOME,
 };
@@ -72,6 +90,7 @@ struct plan {
 	int64_t saved_as;
 	/* The record for each of the two steps that write it. */
 	struct record intent, outcome;
+	struct side_plan side;
 	struct strings warnings;
 };
 
@@ -79,6 +98,7 @@ struct plan {
 void plan_needs(const struct snapshot *snapshot, const struct wish *wish, struct revisions *revisions);
 /* Fills an empty plan. Fails, with advice, if the wish cannot or must not be fulfilled. */
 int plan_make(const struct snapshot *snapshot, const struct wish *wish, struct plan *plan, struct error *err);
+bool plan_has_step(const struct plan *plan, enum plan_step_kind kind);
 void plan_clear(struct plan *plan);
 
 struct pruned_revision {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "guard/model/bundle.h"
+#include "guard/policy/plan.h"
 #include "guard/store/snapshot.h"
 #include "guard/store/transaction.h"
 
@@ -17,6 +17,11 @@ struct commit {
 	/* Whether we have looked at the pod that runs now, and its config.hash: see struct cutover. */
 	bool mirror_known;
 	char mirror_hash[65];
+	/* For an install: files on the host that belong to the change, from side_file_load(). It may be NULL.
+	 */
+	const struct bundle_files *side_files;
+	/* For a plain manifest: it only restarts the pod, and inherits the live revision's way back. */
+	bool is_restart;
 
 	/* The rest is the result. This is what is live afterwards. */
 	struct version version;
@@ -39,10 +44,14 @@ int commit_revision(struct store *store, struct snapshot *snapshot, int64_t revi
 int commit_plain(struct store *store, struct snapshot *snapshot, const struct bundle *bundle,
                  struct commit *commit, struct error *err);
 /*
- * Goes to `revision`, unless it is damaged, or for NO_REVISION to history_rollback_target(). It needs no room
- * in the resource directory.
+ * Goes to `revision`, which may be LAST_GOOD_REVISION, unless it is damaged; or for NO_REVISION to
+ * history_rollback_target(). It needs no room in the resource directory.
  */
 int commit_rollback(struct store *store, struct snapshot *snapshot, int64_t revision, struct commit *commit,
                     struct error *err);
+/* Puts back the side files of a commit that was interrupted before its manifest went live, if there was one.
+ */
+int commit_undo_interrupted(struct store *store, struct snapshot *snapshot, struct commit *commit,
+                            struct error *err);
 /* Records that the live manifest is ready, on disk and in the snapshot. */
 int commit_confirmation(struct store *store, struct snapshot *snapshot, struct error *err);

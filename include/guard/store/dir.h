@@ -47,6 +47,9 @@ const char *dir_why_pinned(const struct dir *dir, const char *name);
 /* A new file that is not synced. */
 int dir_write(const struct dir *dir, const char *name, const struct buffer *content, mode_t mode,
               struct error *err);
+/* Gives a file that we have just written this owner and this very mode. */
+int dir_set_access(const struct dir *dir, const char *name, uid_t owner, gid_t group, mode_t mode,
+                   struct error *err);
 /* The flags are those of renameat2(). */
 int dir_rename(const struct dir *from, const char *old, const struct dir *to, const char *new, unsigned flags,
                struct error *err);

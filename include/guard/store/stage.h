@@ -2,6 +2,7 @@
 #pragma once
 
 #include "guard/model/bundle.h"
+#include "guard/model/side_files.h"
 #include "guard/store/transaction.h"
 
 int stage_file(struct transaction *transaction, struct place *place, const struct bundle_file *file,
@@ -9,6 +10,12 @@ int stage_file(struct transaction *transaction, struct place *place, const struc
 /* Like stage_file(), for a file of our own that is not listed among the changes. */
 int stage_bookkeeping(struct transaction *transaction, struct place *place, const struct bundle_file *file,
                       struct error *err);
+/*
+ * Writes the file at `path` anew with this content, owner and mode, or removes it if `state` has no file. On
+ * failure the transaction is as it was, and may go on without it.
+ */
+int stage_host_file(struct transaction *transaction, const char *path, const struct file_state *state,
+                    const struct buffer *content, struct error *err);
 /* Replaces the object's directory whole or, if the object is absent, removes it. */
 int stage_object(struct transaction *transaction, struct place *place, const struct bundle_object *object,
                  struct error *err);

@@ -77,6 +77,8 @@ struct place *transaction_place(struct transaction *transaction, const char *par
 /* Adds a move, and chooses where its content is staged. NULL on failure. */
 struct move *transaction_add_move(struct transaction *transaction, enum move_kind kind, struct place *place,
                                   const char *name, struct error *err);
+/* Takes back the newest move, and removes what was staged for it as far as it can. */
+void transaction_drop_move(struct transaction *transaction);
 /* Syncs what is staged, and makes the moves. */
 int transaction_commit(struct transaction *transaction, struct error *err);
 /* Removes all that was staged or displaced. */
