@@ -8,6 +8,7 @@ import pytest
 
 from harness import ROOT, Cluster, Guard, labs
 from harness.namespaces import hide_host
+from harness.paths import kubernetes_is_at_least
 from harness.selfhosted import SelfHosted
 
 ROOT_LABS = {"journald", "node_lab", "selfhosted", "systemd"}
@@ -36,8 +37,14 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("binary", [path.resolve() for path in builds.values()], ids=list(builds))
 
 
+def needs_later_kubernetes(item):
+    return not all(kubernetes_is_at_least(*mark.args) for mark in item.iter_markers("since"))
+
+
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if needs_later_kubernetes(item)])
+    items[:] = [item for item in items if not needs_later_kubernetes(item)]
     for item in items:
         if os.geteuid() != 0 and (item.get_closest_marker("root") or ROOT_LABS & set(item.fixturenames)):
             item.add_marker(pytest.mark.skip(reason="needs root, for namespaces and mounts"))

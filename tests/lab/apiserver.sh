@@ -27,6 +27,8 @@ choose_settings() {
 	local port host=127.0.0.1
 	read -r port ETCD_PORT PEER_PORT < <(free_ports 3)
 	: "${API_ADDRESS:=127.0.0.1}" "${API_PORT:=$port}" "${API_FLAGS:=}"
+	# With WatchList, etcd 3.4 fails the watches that start with no resourceVersion.
+	if kubernetes_is_at_least 27; then API_FLAGS="--feature-gates=WatchList=false $API_FLAGS"; fi
 	[ "$API_ADDRESS" != ::1 ] || host='[::1]'
 	echo "https://$host:$API_PORT" >"$DIR/url"
 	declare -p API_ADDRESS API_PORT API_FLAGS ETCD_PORT PEER_PORT >"$DIR/settings"
@@ -108,7 +110,6 @@ lab_start() {
 	local pki=$DIR/pki flags
 	read -ra flags <<<"$API_FLAGS"
 	# ServiceAccount admission is off: no controller manager runs to create the default account.
-	# WatchList is off: with it, etcd 3.4 fails the watches that start with no resourceVersion.
 	spawn apiserver env -i "$(command -v kube-apiserver)" --etcd-servers="http://127.0.0.1:$ETCD_PORT" \
 		--bind-address="$API_ADDRESS" --secure-port="$API_PORT" --permit-address-sharing \
 		--advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
@@ -118,7 +119,7 @@ lab_start() {
 		--disable-admission-plugins=ServiceAccount,TaintNodesByCondition \
 		--service-account-issuer="$(<"$DIR/url")" --service-account-key-file="$pki/service-accounts.key" \
 		--service-account-signing-key-file="$pki/service-accounts.key" \
-		--service-cluster-ip-range=10.96.0.0/24 --allow-privileged --feature-gates=WatchList=false \
+		--service-cluster-ip-range=10.96.0.0/24 --allow-privileged \
 		"${flags[@]}"
 	await apiserver serves /readyz
 	await apiserver serves /api/v1/namespaces/default

@@ -53,14 +53,13 @@ configure_containerd() { # SOCKET
 	END
 }
 
-configure_kubelet() { # SOCKET MANIFEST_DIR CA_FILE, and more settings on standard input
+configure_kubelet() { # MANIFEST_DIR CA_FILE, and more settings on standard input
 	cat >"$DIR/kubelet.yaml" <<-END
 		apiVersion: kubelet.config.k8s.io/v1beta1
 		kind: KubeletConfiguration
-		containerRuntimeEndpoint: unix://$1
-		staticPodPath: $2
+		staticPodPath: $1
 		address: 127.0.0.1
-		authentication: {x509: {clientCAFile: $3}}
+		authentication: {x509: {clientCAFile: $2}}
 		resolvConf: ""
 		volumePluginDir: $DIR/kubelet/volume-plugins
 		cgroupDriver: cgroupfs

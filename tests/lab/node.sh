@@ -23,6 +23,7 @@ lab_inside() {
 	wait_for 60 test -s /run/fake-logind.pid || die "the stand-in for logind did not start"
 	start_containerd "$DIR/containerd.sock"
 	kubelet --config "$DIR/kubelet.yaml" --kubeconfig "$DIR/api/node.kubeconfig" -v 2 \
+		--container-runtime-endpoint "unix://$DIR/containerd.sock" \
 		--root-dir "$DIR/kubelet" --cert-dir "$DIR/kubelet/pki" --node-ip "$NODE_IP" >"$DIR/kubelet.log" 2>&1 &
 	wait $! # as PID 1, this also reaps orphans
 }
@@ -45,8 +46,8 @@ lab_up() {
 	mkdir -p "$DIR"/{manifests,kubelet}
 	make_images
 	configure_containerd "$DIR/containerd.sock"
-	configure_kubelet "$DIR/containerd.sock" "$DIR/manifests" "$DIR/api/pki/ca.crt" <<-END
-		podLogsDir: $DIR/var/log/pods # so that the runtime's log paths also hold outside the lab
+	configure_kubelet "$DIR/manifests" "$DIR/api/pki/ca.crt" <<-END
+		podLogsDir: $DIR/var/log/pods # from 1.30, the runtime's log paths then also hold outside the lab
 		shutdownGracePeriod: 30s
 		shutdownGracePeriodCriticalPods: 10s
 	END

@@ -27,6 +27,34 @@ pack_program() { # NAME TAG: the program and its libraries become localhost/NAME
 	pack_image "$1" "$2" "[\"$1\"]"
 }
 
+# WatchList is off for etcd 3.4. The default plugin directory would be created in the host's /usr.
+kubeadm_settings() { # VERSION ETCD_VERSION
+	local api=v1beta3 plugins=/var/lib/kubelet/volume-plugins
+	if kubernetes_is_at_least 31; then api=v1beta4; fi
+	cat <<-END
+		apiVersion: kubeadm.k8s.io/$api
+		kind: InitConfiguration
+		localAPIEndpoint: {advertiseAddress: $NODE_IP}
+		nodeRegistration: {name: $NODE, criSocket: "unix://$SOCKET"}
+		patches: {directory: /etc/kubernetes/patches}
+		---
+		apiVersion: kubeadm.k8s.io/$api
+		kind: ClusterConfiguration
+		kubernetesVersion: $1
+		imageRepository: localhost
+		etcd: {local: {imageTag: "$2"}}
+	END
+	if [ $api = v1beta3 ]; then
+		echo "controllerManager: {extraArgs: {flex-volume-plugin-dir: $plugins}}"
+		return
+	fi
+	cat <<-END
+		encryptionAlgorithm: ECDSA-P256
+		apiServer: {extraArgs: [{name: feature-gates, value: WatchList=false}]}
+		controllerManager: {extraArgs: [{name: flex-volume-plugin-dir, value: $plugins}]}
+	END
+}
+
 configure() {
 	local version etcd_version program
 	version=$(kubelet --version | grep -o 'v[0-9][0-9.]*' | head -n 1)
@@ -36,25 +64,10 @@ configure() {
 	pack_program etcd "$etcd_version"
 	for program in kube-{apiserver,controller-manager,scheduler}; do pack_program "$program" "$version"; done
 	configure_containerd "$SOCKET"
-	configure_kubelet "$SOCKET" /etc/kubernetes/manifests /etc/kubernetes/pki/ca.crt </dev/null
-	# WatchList is off for etcd 3.4. The default plugin directory would be created in the host's /usr.
-	cat >"$DIR/kubernetes/kubeadm.yaml" <<-END
-		apiVersion: kubeadm.k8s.io/v1beta4
-		kind: InitConfiguration
-		localAPIEndpoint: {advertiseAddress: $NODE_IP}
-		nodeRegistration: {name: $NODE, criSocket: "unix://$SOCKET"}
-		patches: {directory: /etc/kubernetes/patches}
-		---
-		apiVersion: kubeadm.k8s.io/v1beta4
-		kind: ClusterConfiguration
-		kubernetesVersion: $version
-		imageRepository: localhost
-		encryptionAlgorithm: ECDSA-P256
-		etcd: {local: {imageTag: "$etcd_version"}}
-		apiServer: {extraArgs: [{name: feature-gates, value: WatchList=false}]}
-		controllerManager: {extraArgs: [{name: flex-volume-plugin-dir, value: /var/lib/kubelet/volume-plugins}]}
-	END
-	# etcd 3.4 has /health, but neither /livez nor /readyz.
+	configure_kubelet /etc/kubernetes/manifests /etc/kubernetes/pki/ca.crt </dev/null
+	kubeadm_settings "$version" "$etcd_version" >"$DIR/kubernetes/kubeadm.yaml"
+	# From 1.31 kubeadm probes etcd's /livez and /readyz, but etcd 3.4 has only /health.
+	kubernetes_is_at_least 31 || return 0
 	jq -n '["liveness", "readiness", "startup"] |
 		map({op: "replace", path: "/spec/containers/0/\(.)Probe/httpGet/path", value: "/health"})' \
 		>"$DIR/kubernetes/patches/etcd+json.json"
@@ -84,7 +97,7 @@ lab_inside() {
 	fi
 	while :; do
 		kubelet --config "$DIR/kubelet.yaml" --kubeconfig /etc/kubernetes/kubelet.conf -v 2 \
-			--node-ip "$NODE_IP" >>"$DIR/kubelet.log" 2>&1 &
+			--container-runtime-endpoint "unix://$SOCKET" --node-ip "$NODE_IP" >>"$DIR/kubelet.log" 2>&1 &
 		echo $! >/run/kubelet.pid
 		touch "$DIR/booted"
 		wait $! || sleep 1 # as PID 1, this also reaps orphans
@@ -95,7 +108,12 @@ lab_exec() { enter --mount --net --pid --uts --ipc --wdns="$PWD" "$@"; }
 
 lab_restart-kubelet() { lab_exec pkill --pidfile /run/kubelet.pid; }
 
-admin() { run kubectl --kubeconfig /etc/kubernetes/super-admin.conf --cache-dir "$DIR/kubectl-cache" "$@"; }
+# From 1.29, admin.conf has no rights until the first "up" has bound its role.
+admin() {
+	local file=super-admin.conf
+	[ -e "$DIR/kubernetes/$file" ] || file=admin.conf
+	run kubectl --kubeconfig "/etc/kubernetes/$file" --cache-dir "$DIR/kubectl-cache" "$@"
+}
 
 lab_boot() {
 	claim_directory

@@ -47,7 +47,7 @@ from_release() { # PROGRAM...
 }
 
 missing=()
-for program; do command -v "$program" >/dev/null || missing+=("$program"); done
+for program; do is_installed "$program" || missing+=("$program"); done
 [ ${#missing[@]} -gt 0 ] || exit 0
 
 mkdir -p "$KUBERNETES_CACHE/bin"

@@ -1,5 +1,15 @@
 # shellcheck shell=bash
 # Sourced. Puts the Kubernetes programs on PATH: KUBEBUILDER_ASSETS first, our cache last.
-KUBERNETES_VERSION=1.34.3
+# LAB_KUBERNETES=1.24.3 asks for exactly that version, so its cache then comes first.
+KUBERNETES_VERSION=${LAB_KUBERNETES:-1.34.3}
 KUBERNETES_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/installer-guard/kubernetes-$KUBERNETES_VERSION
 export PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH:$KUBERNETES_CACHE/bin
+[ -z "${LAB_KUBERNETES:-}" ] || PATH=$KUBERNETES_CACHE/bin:$PATH
+
+is_installed() { # PROGRAM
+	if [ "${LAB_KUBERNETES:-}" ]; then [ -x "$KUBERNETES_CACHE/bin/$1" ]; else command -v "$1" >/dev/null; fi
+}
+
+kubernetes_is_at_least() { # MINOR
+	[ "$(kube-apiserver --version | cut -d. -f2)" -ge "$1" ]
+}

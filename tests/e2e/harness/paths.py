@@ -1,5 +1,6 @@
 """Where things are."""
 
+import functools
 import subprocess
 from pathlib import Path
 
@@ -13,3 +14,14 @@ def kubernetes_program(name):
     """The kubectl, kubelet or kube-apiserver that the labs use."""
     script = '. tests/setup/programs.sh && command -v "$0"'
     return subprocess.check_output(["bash", "-c", script, name], cwd=ROOT, text=True).strip()
+
+
+@functools.cache
+def _kubernetes_minor():
+    version = subprocess.check_output([kubernetes_program("kube-apiserver"), "--version"], text=True)
+    return int(version.split(".")[1])
+
+
+def kubernetes_is_at_least(version):
+    """Whether the labs run this version, such as "1.27", or a later one."""
+    return _kubernetes_minor() >= int(version.removeprefix("1."))

@@ -1,0 +1,38 @@
+# The oldest Kubernetes that we claim, one between and the newest. RHEL 9's libcurl, and the newest.
+MATRIX_CELLS ?= libcurl-7.76.1 libcurl-8.23.0 kubernetes-1.24.3 kubernetes-1.29.4 kubernetes-1.34.3
+MATRIX_TESTS ?= tests/e2e
+# Neither libcurl nor Kubernetes has a say in the tests of packaging, of the disk alone and of files alone.
+UNAFFECTED := command_line crash_safety deb fuzz harness health_dumps image layers make_install \
+	manual_and_completion pod_files power_cuts records rollback_on_disk rpm setup units
+LIBCURL_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/installer-guard
+
+.PHONY: matrix FORCE
+
+# One cell at a time. A cell that fails does not stop the others.
+matrix:
+	@$(INSTALL_MISSING) test
+	@failed=; for cell in $(MATRIX_CELLS); do \
+		echo "== $$cell"; $(MAKE) $(PARALLEL) --silent matrix-$$cell || failed="$$failed $$cell"; \
+	done; \
+	[ -z "$$failed" ] || { echo "Failed:$$failed" >&2; exit 1; }
+
+run_cell = $(PYTHON) tests/run.py --pytest $(MATRIX_TESTS) --binary=$(1) \
+	$(patsubst %,--ignore=tests/e2e/test_%.py,$(UNAFFECTED) $(2)) \
+	--quiet --numprocesses=$(TEST_JOBS) --dist=loadgroup $(PYTEST_FLAGS)
+
+matrix-kubernetes-%: all $(PROGRAM)-gnutls FORCE
+	LAB_KUBERNETES=$* $(INSTALL_MISSING) test
+	LAB_KUBERNETES=$* $(call run_cell,$(PROGRAM))
+
+# The program is compiled against that libcurl's headers, and ldd shows that it loads that library. The library
+# brings its own OpenSSL at run time, which the linker must not look for in the system's.
+matrix-libcurl-%: $(PROGRAM)-gnutls FORCE
+	[ -e $(LIBCURL_CACHE)/libcurl-$*/lib/libcurl.so ] || micromamba create --yes --quiet \
+		--prefix $(LIBCURL_CACHE)/libcurl-$* --override-channels --channel conda-forge libcurl=$*
+	mkdir -p $(BUILD)/libcurl-$*/include
+	ln -sfn $(LIBCURL_CACHE)/libcurl-$*/include/curl $(BUILD)/libcurl-$*/include/curl
+	$(MAKE) BUILD=$(BUILD)/libcurl-$* CPPFLAGS='-I$(BUILD)/libcurl-$*/include' CFLAGS='-O2 -g -Werror' \
+		LIBS='$(LIBCURL_CACHE)/libcurl-$*/lib/libcurl.so $(filter-out -lcurl,$(LIBS))' \
+		LDFLAGS=-Wl,--allow-shlib-undefined,-rpath,$(LIBCURL_CACHE)/libcurl-$*/lib all
+	ldd $(BUILD)/libcurl-$*/installer-guard | grep -q /libcurl-$*/lib/libcurl.so
+	$(call run_cell,$(BUILD)/libcurl-$*/installer-guard,differential lint)
