@@ -53,7 +53,7 @@ def test_units_name_the_installed_paths_without_destdir(binary, tmp_path, prefix
     assert all(name.startswith((prefix, f"{etc}/installer-guard/")) for name in installed)
 
     services = list(stage.glob(f"{prefix[1:]}/lib/systemd/system/*.service"))
-    assert len(services) == 5
+    assert len(services) == len(list(ROOT.glob("unit/*.service")))
     for service in services:
         settings = [line.split()[0].split("=") for line in service.read_text().splitlines()
                     if line.startswith(("ExecStart=", "EnvironmentFile=/"))]

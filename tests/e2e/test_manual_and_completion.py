@@ -91,7 +91,8 @@ def test_tab_completes_commands_choices_and_paths(prefix, shell):
              "check -o j": "check -o json", "check -f pods.j": "check -f pods.json",
              "check --from-file=pods.j": "check --from-file=pods.json",
              "prune --resource-dir pod": "prune --resource-dir pods.d", "completion z": "completion zsh",
-             "help hea": "help health", "lint pods.j": "lint pods.json", "status live/e": "status live/etcd.yaml",
+             "help hea": "help health", "lint pods.j": "lint pods.json",
+             "status live/e": "status live/etcd.yaml",
              "hold --pod-manifest-dir live e": "hold --pod-manifest-dir live etcd",
              "status --pod-manifest-dir=live --pod e": "status --pod-manifest-dir=live --pod etcd",
              "status -o pr": "status -o prometheus"}

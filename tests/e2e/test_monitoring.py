@@ -153,12 +153,14 @@ def test_alert_rules(tmp_path):
     tests = []
     for changes, minutes, firing in ALERT_CASES:
         values = sound | changes
-        series = {'node_textfile_mtime_seconds{file="/c/installer-guard.prom"}': values.pop("written", "0+60")}
+        written = values.pop("written", "0+60")
+        series = {'node_textfile_mtime_seconds{file="/c/installer-guard.prom"}': written}
         series |= {f'installer_guard_{name}{{pod="etcd"}}': f"{value}+0"
                    for name, value in values.items() if value is not None}
         tests.append({
             "interval": "1m",
-            "input_series": [{"series": name, "values": f"{steps}x{minutes}"} for name, steps in series.items()],
+            "input_series": [{"series": name, "values": f"{steps}x{minutes}"}
+                             for name, steps in series.items()],
             "promql_expr_test": [{
                 "expr": 'count by (alertname) (ALERTS{alertstate="firing"})',
                 "eval_time": f"{minutes}m",

@@ -209,7 +209,7 @@ def test_an_api_server_that_takes_no_connection_is_tried_once(etcd, cluster, gua
     (guard.manifest_dir / "vip.yaml").write_text(json.dumps(static_pod("vip", "elsewhere", None)))
     with TcpProxy(cluster.server) as proxy:
         proxy.inject_always("connection", faults.reset())
-        result = guard.run("status", "--kubeconfig", cluster.write_kubeconfig(server=proxy.url), "-v4", code=0)
+        result = guard.run("status", "--kubeconfig", cluster.write_kubeconfig(server=proxy.url), code=0)
         assert len(proxy.links) == 1 and "only what the disk says" in result.last_line
 
 

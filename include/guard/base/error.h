@@ -5,17 +5,12 @@
 
 #define PRINTF_LIKE(n) __attribute__((format(printf, n, (n) + 1)))
 
-/* The values are the program's exit codes. */
+/* The values are the program's exit codes. The others belong to verdicts: see model/verdict.h. */
 enum failure {
 	FAILURE_NONE = 0,
 	FAILURE_GENERAL = 1,
 	FAILURE_INPUT = 2,
-	FAILURE_BLOCKED = 3,
-	FAILURE_SUPERSEDED = 4,
 	FAILURE_API = 5,
-	FAILURE_UNHEALTHY = 6,
-	FAILURE_UNCONFIRMED = 7,
-	FAILURE_ROLLED_BACK = 8,
 	FAILURE_SIGNAL = 128, /* plus the signal's number */
 };
 
