@@ -47,6 +47,8 @@ struct command {
 	size_t options_size;
 	/* It takes --dry-run, which is stored with the common options. */
 	bool has_dry_run;
+	/* It reads the manifest directory, so the kubelet is asked where that is. */
+	bool uses_manifests;
 	/* It only describes the program, so of the common flags it takes just --help and --version. */
 	bool describes_program;
 

@@ -2,16 +2,36 @@
 #include "cli/invocation.h"
 
 #include <ctype.h>
+#include <pwd.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "guard/model/names.h"
+#include "guard/node/kubelet_config.h"
 
 #define SHORTEST_POLL_INTERVAL 50
 
+static const char *user_name(void)
+{
+	if (!is_empty(getenv("SUDO_USER")))
+		return getenv("SUDO_USER");
+	/* The image has no /etc/passwd. */
+	if (getuid() == 0)
+		return "root";
+
+	const struct passwd *account = getpwuid(getuid());
+	return account ? account->pw_name : NULL;
+}
+
 void invocation_start(struct invocation *invocation)
 {
-	const struct common_options *common = &invocation->common;
+	struct common_options *common = &invocation->common;
+
+	if (!common->manifest_dir && invocation->command->uses_manifests)
+		common->manifest_dir = kubelet_static_pod_path();
+	if (!common->manifest_dir)
+		common->manifest_dir = xstrdup(DEFAULT_MANIFEST_DIR);
 
 	invocation->report.namespace = common->namespace;
 	invocation->report.verbosity = common->verbosity;
@@ -28,6 +48,7 @@ void invocation_start(struct invocation *invocation)
 	        .namespace = common->namespace,
 	        .poll_interval = later(common->poll_interval, SHORTEST_POLL_INTERVAL),
 	        .dry_run = common->dry_run,
+	        .author = {.user = user_name(), .cause = invocation->command->name},
 	};
 	invocation->deadline = deadline_in(common->timeout);
 }

@@ -110,6 +110,20 @@ void print_line(enum tone tone, const char *format, ...)
 	puts(buffer_text(&line));
 }
 
+void print_diff(const struct strings *lines)
+{
+	ARRAY_FOREACH (line, *lines) {
+		enum tone tone = TONE_PLAIN;
+
+		if (**line == '+')
+			tone = TONE_GOOD;
+		else if (**line == '-')
+			tone = TONE_BAD;
+		print_line(tone, "%s", *line);
+	}
+	fflush(stdout);
+}
+
 static const struct {
 	const char *action;
 	enum tone tone;

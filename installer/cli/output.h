@@ -34,6 +34,8 @@ struct revision_text revision_text(int64_t revision);
 
 /* Prints one line for people. Any text is safe to pass. */
 void print_line(enum tone tone, const char *format, ...) PRINTF_LIKE(2);
+/* Prints the lines of a unified diff, and flushes them, so that they come before any later log. */
+void print_diff(const struct strings *lines);
 /* Adds the changes to a JSON document that has been begun, or lists those of a dry run. */
 void print_changes(struct invocation *invocation, const char *pod, const struct commit *commit);
 /* Adds "recovered" and "log" to a JSON document that has been begun, if the trial has them to tell. */

@@ -94,5 +94,6 @@ const struct command hold_command = {
         .flags = flags,
         .options_size = sizeof(struct hold_options),
         .has_dry_run = true,
+        .uses_manifests = true,
         .run = run,
 };

@@ -196,5 +196,6 @@ const struct command prune_command = {
         .flags = flags,
         .options_size = sizeof(struct prune_options),
         .has_dry_run = true,
+        .uses_manifests = true,
         .run = run,
 };

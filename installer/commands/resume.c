@@ -102,5 +102,6 @@ const struct command resume_command = {
         .examples = examples,
         .flags = flags,
         .options_size = sizeof(struct resume_options),
+        .uses_manifests = true,
         .run = run,
 };

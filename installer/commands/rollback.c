@@ -137,5 +137,6 @@ const struct command rollback_command = {
         .flags = flags,
         .options_size = sizeof(struct rollback_options),
         .has_dry_run = true,
+        .uses_manifests = true,
         .run = run,
 };

@@ -155,5 +155,6 @@ const struct command status_command = {
         .arguments = {.kind = ARGUMENT_POD, .usage = "[POD]", .most = 1},
         .flags = flags,
         .options_size = sizeof(struct status_options),
+        .uses_manifests = true,
         .run = run,
 };

@@ -10,6 +10,8 @@
 	X(lint) \
 	X(prune) \
 	X(status) \
+	X(history) \
+	X(diff) \
 	X(rollback) \
 	X(resume) \
 	X(hold) \

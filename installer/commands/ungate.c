@@ -76,5 +76,6 @@ const struct command ungate_command = {
         .flags = flags,
         .options_size = sizeof(struct ungate_options),
         .has_dry_run = true,
+        .uses_manifests = true,
         .run = run,
 };

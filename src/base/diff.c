@@ -172,3 +172,13 @@ void diff_lines(const struct buffer *before, const struct buffer *after, struct 
 	}
 	free(edits.items);
 }
+
+void diff_files(const char *before_name, const struct buffer *before, const char *after_name,
+                const struct buffer *after, struct strings *lines)
+{
+	if (buffer_equal(before, after))
+		return;
+	ARRAY_APPEND(*lines, xformat("--- %s", before_name));
+	ARRAY_APPEND(*lines, xformat("+++ %s", after_name));
+	diff_lines(before, after, lines);
+}

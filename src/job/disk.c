@@ -4,6 +4,7 @@
 #include "guard/base/loop.h"
 #include "guard/base/signals.h"
 #include "guard/store/inspect.h"
+#include "guard/store/trial_file.h"
 
 #define LOCK_INTERVAL 50
 
@@ -59,6 +60,19 @@ void disk_clear(struct disk *disk)
 {
 	disk_unlock(disk);
 	snapshot_clear(&disk->snapshot);
+}
+
+int disk_is_on_trial(const struct disk *disk, bool *on_trial, struct error *err)
+{
+	AUTO(found_trials_clear) struct found_trials trials = {0};
+
+	*on_trial = false;
+	if (trial_files_find(&disk->store, disk->snapshot.name, &trials, err) < 0)
+		return -1;
+	ARRAY_FOREACH (found, trials)
+		if (digest_equal(&found->trial.manifest, &disk->snapshot.live.version.manifest))
+			*on_trial = true;
+	return 0;
 }
 
 int disk_check_known(const struct layout *layout, const char *pod, struct error *err)

@@ -45,6 +45,9 @@ int go_back(struct session *session, const struct go_back_request *request, stru
 		return 0;
 	}
 
+	commit->author = session->author;
+	if (request->if_live)
+		commit->author.cause = NULL;
 	*from = live->version.revision;
 	bool was_an_operators = live_is_an_operators(&disk.snapshot);
 	if (commit_rollback(&disk.store, &disk.snapshot, request->to_revision, commit, err) < 0) {

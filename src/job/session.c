@@ -29,8 +29,11 @@ int session_connect(struct session *session, struct error *err)
 
 	if (client_open(session->kubeconfig, session->context, &observer, &session->client, err) < 0)
 		return -1;
-	report_detail(session->report, 3, "using %s, with the server %s", session->client->config.origin,
-	              session->client->endpoint.server);
+
+	/* Nobody chose the node's own credentials, so their use is always reported. */
+	int verbosity = session->client->config.is_nodes_own ? 0 : 3;
+	report_detail(session->report, verbosity, "using %s, with the server %s",
+	              session->client->config.origin, session->client->endpoint.server);
 	return 0;
 }
 

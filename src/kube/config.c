@@ -110,12 +110,36 @@ static int default_to_pods_namespace(struct kube_config *config, struct error *e
 	return 0;
 }
 
-static int add_home_file(struct kubeconfig_files *files, struct error *err)
+/* OpenShift's kubelet.conf is no kubeconfig, so the file that it uses instead comes before that. */
+static const char *nodes_own_file(void)
+{
+	static const char *const paths[] = {
+	        "/etc/kubernetes/admin.conf",
+	        "/var/lib/kubelet/kubeconfig",
+	        "/etc/kubernetes/kubelet.conf",
+	};
+
+	/* An installer pod may have these mounted, but was not given them to act with. */
+	if (geteuid() != 0 || in_pod())
+		return NULL;
+	for (size_t i = 0; i < LENGTH_OF(paths); i++)
+		if (!is_missing(paths[i]))
+			return paths[i];
+	return NULL;
+}
+
+static int add_default_file(struct kubeconfig_files *files, struct kube_config *config, struct error *err)
 {
 	AUTO_FREE char *path = xformat("%s/.kube/config", text_or(getenv("HOME"), "~"));
 
 	if (!is_missing(path))
 		return add_file(files, path, false, err);
+
+	const char *nodes_own = nodes_own_file();
+	if (nodes_own) {
+		config->is_nodes_own = true;
+		return add_file(files, nodes_own, false, err);
+	}
 	error_set(err, FAILURE_INPUT,
 	          "no credentials: KUBECONFIG is not set, there is no service account, and %s does not exist",
 	          path);
@@ -137,7 +161,7 @@ static int find_credentials(const char *path, const char *context, struct kube_c
 	} else if (!context && in_pod() && access(SERVICE_ACCOUNT "/token", F_OK) == 0) {
 		use_service_account(config);
 		return 0;
-	} else if (add_home_file(&files, err) < 0) {
+	} else if (add_default_file(&files, config, err) < 0) {
 		return -1;
 	}
 	return kubeconfig_resolve(files.items, files.count, context, config, err);

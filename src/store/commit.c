@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "guard/base/file.h"
+#include "guard/store/history_file.h"
 #include "guard/store/records.h"
 #include "guard/store/scratch.h"
 #include "guard/store/side_files.h"
@@ -17,6 +18,8 @@ struct attempt {
 	const struct wish *wish;
 	const struct plan *plan;
 	enum records_home home;
+	/* The new text of the history file. It may be empty. */
+	const struct buffer *history;
 	struct transaction *transaction;
 	struct commit *commit;
 	/* A side file could not be put back, so the list must go on saying so. */
@@ -161,6 +164,17 @@ static int stage_intent(const struct attempt *attempt, struct error *err)
 	        attempt, &(struct bundle_file){.name = name, .content = text, .mode = PLAIN_FILE_MODE}, err);
 }
 
+/* It follows the manifest, and so never tells of a change that did not happen. */
+static int stage_history(const struct attempt *attempt, struct error *err)
+{
+	AUTO_FREE char *name = xformat("%s" HISTORY_SUFFIX, attempt->snapshot->name);
+	const struct bundle_file file = {.name = name, .content = *attempt->history, .mode = PLAIN_FILE_MODE};
+
+	if (attempt->history->size == 0 || attempt->home == RECORDS_SPARE)
+		return 0;
+	return stage_among_records(attempt, &file, err);
+}
+
 static int stage_manifests(const struct attempt *attempt, const struct plan_step *step, struct error *err)
 {
 	struct transaction *transaction = attempt->transaction;
@@ -174,6 +188,11 @@ static int stage_manifests(const struct attempt *attempt, const struct plan_step
 		                                 .content = *step->text,
 		                                 .mode = PLAIN_FILE_MODE};
 
+		if (!place->dir.path)
+			ARRAY_APPEND(
+			        attempt->commit->warnings,
+			        xformat("the manifest directory %s has to be created, so the kubelet may be reading another: compare its staticPodPath with --pod-manifest-dir",
+			                place->path));
 		return stage_file(transaction, place, &file, err);
 	}
 	ARRAY_FOREACH (file, step->bundle->secondary_manifests) {
@@ -320,9 +339,11 @@ static int stage_step(struct attempt *attempt, const struct plan_step *step, str
 	case PLAN_REMOVE_SIDE_FILES:
 		return stage_side_files(attempt, step, err);
 	case PLAN_SETTLE_SIDE_FILES:
-	case PLAN_RECORD_OUTCOME:
-		/* These may be written only once the transaction is durable: see finish(). */
+		/* It is left to finish(). */
 		break;
+	case PLAN_RECORD_OUTCOME:
+		/* The outcome may be written only once the transaction is durable: see finish(). */
+		return stage_history(attempt, err);
 	}
 	return 0;
 }
@@ -397,14 +418,15 @@ static int carry_out(struct store *store, struct attempt attempt, struct error *
 	return 0;
 }
 
-/* Whether the resource directory can take the record, and whatever may have to be saved. */
-static bool has_room_for(struct store *store, const struct snapshot *snapshot, const struct plan *plan)
+/* Whether the resource directory can take the record, the history, and whatever may have to be saved. */
+static bool has_room_for(struct store *store, const struct attempt *attempt)
 {
+	const struct snapshot *snapshot = attempt->snapshot;
 	AUTO(buffer_clear) struct buffer text = {0};
 
-	record_format(&plan->intent, &text);
+	record_format(&attempt->plan->intent, &text);
 
-	size_t size = text.size + snapshot->live.text.size;
+	size_t size = text.size + attempt->history->size + snapshot->live.text.size;
 	ARRAY_FOREACH (file, snapshot->host_files)
 		size += file->text.size;
 	return store_has_room(store, size);
@@ -426,6 +448,26 @@ static void warn_of_withheld(const struct store *store, const char *pod, const s
 	else
 		buffer_puts(&text, "; a manifest that does not name it cannot read that data");
 	ARRAY_APPEND(*warnings, text.data);
+}
+
+static struct history_entry history_entry_for(const struct snapshot *snapshot, const struct wish *wish,
+                                              const struct commit *commit)
+{
+	struct history_entry entry = {
+	        .at = wish->now,
+	        .author = commit->author,
+	        .version = commit->version,
+	        .tried = commit->tried,
+	        .is_rollback = wish->kind == WISH_ROLL_BACK,
+	};
+	/* If we only finish an interrupted rollback, its target is live already. */
+	const struct version *left = &snapshot->live.version;
+
+	if (version_equal(left, &commit->version))
+		left = &snapshot->record.last.version;
+	if (entry.is_rollback && left->revision != NO_REVISION && !version_equal(left, &commit->version))
+		entry.left = *left;
+	return entry;
 }
 
 static int fulfil(struct store *store, struct snapshot *snapshot, struct wish wish, struct commit *commit,
@@ -461,13 +503,21 @@ static int fulfil(struct store *store, struct snapshot *snapshot, struct wish wi
 	ARRAY_FOREACH (change, plan.side.withheld)
 		warn_of_withheld(store, snapshot->name, change, &commit->warnings);
 
-	struct attempt attempt = {
-	        .snapshot = snapshot, .wish = &wish, .plan = &plan, .home = RECORDS_USUAL, .commit = commit};
+	AUTO(buffer_clear) struct buffer history = {0};
+	const struct history_entry entry = history_entry_for(snapshot, &wish, commit);
+	history_file_extend(store, snapshot, &entry, &history, &commit->warnings);
+
+	struct attempt attempt = {.snapshot = snapshot,
+	                          .wish = &wish,
+	                          .plan = &plan,
+	                          .home = RECORDS_USUAL,
+	                          .history = &history,
+	                          .commit = commit};
 	if (carry_out(store, attempt, err) == 0)
 		return 0;
 
 	/* All that a rollback writes in the resource directory is bookkeeping, and that must not stop it. */
-	if (wish.kind != WISH_ROLL_BACK || commit->dry_run || has_room_for(store, snapshot, &plan))
+	if (wish.kind != WISH_ROLL_BACK || commit->dry_run || has_room_for(store, &attempt))
 		return -1;
 
 	AUTO_FREE char *warning = xformat("%s; until that is mended, the record is a dot-file in %s",

@@ -3,15 +3,17 @@
 
 #include <inttypes.h>
 
+#include "guard/codec/document.h"
 #include "guard/codec/json_write.h"
 #include "guard/store/records.h"
 
 #define FAILURE_VERSION 1
+#define FAILURE_SUFFIX ".failure"
 
 int failure_file_write(struct store *store, const char *pod, const struct trial_failure *failure, char **path,
                        struct error *err)
 {
-	AUTO_FREE char *name = xformat("%s.%" PRId64 ".failure", pod, failure->version.revision);
+	AUTO_FREE char *name = xformat("%s.%" PRId64 FAILURE_SUFFIX, pod, failure->version.revision);
 	AUTO(json_writer_clear) struct json_writer json = {0};
 
 	json_begin_object(&json, NULL);
@@ -28,4 +30,72 @@ int failure_file_write(struct store *store, const char *pod, const struct trial_
 		return -1;
 	*path = xformat("%s/%s", store->records.path, name);
 	return dir_sync(&store->records, err);
+}
+
+void stored_failure_clear(struct stored_failure *stored)
+{
+	arena_clear(&stored->arena);
+	strings_clear(&stored->log);
+	*stored = (struct stored_failure){0};
+}
+
+static int parse(const struct buffer *text, struct stored_failure *stored, struct error *err)
+{
+	AUTO(document_clear) struct document document = {0};
+	struct reader reader = {.arena = &stored->arena};
+
+	if (document_parse_json(text, &document, err) < 0)
+		return -1;
+
+	const struct value *root = document.root;
+	int64_t format = read_integer(&reader, root, "version");
+	if (format != FAILURE_VERSION)
+		return fail(err, FAILURE_GENERAL, "this release does not know format %" PRId64, format);
+
+	stored->failure = (struct trial_failure){
+	        .version.revision = read_integer(&reader, root, "revision"),
+	        .at = read_integer(&reader, root, "at"),
+	        .rolled_back = read_bool(&reader, root, "rolled_back"),
+	        .reason = read_string(&reader, root, "reason"),
+	};
+	digest_parse(read_string(&reader, root, "manifest_sha256"), &stored->failure.version.manifest);
+	VALUE_FOREACH (line, read_array(&reader, root, "log", VALUE_STRING))
+		strings_add(&stored->log, text_or(line->text, ""));
+	return reader_finish(&reader, err);
+}
+
+int failure_file_read(const struct store *store, const char *pod, int64_t revision,
+                      struct stored_failure *stored, struct error *err)
+{
+	AUTO_FREE char *name = xformat("%s.%" PRId64 FAILURE_SUFFIX, pod, revision);
+	AUTO(buffer_clear) struct buffer text = {0};
+	enum lookup lookup = dir_read(&store->records, name, &text, NULL, err);
+
+	if (lookup == LOOKUP_FAILED)
+		return -1;
+	if (lookup == LOOKUP_ABSENT || parse(&text, stored, err) == 0)
+		return 0;
+	stored_failure_clear(stored);
+	return fail_within(err, "%s/%s", store->records.path, name);
+}
+
+int failure_files_prune(const struct store *store, const char *pod, const struct revisions *kept,
+                        struct strings *warnings, struct error *err)
+{
+	AUTO_FREE char *prefix = xformat("%s.", pod);
+	AUTO(strings_clear) struct strings names = {0};
+
+	if (dir_list(&store->records, &names, err) < 0)
+		return -1;
+	ARRAY_FOREACH (name, names) {
+		const char *number = after_prefix(*name, prefix);
+		int64_t revision;
+
+		if (!number || !streq(scan_number(number, &revision), FAILURE_SUFFIX))
+			continue;
+		if (!revisions_contain(kept, revision) &&
+		    dir_discard(&store->records, *name, warnings, err) < 0)
+			return -1;
+	}
+	return 0;
 }

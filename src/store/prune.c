@@ -1,6 +1,8 @@
 /* Carries out the plan of `prune`. */
 #include "guard/store/prune.h"
 
+#include "guard/store/failure_file.h"
+#include "guard/store/history_file.h"
 #include "guard/store/records.h"
 #include "guard/store/scratch.h"
 #include "guard/store/side_files.h"
@@ -59,6 +61,11 @@ static int forget_removed(struct store *store, const struct snapshot *snapshot, 
 			ARRAY_APPEND(kept, each->revision);
 	if (side_files_prune(store, snapshot->name, &kept, &pruning->warnings, err) < 0)
 		strings_add(&pruning->warnings, err->message);
+	if (failure_files_prune(store, snapshot->name, &kept, &pruning->warnings, err) < 0)
+		return -1;
+	if (history_file_prune(store, snapshot->name, &kept, &pruning->warnings, err) < 0)
+		return -1;
+
 	history_forget_removed(snapshot, &kept, &record);
 	if (record.revisions.count == snapshot->record.revisions.count)
 		return 0;

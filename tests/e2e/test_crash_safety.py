@@ -241,7 +241,7 @@ class Bench:
 
     def _contents(self):
         """Records hold times, so only their names count."""
-        return {directory / name: name.endswith(".record") or entry
+        return {directory / name: name.endswith((".record", ".history")) or entry
                 for directory in self._directories for name, entry in tree(directory).items()}
 
 

@@ -5,3 +5,6 @@
 
 /* Appends the lines of a unified diff, without its file header or newlines. Equal texts add none. */
 void diff_lines(const struct buffer *before, const struct buffer *after, struct strings *lines);
+/* Likewise, with the header that names the two files. */
+void diff_files(const char *before_name, const struct buffer *before, const char *after_name,
+                const struct buffer *after, struct strings *lines);

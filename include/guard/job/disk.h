@@ -26,6 +26,9 @@ int disk_lock(struct session *session, const char *pod, struct deadline deadline
 void disk_unlock(struct disk *disk);
 void disk_clear(struct disk *disk);
 
+/* Whether the live manifest has an open trial, with or without a process that runs it. */
+int disk_is_on_trial(const struct disk *disk, bool *on_trial, struct error *err);
+
 /* Fails if the disk has no trace of the pod, and names those that it has. */
 int disk_check_known(const struct layout *layout, const char *pod, struct error *err);
 

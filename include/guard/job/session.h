@@ -3,6 +3,7 @@
 
 #include "guard/kube/event.h"
 #include "guard/kube/watch.h"
+#include "guard/model/author.h"
 #include "guard/model/layout.h"
 #include "guard/node/runtime.h"
 #include "guard/report/report.h"
@@ -16,6 +17,7 @@ struct session {
 	const char *namespace;
 	msec_t poll_interval;
 	bool dry_run;
+	struct author author;
 
 	/* As the flags gave them, or NULL. */
 	const char *kubeconfig;

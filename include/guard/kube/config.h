@@ -32,6 +32,7 @@ struct exec_plugin {
 struct kube_config {
 	struct arena arena; /* holds the strings */
 	const char *origin; /* where all this came from, for messages */
+	bool is_nodes_own;  /* root had no credentials, so these are the node's */
 	const char *namespace;
 
 	/* The cluster. */
@@ -50,7 +51,8 @@ struct kube_config {
 };
 
 /*
- * Reads `path` or, for NULL: the files in KUBECONFIG, else the pod's service account, else ~/.kube/config.
+ * Reads `path` or, for NULL: the files in KUBECONFIG, else the pod's service account, else ~/.kube/config,
+ * else, for root, kubeadm's admin.conf or the kubelet's kubeconfig.
  * A `context` of NULL is the current one. `config` is written only on success.
  */
 int kube_config_load(const char *path, const char *context, struct kube_config *config, struct error *err);

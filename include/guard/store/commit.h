@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "guard/model/author.h"
 #include "guard/policy/plan.h"
 #include "guard/store/snapshot.h"
 #include "guard/store/transaction.h"
@@ -22,6 +23,9 @@ struct commit {
 	const struct bundle_files *side_files;
 	/* For a plain manifest: it only restarts the pod, and inherits the live revision's way back. */
 	bool is_restart;
+	/* For the history: who asks, and whether a trial will follow. */
+	struct author author;
+	bool tried;
 
 	/* The rest is the result. This is what is live afterwards. */
 	struct version version;

@@ -8,7 +8,8 @@ from .paths import SYSTEM_PATH
 from .process import Process
 from .waiting import PATIENCE
 
-DISK_COMMANDS = {"hold", "install", "installer", "prune", "resume", "rollback", "status", "ungate"}
+DISK_COMMANDS = {"apply", "diff", "edit", "history", "restart",
+                 "hold", "install", "installer", "prune", "resume", "rollback", "status", "ungate"}
 SANITIZER_REPORT = re.compile(r"^.*: runtime error: |^==\d+==.*Sanitizer", re.MULTILINE)
 
 

@@ -1,0 +1,20 @@
+/*
+ * The annotation by which `restart` gets a new pod from the same manifest. Stopping the containers would do
+ * too, but the kubelet takes that for a crash, and backs off.
+ */
+#pragma once
+
+#include "guard/model/manifest.h"
+
+#define RESTART_ANNOTATION "installer-guard/restarted-at"
+
+/* The annotation's value, or NULL. The manifest may be unparsed. */
+const char *restart_mark_of(const struct manifest *manifest);
+
+/*
+ * Gives `text`, which must be the Pod `manifest`, with the annotation set to `mark`. YAML in block style
+ * keeps every other byte, and anything else is rewritten as JSON. The result does not depend on any earlier
+ * mark.
+ */
+void restart_mark_set(const struct buffer *text, const struct manifest *manifest, const char *mark,
+                      struct buffer *marked);
