@@ -35,10 +35,15 @@ static void judge_file(const struct kubelet *kubelet, const char *path, struct a
 	AUTO(buffer_clear) struct buffer text = {0};
 	struct error problem;
 
-	if (file_read(path, LIMIT_OBJECT, &text, &problem) < 0)
-		diagnostics_add(&admission->diagnostics, SEVERITY_ERROR, 0, "", problem.message);
-	else
+	if (file_read(path, LIMIT_OBJECT, &text, &problem) == 0) {
 		validate_text(kubelet, &text, admission);
+		return;
+	}
+
+	/* The finding names the file already. */
+	AUTO_FREE char *name = xformat("%s: ", input_name(path));
+	const char *cause = after_prefix(problem.message, name);
+	diagnostics_add(&admission->diagnostics, SEVERITY_ERROR, 0, "", text_or(cause, problem.message));
 }
 
 static void put_finding(struct json_writer *json, const char *file, const struct diagnostic *diagnostic)

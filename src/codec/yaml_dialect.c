@@ -132,8 +132,7 @@ static void splice(struct buffer *text, size_t offset, const char *replacement)
 	*text = result;
 }
 
-/* go-yaml knows the escape \', and lets a value end in ':' between brackets, as in [--prefix=oidc:, --v=2].
- */
+/* go-yaml knows the escape \', and lets a value end in ':' between brackets, as in [--prefix=a:, --v=2]. */
 static bool rewrite_first_problem(struct buffer *text)
 {
 	yaml_mark_t mark = {0};
@@ -149,8 +148,7 @@ static bool rewrite_first_problem(struct buffer *text)
 	return true;
 }
 
-/* What a backslash or a colon means depends on what surrounds it, so each is found by letting libyaml stumble
- * over it. */
+/* What a backslash or a colon means depends on its context, so we find each by letting libyaml fail on it. */
 void yaml_dialect_translate(struct buffer *text, struct quirks *quirks)
 {
 	AUTO(buffer_clear) struct buffer spoiled = {0};
@@ -177,8 +175,7 @@ void yaml_dialect_restore(yaml_event_t *event)
 	if (event->type != YAML_SCALAR_EVENT || event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
 		return;
 
-	/* The stand-in is always the last character, as what libyaml objected to was the bracket or comma
-	 * after it. */
+	/* The stand-in always comes last, since a bracket or a comma followed the colon. */
 	char *text = (char *)event->data.scalar.value;
 	if (!has_suffix(text, COLON_STAND_IN))
 		return;

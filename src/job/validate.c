@@ -7,8 +7,7 @@
 #include "guard/model/manifest_compare.h"
 #include "guard/node/kubelet_version.h"
 
-/* Most manifests mean the same to every kubelet, and so cost no question. Returns the version that is known
- * now. */
+/* Asks for the kubelet's version only if the findings depend on it. Returns the version, if it is known. */
 static int judge_for_node(const struct kubelet *given, const struct buffer *text, struct admission *admission)
 {
 	struct kubelet kubelet = *given;

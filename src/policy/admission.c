@@ -90,6 +90,8 @@ static void name_lookalike(const struct buffer *text, unsigned error_line, struc
 		}
 		if (line == error_line && at[strspn(at, " ")] == '\t')
 			buffer_puts(message, "; the line is indented with a tab: use spaces");
+		if (line == error_line && after_prefix(at, "```"))
+			buffer_puts(message, "; the line is a fence of Markdown: remove it");
 		at = line_end + 1;
 	}
 }

@@ -34,11 +34,18 @@ static bool is_mounted(const struct command *command, const char *file)
 	return true;
 }
 
-static bool names_input_file(const char *flag)
+/* Whether the flag names a file that the program must read, and that its image does not bring along. */
+static bool needs_mount(const char *flag, const char *value)
 {
-	if (streq(flag, "--log-file"))
+	static const char *const endings[] = {"file", "config", "-certificate", "-authority", "-key"};
+
+	if (value[0] != '/' || strstr(value, "$(") || after_prefix(value, "/etc/ssl/certs/") ||
+	    streq(flag, "--log-file"))
 		return false;
-	return has_suffix(flag, "file") || has_suffix(flag, "config");
+	for (size_t i = 0; i < LENGTH_OF(endings); i++)
+		if (has_suffix(flag, endings[i]))
+			return true;
+	return false;
 }
 
 static void check_control_plane_word(struct review *review, const struct command *command,
@@ -65,8 +72,7 @@ static void check_control_plane_word(struct review *review, const struct command
 	else if (value[0] == '"' || value[0] == '\'')
 		warn(review, word, "no shell removes the quotes around the value of %.80s: remove them",
 		     flag);
-	else if (value[0] == '/' && names_input_file(flag) && !strstr(value, "$(") &&
-	         !is_mounted(command, value))
+	else if (needs_mount(flag, value) && !is_mounted(command, value))
 		warn(review, word,
 		     "%.80s names a file that no volumeMount brings into the container: mount it, or its directory, with hostPath",
 		     flag);

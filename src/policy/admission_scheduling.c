@@ -33,8 +33,7 @@ static void check_toleration(struct review *review, const struct field *tolerati
 		       "goes only with the effect NoExecute: remove it");
 }
 
-/* Tolerations once lived in an annotation, as JSON. They are judged as if they were those of a Pod of their
- * own. */
+/* Tolerations once lived in an annotation, as JSON. They are judged as those of a Pod of their own. */
 static void check_tolerations_annotation(struct review *review, const struct field *annotation)
 {
 	AUTO(buffer_clear) struct buffer text = {0};
@@ -210,8 +209,7 @@ static void check_spread(struct review *review, const struct field *constraints)
 	}
 }
 
-/* The kubelet takes the number as it is, but the API server works it out from the class and refuses another.
- */
+/* The kubelet takes the number as it is. The API server works it out from the class, and refuses another. */
 static void check_priority(struct review *review, const struct field *spec)
 {
 	const struct field *priority = field_get(spec, "priority"),

@@ -74,6 +74,15 @@ def test_all_findings_come_at_once_in_order_of_lines(guard):
     assert "2 errors" in result.last_line
 
 
+@pytest.mark.parametrize("text, hint", [
+    (f"```yaml\n{APISERVER}```\n", "Markdown"), (APISERVER.replace("  name:", "\tname:"), "tab"),
+    (APISERVER.replace("kind: ", "kind:\u00a0"), "line 2 has a no-break space"),
+], ids=["fence", "tab", "no-break space"])
+def test_syntax_error_names_what_was_pasted(guard, text, hint):
+    [finding] = findings(guard, "-", input=text, code=2)
+    assert hint in finding["message"]
+
+
 def test_file_that_cannot_be_read_does_not_hide_the_others(guard):
     found = findings(guard, "missing.yaml", ".", SERVICE_ACCOUNT, "--kubelet-version=1.34", code=2)
     assert [each["file"] for each in found] == ["missing.yaml", ".", str(SERVICE_ACCOUNT)]

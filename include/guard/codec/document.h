@@ -1,5 +1,4 @@
-/* Reads JSON or YAML, whichever it is. Errors give the line and the cause; the caller adds the file's name.
- */
+/* Reads JSON or YAML, whichever it is. Errors give the line and the cause, but not the file's name. */
 #pragma once
 
 #include <stdio.h>

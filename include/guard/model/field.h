@@ -45,8 +45,7 @@ struct field_index {
 	void *tree;
 };
 
-/* Files `field` under `name`, which is borrowed. If the name is taken, returns the field that has it instead.
- */
+/* Files `field` under `name`, which is borrowed, and returns NULL; or returns the field that has the name. */
 const struct field *field_index_add(struct field_index *index, const char *name, const struct field *field);
 /* NULL if there is none. */
 const struct field *field_index_find(const struct field_index *index, const char *name);

@@ -1,5 +1,4 @@
-/* Characters that come with text pasted from a web page or a chat, and that cannot be seen or told from
- * ASCII. */
+/* Characters in pasted text that cannot be seen, or cannot be told from ASCII. */
 #pragma once
 
 #include "guard/base/text.h"

@@ -1,5 +1,4 @@
-/* A static pod's manifest, read as the kubelet reads it. policy/admission judges whether the kubelet would
- * run it. */
+/* A static pod's manifest, read as the kubelet reads it. policy/admission judges whether it is valid. */
 #pragma once
 
 #include "guard/codec/document.h"

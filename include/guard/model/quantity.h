@@ -3,6 +3,5 @@
 
 #include <stdbool.h>
 
-/* Accepts what Kubernetes accepts, and gives the amount in thousandths, rounded up as it does for a resource.
- */
+/* Accepts what Kubernetes accepts, and gives the amount in thousandths, rounded up as it does. */
 bool quantity_parse(const char *text, long double *thousandths);
