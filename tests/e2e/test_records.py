@@ -12,8 +12,8 @@ import shutil
 import pytest
 
 from harness import DATA
-from harness.revisions import (POD, RECORDS, Revision, install_plain, live_revision, plain_manifest,
-                               revisions_on_disk, tree, untouched, write_tree)
+from harness.revisions import (POD, RECORDS, Revision, install_plain, last_known_good, live_revision,
+                               plain_manifest, revisions_on_disk, tree, untouched, write_tree)
 
 CONFIRMED_MTIME_NS = 1798206582705 * 10**6
 
@@ -157,3 +157,23 @@ def test_nothing_is_written_without_sha256(guard, tmp_path):
     assert "OPENSSL_CONF=/dev/null" in results[1].last_line
     guard.env["OPENSSL_CONF"] = "/dev/null"
     roll_back(guard, "etcd")
+
+
+def test_last_good_is_the_last_confirmed_revision_or_else_the_startup_monitors(node):
+    def to_last_good(pod, code=0):
+        return node.run("rollback", f"--pod={pod}", "--to-revision=last-good", "-o=json", code=code)
+
+    assert to_last_good("scheduler").json["result"] == "unchanged"
+    live = node.manifest_dir / "scheduler.yaml"
+    good = live.read_text()
+    for version in (3, 4):
+        install_plain(node, f"{good}# version {version}\n", "--pod=scheduler")
+    node.run("prune", "--pod=scheduler", "--keep=1", code=0)
+    assert to_last_good("scheduler").json["revision"] == 2
+    assert live.read_text() == good
+
+    with untouched(node):
+        assert "has been confirmed" in to_last_good(POD, code=1).last_line
+        assert "last-good" in node.run("rollback", f"--pod={POD}", "--to-revision=good", code=2).last_line
+    last_known_good(node, 4)
+    assert to_last_good(POD).json["revision"] == 4

@@ -256,3 +256,50 @@ def test_prune_needs_no_room_even_for_a_name(small_disk):
     prune(small_disk)
     assert revisions_on_disk(small_disk) == [126, 127]
     revisions[-1].assert_live(small_disk)
+
+
+def with_image(image, version=1):
+    manifest = static_pod(revision=None, script=f"etcd {version}")
+    manifest["spec"]["containers"][0]["image"] = image
+    return json.dumps(manifest)
+
+
+def adopt(guard):
+    install_plain(guard, live(guard).read_text())
+
+
+def change_and_undo(guard, prunes=False):
+    for version in (2, 3):
+        install_plain(guard, with_image("etcd:3.6", version))
+    if prunes:
+        shutil.rmtree(guard.resource_dir / "etcd-2")
+        guard.run("prune", "--pod=etcd", "--keep=9", code=0)
+    while roll_back(guard, code=None).code == 0:
+        assert "etcd:3.6" in live(guard).read_text()
+
+
+@pytest.mark.parametrize("since", [lambda guard: None, adopt, change_and_undo,
+                                   lambda guard: change_and_undo(guard, prunes=True)],
+                         ids=["nothing", "adopted", "changed and undone", "pruned"])
+def test_someone_elses_upgrade_is_undone_only_by_name(guard, since):
+    install_plain(guard, with_image("etcd:3.5"))
+    live(guard).write_text(with_image("etcd:3.6"))
+    since(guard)
+    with untouched(guard):
+        refusal = roll_back(guard, code=1).last_line
+    assert "etcd:3.5 to etcd:3.6" in refusal and "--to-revision 1" in refusal
+    assert "downgrade" in guard.run("rollback", "--pod=etcd", "--to-revision=1", code=0).stderr
+    assert live(guard).read_text() == with_image("etcd:3.5")
+
+
+def test_our_own_change_of_image_and_an_operators_are_undone_as_any_other(guard):
+    live(guard).write_text(with_image("etcd:3.5"))
+    install_plain(guard, with_image("etcd:3.6"))
+    assert "downgrade" not in roll_back(guard).stderr
+    live(guard).unlink()
+
+    for number in (6, 7):
+        manifest = static_pod()
+        manifest["spec"]["containers"][0]["image"] = "etcd:3.REVISION"
+        Revision(number, manifest=manifest).install_as_go(guard)
+    assert roll_back(guard, POD).json["revision"] == 6
