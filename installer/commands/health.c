@@ -112,12 +112,11 @@ static int judge_pods(struct invocation *invocation, struct health_report *pods,
 		return health_look(session, options->from_file, options->selector, deadline, pods,
 		                   &invocation->verdict, err);
 
-	struct health_wait wait = {.query = {.namespace = session->namespace,
-	                                     .labels = options->selector,
-	                                     .node = session->node}};
+	const struct query query = {
+	        .namespace = session->namespace, .labels = options->selector, .node = session->node};
 	if (options->wait > 0)
 		deadline = deadline_in(options->wait);
-	return health_wait(session, &wait, deadline, pods, &invocation->verdict, err);
+	return health_wait(session, &query, deadline, pods, &invocation->verdict, err);
 }
 
 static int run(struct invocation *invocation, struct error *err)

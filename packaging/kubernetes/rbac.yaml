@@ -98,6 +98,29 @@ rules:
   resources: [nodes]
   verbs: [get]
 ---
+# Taking turns, and seeing one in status. Use a ClusterRoleBinding: Nodes and their heartbeats are read too.
+# It writes only the Leases named here. For another static pod, add installer-guard-<its metadata.name>.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: installer-guard-turn
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames:
+  - installer-guard-etcd
+  - installer-guard-kube-apiserver
+  - installer-guard-kube-controller-manager
+  - installer-guard-kube-scheduler
+  - installer-guard-openshift-kube-scheduler
+  verbs: [get, create, update, patch]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list, watch]
+---
 # Optional, with a ClusterRoleBinding: a mistyped node or namespace is then an error rather than an empty list.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

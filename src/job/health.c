@@ -50,32 +50,30 @@ int health_look(struct session *session, const char *file, const char *labels, s
 	return 0;
 }
 
-int health_wait(struct session *session, struct health_wait *wait, struct deadline deadline,
+int health_wait(struct session *session, const struct query *query, struct deadline deadline,
                 struct health_report *pods, struct verdict *verdict, struct error *err)
 {
 	const struct watch_options options = session_watch_options(session);
 	AUTO(pod_watch_clear) struct pod_watch selected = {0};
 	struct watch *watch = &selected.watch;
 	struct report *report = session->report;
+	bool waited = false;
 
-	pod_watch_open(&selected, session->client, &wait->query, &options, NULL);
+	pod_watch_open(&selected, session->client, query, &options, NULL);
 	for (;;) {
 		if (watch_sync(watch, deadline, err) < 0) {
 			if (!watch_ran_out_of_time(watch, deadline, err))
 				return -1;
 			break;
 		}
-		if (selected.pods.count == 0 && !wait->waited &&
-		    kube_check_exists(session->client, wait->query.node, wait->query.namespace, deadline,
-		                      err) < 0)
+		if (selected.pods.count == 0 && !waited &&
+		    kube_check_exists(session->client, query->node, query->namespace, deadline, err) < 0)
 			return -1;
 
 		struct instant now = instant_now();
 		health_report_clear(pods);
 		ARRAY_FOREACH (pod, selected.pods)
-			if (!streq((*pod)->name, wait->except_name) ||
-			    !streq((*pod)->namespace, wait->except_namespace))
-				health_report_add(pods, *pod, now.wall);
+			health_report_add(pods, *pod, now.wall);
 		judge(pods, verdict);
 
 		if (verdict->kind == VERDICT_OK && watch->fresh) {
@@ -93,7 +91,7 @@ int health_wait(struct session *session, struct health_wait *wait, struct deadli
 		        .pod = text_or(verdict->pod, NULL),
 		        .reason = verdict->reason,
 		};
-		wait->waited = true;
+		waited = true;
 		report_next_look(report);
 		report_state(report, &notice, "for healthy pods: %s", verdict->reason);
 		if (deadline_passed(deadline))

@@ -7,6 +7,7 @@
 #include "guard/job/install_commit.h"
 #include "guard/job/install_event.h"
 #include "guard/job/rehearsal.h"
+#include "guard/job/turn_wait.h"
 
 /* How long a look at the installer pods stays fresh. */
 #define LOOK_LIFETIME SECONDS(1)
@@ -93,34 +94,51 @@ static enum attempt_end yield(struct install *install, struct deadline deadline,
 	return deadline_passed(deadline) ? ATTEMPT_CONCLUDED : ATTEMPT_STALE;
 }
 
-/* Goes from a look that was clear just now to the commit. */
-static enum attempt_end attempt(struct install *install, struct deadline deadline, struct verdict *verdict,
-                                struct error *err)
+static int await_turn(struct install *install, struct deadline deadline, bool *waited,
+                      struct verdict *verdict, struct error *err)
 {
 	const struct install_request *request = &install->request;
-	struct session *session = install->session;
-	msec_t looked_at = monotonic_now();
+	const struct turn_request wanted = {
+	        .peers = request->peers,
+	        .pod = request->source.pod,
+	        .bundle = &install->bundle,
+	        .revision = request->source.revision,
+	        .trial = request->confirms ? &request->trial : NULL,
+	};
 
-	guard_report_clear(&install->guard);
-	if (fetch(install, FETCH_REVISION_AND_CERTS, deadline, err) < 0)
-		return ATTEMPT_FAILED;
+	return turn_wait(&install->turn, install->session, &wanted, deadline, waited, verdict, err);
+}
 
-	if (request->peers.selector) {
-		bool waited;
+/* The wait for a turn has just seen the mirror pod, and that saves a request. */
+static int note_old_pod(struct install *install, struct deadline deadline, struct error *err)
+{
+	const struct turn *turn = &install->turn;
+	struct commit *commit = &install->commit;
+	bool ask_server = install->request.confirms && install->session->client && !turn->mirror_known;
 
-		if (peers_wait(session, &request->peers, &install->bundle.main, deadline, &waited, verdict,
-		               err) < 0)
-			return ATTEMPT_FAILED;
-		if (verdict->kind != VERDICT_OK)
-			return ATTEMPT_CONCLUDED;
-		if (waited)
-			return ATTEMPT_STALE;
-	}
-
-	bool ask_server = request->confirms && session->client;
-	if (confirmation_note_old_pod(session, &install->bundle.main, ask_server, deadline, &install->commit,
+	if (confirmation_note_old_pod(install->session, &install->bundle.main, ask_server, deadline, commit,
 	                              err) < 0)
+		return -1;
+	if (turn->mirror_known && (!commit->mirror_known || !is_empty(turn->mark.replaced_hash))) {
+		commit->mirror_known = true;
+		memcpy(commit->mirror_hash, turn->mark.replaced_hash, sizeof commit->mirror_hash);
+	}
+	return 0;
+}
+
+/* Commits, unless the turn or the look at the installer pods, made at `looked_at`, has lapsed. */
+static enum attempt_end commit_if_still_clear(struct install *install, msec_t looked_at,
+                                              struct deadline deadline, struct verdict *verdict,
+                                              struct error *err)
+{
+	struct session *session = install->session;
+
+	if (note_old_pod(install, deadline, err) < 0)
 		return ATTEMPT_FAILED;
+	if (turn_mark(&install->turn, deadline, verdict, err) < 0)
+		return ATTEMPT_FAILED;
+	if (verdict->kind == VERDICT_BLOCKED)
+		return yield(install, deadline, verdict, err);
 
 	/* The steps above can be slow, and another installer may have started meanwhile. */
 	if (monotonic_now() - looked_at > LOOK_LIFETIME) {
@@ -140,6 +158,31 @@ static enum attempt_end attempt(struct install *install, struct deadline deadlin
 	if (verdict->kind == VERDICT_BLOCKED)
 		return yield(install, deadline, verdict, err);
 	return ATTEMPT_CONCLUDED;
+}
+
+/* Goes from a look that was clear just now to the commit. */
+static enum attempt_end attempt(struct install *install, struct deadline deadline, struct verdict *verdict,
+                                struct error *err)
+{
+	msec_t looked_at = monotonic_now();
+	bool waited = false;
+
+	guard_report_clear(&install->guard);
+	if (fetch(install, FETCH_REVISION_AND_CERTS, deadline, err) < 0)
+		return ATTEMPT_FAILED;
+
+	if (install->request.peers.selector && await_turn(install, deadline, &waited, verdict, err) < 0)
+		return ATTEMPT_FAILED;
+	if (verdict->kind != VERDICT_OK)
+		return ATTEMPT_CONCLUDED;
+	if (waited)
+		return ATTEMPT_STALE;
+
+	enum attempt_end end = commit_if_still_clear(install, looked_at, deadline, verdict, err);
+	/* The wait that follows may be long, and a marked turn does not lapse. */
+	if (end == ATTEMPT_STALE)
+		turn_give_back(&install->turn);
+	return end;
 }
 
 /* Waits for the node, and commits. Whatever we waited for may have changed the rest, so each wait starts
@@ -172,7 +215,6 @@ static int make_live(struct install *install, struct deadline deadline, struct v
 /* Waits for nothing, and finds the changes even if the real run would have to wait. */
 static int dry_run(struct install *install, struct verdict *verdict, struct error *err)
 {
-	const struct peer_rules *peers = &install->request.peers;
 	struct verdict unused;
 	bool waited;
 
@@ -186,10 +228,9 @@ static int dry_run(struct install *install, struct verdict *verdict, struct erro
 		return -1;
 	if (install_commit(install, &unused, err) < 0)
 		return -1;
-	if (verdict->kind != VERDICT_OK || !peers->selector)
+	if (verdict->kind != VERDICT_OK || !install->request.peers.selector)
 		return 0;
-	return peers_wait(install->session, peers, &install->bundle.main, deadline_in(0), &waited, verdict,
-	                  err);
+	return await_turn(install, deadline_in(0), &waited, verdict, err);
 }
 
 static void report_live(const struct install *install)
@@ -219,6 +260,7 @@ static int try_revision(struct install *install, struct verdict *verdict, struct
 	trial_open(&install->trial, install->session, &request, &install->trial_file);
 	if (trial_run(&install->trial, err) < 0)
 		return -1;
+	turn_conclude(&install->turn, &install->trial.outcome);
 	*verdict = install->trial.outcome.verdict;
 	install->state = STATE_READY;
 	return 0;
@@ -238,6 +280,8 @@ int install_run(struct install *install, struct session *session, const struct i
 
 	int result = make_live(install, deadline, verdict, err);
 	watch_suspend(&install->guard.pods.watch);
+	if (!install->committed)
+		turn_give_back(&install->turn);
 	if (result == 0 && verdict->kind == VERDICT_OK) {
 		report_live(install);
 		if (request->confirms)

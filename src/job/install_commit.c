@@ -24,6 +24,9 @@ static int lock_and_look(struct install *install, struct disk *disk, struct verd
 
 	if (snapshot_read(&disk->store, pod, &disk->snapshot, err) < 0)
 		return -1;
+	turn_judge_commit(&install->turn, &disk->snapshot, verdict);
+	if (verdict->kind != VERDICT_OK)
+		return 0;
 	return guard_judge_disk(&install->guard, &disk->store, &disk->snapshot, verdict, err);
 }
 

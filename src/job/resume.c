@@ -7,6 +7,7 @@
 #include "guard/base/loop.h"
 #include "guard/base/signals.h"
 #include "guard/job/disk.h"
+#include "guard/job/turn.h"
 #include "guard/store/rehearsal_file.h"
 
 /* A process's death makes no event on the disk, so its lock is tested this often. */
@@ -284,6 +285,10 @@ static void conclude(struct resume *resume, struct resumed_trial *resumed)
 {
 	const struct verdict *verdict = &resumed->trial.outcome.verdict;
 	struct error failure = {0};
+
+	if (!resumed->error.code)
+		turn_conclude_adopted(&resumed->session, resumed->stored.pod, &resumed->stored.manifest,
+		                      &resumed->trial.outcome);
 
 	if (resumed->error.code) {
 		resume->next_scan = later(resume->next_scan, monotonic_now() + PAUSE_AFTER_ERROR);

@@ -52,7 +52,9 @@ int client_start(struct client *client, struct call *call, msec_t until, bool wa
 	call_prepare(call);
 	endpoint_add_headers(&client->endpoint, &client->credentials, &headers);
 	strings_add(&headers, "Accept: application/json");
-	if (streq(call->request.verb, "patch"))
+	if (call->request.applies)
+		strings_add(&headers, "Content-Type: application/apply-patch+yaml");
+	else if (streq(call->request.verb, "patch"))
 		strings_add(&headers, "Content-Type: application/json-patch+json");
 	else if (call->request.body)
 		strings_add(&headers, "Content-Type: application/json");

@@ -163,6 +163,7 @@ int watch_sync(struct watch *watch, struct deadline deadline, struct error *err)
 		return 0;
 
 	if (listing_finish(&watch->listing, deadline, err) < 0) {
+		watch->forbidden = err->code == FAILURE_API && watch->listing.call.answer == ANSWER_FORBIDDEN;
 		listing_clear(&watch->listing);
 		return -1;
 	}

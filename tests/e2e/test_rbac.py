@@ -123,7 +123,8 @@ def assert_succeeded(command, result):
 
 def test_the_server_accepts_the_roles_and_each_has_a_test(cluster):
     roles = kubernetes_objects("rbac.yaml")
-    assert {role["metadata"]["name"].removeprefix("installer-guard-") for role in roles} == {*JOBS, "names"}
+    names = {role["metadata"]["name"].removeprefix("installer-guard-") for role in roles}
+    assert names == {*JOBS, "names", "turn"}  # test_turns.py has the last
     for role in roles:
         cluster.api.request("POST", "/apis/rbac.authorization.k8s.io/v1/clusterroles", role, dryRun="All",
                             fieldValidation="Strict")

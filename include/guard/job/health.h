@@ -9,15 +9,6 @@
 int health_look(struct session *session, const char *file, const char *labels, struct deadline deadline,
                 struct health_report *pods, struct verdict *verdict, struct error *err);
 
-struct health_wait {
-	struct query query;
-	/* A pod to leave out, if any. */
-	const char *except_namespace;
-	const char *except_name;
-	/* Set if the first look did not pass. */
-	bool waited;
-};
-
 /* Waits until a fresh list passes. The verdict is unhealthy only at the deadline. */
-int health_wait(struct session *session, struct health_wait *wait, struct deadline deadline,
+int health_wait(struct session *session, const struct query *query, struct deadline deadline,
                 struct health_report *pods, struct verdict *verdict, struct error *err);

@@ -4,7 +4,7 @@
 #include "guard/job/fetch.h"
 #include "guard/job/guard.h"
 #include "guard/job/peers.h"
-#include "guard/job/trial.h"
+#include "guard/job/turn.h"
 #include "guard/job/validate.h"
 
 struct install_request {
@@ -41,6 +41,7 @@ struct install {
 	/* The rest is private. */
 	bool validated;
 	struct guard guard;
+	struct turn turn;
 	struct trial_file trial_file;
 };
 

@@ -35,6 +35,8 @@ struct api_request {
 	/* The query string, already escaped. */
 	const char *query;
 	const char *body;
+	/* The patch is a server-side apply instead. */
+	bool applies;
 
 	/* The kind that a successful answer must have, or NULL for any. */
 	const char *kind;

@@ -37,6 +37,8 @@ struct watch {
 	bool listed;
 	/* The objects are those of a consistent list, and nothing has been waited for since. */
 	bool fresh;
+	/* watch_sync() has failed because we may not list these objects. */
+	bool forbidden;
 	char *version;
 
 	/* The rest is private. The times are monotonic. */
