@@ -7,8 +7,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "guard/base/file.h"
 #include "guard/model/names.h"
 #include "guard/node/kubelet_config.h"
+#include "guard/store/store.h"
 
 #define SHORTEST_POLL_INTERVAL 50
 
@@ -51,6 +53,15 @@ void invocation_start(struct invocation *invocation)
 	        .author = {.user = user_name(), .cause = invocation->command->name},
 	};
 	invocation->deadline = deadline_in(common->timeout);
+}
+
+void invocation_set_origin(struct invocation *invocation, const char *file)
+{
+	if (!file)
+		return;
+	if (!streq(file, "-"))
+		invocation->origin = realpath(file, NULL);
+	invocation->session.author.origin = text_or(invocation->origin, input_name(file));
 }
 
 /* The kubelet registers its node under this name, unless it is told another. */
@@ -110,6 +121,24 @@ static bool is_same_directory(const char *a, const char *b)
 	return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+/* Of etcd.yaml and etcd.json we manage the first, and must not change it for one who has named the second. */
+static int check_is_live_name(const struct invocation *invocation, const char *pod, const char *file,
+                              struct error *err)
+{
+	AUTO(store_close) struct store store = {0};
+
+	if (store_open(&invocation->layout, &store, err) < 0)
+		return -1;
+
+	AUTO_FREE char *live_name = store_live_name(&store, pod);
+	struct stat status;
+	if (streq(live_name, file) || dir_stat(&store.manifests, file, &status, err) != LOOKUP_FOUND)
+		return 0;
+	error_set(err, FAILURE_INPUT, "the live manifest of %s is %s, which has the same stem as %s", pod,
+	          live_name, file);
+	return fail_advising(err, "Name that one, or rename one of the two");
+}
+
 int invocation_pod(struct invocation *invocation, char **pod, struct error *err)
 {
 	if (invocation->arguments.count == 0)
@@ -118,10 +147,9 @@ int invocation_pod(struct invocation *invocation, char **pod, struct error *err)
 	const char *typed = invocation->arguments.items[0];
 	const char *file = basename(typed);
 	AUTO_FREE char *directory = xformat("%.*s", (int)(file - typed), typed);
-	AUTO_FREE char *name = xstrdup(file);
+	AUTO_FREE char *stem = manifest_stem(file);
+	const char *name = text_or(stem, file);
 
-	if (has_suffix(name, ".yaml"))
-		*strrchr(name, '.') = '\0';
 	if (!is_static_pod_name(name)) {
 		error_set(err, FAILURE_INPUT,
 		          "\"%.200s\" is neither a static pod's name nor its manifest's path", typed);
@@ -134,6 +162,8 @@ int invocation_pod(struct invocation *invocation, char **pod, struct error *err)
 		          invocation->layout.manifest_dir);
 		return fail_advising(err, "Give the static pod's name, or pass --pod-manifest-dir");
 	}
+	if (stem && check_is_live_name(invocation, stem, file, err) < 0)
+		return -1;
 	if (*pod && !streq(*pod, name)) {
 		error_set(err, FAILURE_INPUT, "two static pods were named: %s and %s", *pod, name);
 		return fail_advising(err, "Name one");

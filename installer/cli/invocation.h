@@ -31,6 +31,7 @@ struct invocation {
 	struct session session;
 	struct layout layout;
 	char *host_name;
+	char *origin;
 	/* From --timeout. */
 	struct deadline deadline;
 
@@ -41,6 +42,9 @@ struct invocation {
 
 /* Sets up the report, the session and the layout from the common options, and starts the clock. */
 void invocation_start(struct invocation *invocation);
+
+/* Notes for the history which file the manifest came from. It accepts NULL. */
+void invocation_set_origin(struct invocation *invocation, const char *file);
 
 /* Finds out which node this is, and tells the session and the report. */
 int invocation_find_node(struct invocation *invocation, struct error *err);

@@ -173,11 +173,9 @@ static int check_flags(const struct invocation *invocation, const struct install
 
 static char *name_from_file(const char *path)
 {
-	char *name = xstrdup(basename(path)), *dot = strrchr(name, '.');
+	char *stem = manifest_stem(basename(path));
 
-	if (IS_ONE_OF(dot, ".yaml", ".yml", ".json"))
-		*dot = '\0';
-	return name;
+	return stem ? stem : xstrdup(basename(path));
 }
 
 static int read_plain_manifest(struct invocation *invocation, const struct validation *validation,
@@ -204,20 +202,16 @@ static int read_plain_manifest(struct invocation *invocation, const struct valid
 
 static void print_difference(struct invocation *invocation, const struct install *install)
 {
-	const struct install_options *options = invocation->options;
 	AUTO(strings_clear) struct strings lines = {0};
 
-	diff_lines(&install->replaced_text, &install->bundle.main_text, &lines);
 	if (invocation->json) {
+		diff_lines(&install->replaced_text, &install->bundle.main_text, &lines);
 		json_put_strings(result_members(invocation), "diff", &lines);
 		return;
 	}
-	if (lines.count > 0) {
-		print_line(TONE_PLAIN, "--- %s/%s.yaml", invocation->layout.manifest_dir, options->pod);
-		print_line(TONE_PLAIN, "+++ %s", input_name(options->manifest));
-	}
-	ARRAY_FOREACH (line, lines)
-		print_line(**line == '+' ? TONE_GOOD : **line == '-' ? TONE_BAD : TONE_PLAIN, "%s", *line);
+	diff_files(install->live_path, &install->replaced_text, install->request.manifest_file,
+	           &install->bundle.main_text, &lines);
+	print_diff(&lines);
 }
 
 static void print_result(struct invocation *invocation, const struct install *install)
@@ -306,6 +300,7 @@ static int install(struct invocation *invocation, struct install *job, struct er
 	if (options->manifest && read_plain_manifest(invocation, &request.validation, &job->bundle, err) < 0)
 		return -1;
 	request.source.pod = options->pod;
+	invocation_set_origin(invocation, options->manifest);
 
 	invocation->layout.lock_files[0] = options->manifests_lock_file;
 	if (!streq(options->lock_file, options->manifests_lock_file))
@@ -351,5 +346,6 @@ const struct command install_command = {
         .flags = flags,
         .options_size = sizeof(struct install_options),
         .has_dry_run = true,
+        .uses_manifests = true,
         .run = run,
 };

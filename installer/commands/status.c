@@ -56,9 +56,10 @@ static void warn_of_gaps(struct invocation *invocation, const struct node_status
 		report_warning(report, "%s does not exist; check --pod-manifest-dir",
 		               invocation->layout.manifest_dir);
 	ARRAY_FOREACH (path, status->other_manifests)
-		report_warning(report,
-		               "the kubelet also runs %s, which is not shown: its name does not end in .yaml",
-		               *path);
+		report_warning(
+		        report,
+		        "the kubelet also runs %s, which is not shown: its name does not end in .yaml, .yml, .json or .manifest, or another file has the same stem",
+		        *path);
 	ARRAY_FOREACH (problem, status->unreadable_trials)
 		report_warning(report, "a trial may be open: %s", *problem);
 	if (status->runtime_problem.code)

@@ -71,7 +71,7 @@ static int open_side(struct disk *disk, const char *word, struct side *side, str
 	if (is_live) {
 		side->revision = NO_REVISION;
 		side->manifest = &snapshot->live.text;
-		side->manifest_path = xformat("%s/%s", layout->manifest_dir, snapshot->manifest_name);
+		side->manifest_path = xformat("%s/%s", layout->manifest_dir, snapshot->live_name);
 		return 0;
 	}
 	if (!side->examined || !version_is_set(&side->examined->version))

@@ -23,8 +23,7 @@ static void find_duplicates(const struct disk *before, struct strings *duplicate
 	struct error ignored = {0};
 
 	if (snapshot_read(&before->store, before->snapshot.name, &now, &ignored) == 0)
-		inspect_duplicates(&before->store, now.manifest_name, &now.live.manifest, duplicates,
-		                   &ignored);
+		inspect_duplicates(&before->store, now.live_name, &now.live.manifest, duplicates, &ignored);
 }
 
 int go_back(struct session *session, const struct go_back_request *request, struct deadline deadline,

@@ -30,6 +30,7 @@ void install_clear(struct install *install)
 	guard_clear(&install->guard);
 	bundle_clear(&install->bundle);
 	commit_clear(&install->commit);
+	free(TAKE(install->live_path));
 	buffer_clear(&install->replaced_text);
 }
 

@@ -24,6 +24,14 @@ static int lock_and_look(struct install *install, struct disk *disk, struct verd
 
 	if (snapshot_read(&disk->store, pod, &disk->snapshot, err) < 0)
 		return -1;
+	if (install->request.based_on &&
+	    !digest_equal(install->request.based_on, &disk->snapshot.live.version.manifest)) {
+		verdict_set(verdict, VERDICT_SUPERSEDED,
+		            "someone else has changed the manifest of %s meanwhile", pod);
+		verdict_advise(verdict, "Nothing was changed; see '%s'",
+		               our_command(install->session->layout, "history %s", pod).text);
+		return 0;
+	}
 	turn_judge_commit(&install->turn, &disk->snapshot, verdict);
 	if (verdict->kind != VERDICT_OK)
 		return 0;
@@ -36,7 +44,7 @@ static int find_duplicates(const struct install *install, const struct disk *dis
 {
 	const struct manifest *manifest = &install->bundle.main;
 
-	if (inspect_duplicates(&disk->store, disk->snapshot.manifest_name, manifest, duplicates, err) < 0)
+	if (inspect_duplicates(&disk->store, disk->snapshot.live_name, manifest, duplicates, err) < 0)
 		return -1;
 	if (duplicates->count == 0 || !install_is_plain(install))
 		return 0;
@@ -93,6 +101,10 @@ static int commit_bundle(struct install *install, struct disk *disk, struct erro
 {
 	const struct install_request *request = &install->request;
 
+	install->commit.author = install->session->author;
+	install->commit.tried = request->confirms;
+	install->commit.side_files = request->side_files;
+	install->commit.is_restart = request->is_restart;
 	if (install_is_plain(install))
 		return commit_plain(&disk->store, &disk->snapshot, &install->bundle, &install->commit, err);
 	return commit_revision(&disk->store, &disk->snapshot, request->source.revision, &install->bundle,
@@ -121,6 +133,8 @@ static int commit_under_lock(struct install *install, struct strings *duplicates
 	    validate_uid(&install->request.validation, install->request.manifest_file, &install->bundle.main,
 	                 &disk.snapshot.live.manifest, err) < 0)
 		return -1;
+	install->live_path =
+	        xformat("%s/%s", install->session->layout->manifest_dir, disk.snapshot.live_name);
 	buffer_append(&install->replaced_text, disk.snapshot.live.text.data, disk.snapshot.live.text.size);
 
 	if (!dry_run && install->request.confirms && !has_proved_itself(install, &disk.snapshot)) {

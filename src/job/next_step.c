@@ -105,7 +105,8 @@ static char *find_blocker_log(const struct sandboxes *sandboxes, const struct ve
 static void choose_next_step(const struct node_status *status, const struct layout *layout,
                              struct pod_status *pod)
 {
-	struct situation facts = {.pod = pod->snapshot.name, .tier = pod->tier};
+	struct situation facts = {
+	        .pod = pod->snapshot.name, .live_name = pod->snapshot.live_name, .tier = pod->tier};
 	struct verdict blocked = {0};
 	AUTO_FREE char *blocker_log = NULL;
 	msec_t now = wall_now();

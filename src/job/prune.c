@@ -30,6 +30,6 @@ int prune_run(struct session *session, const struct prune_request *request, stru
 		return -1;
 	if (!disk.snapshot.live.exists)
 		report_warning(session->report, "there is no %s in %s, so no revision was kept as live",
-		               disk.snapshot.manifest_name, session->layout->manifest_dir);
+		               disk.snapshot.live_name, session->layout->manifest_dir);
 	return 0;
 }

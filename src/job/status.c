@@ -134,7 +134,7 @@ static int read_pod(const struct node_disk *disk, const char *name, const char *
 	pod->identity = find_identity(pod);
 	if (pod->identity) {
 		pod->tier = tier_of(pod->identity->name);
-		manifest_index_duplicates(&disk->manifests, snapshot->manifest_name, pod->identity,
+		manifest_index_duplicates(&disk->manifests, snapshot->live_name, pod->identity,
 		                          &pod->duplicates);
 	}
 	if (pod->is_hidden)
@@ -171,14 +171,15 @@ static bool may_be_needed_by_others(const char *name)
 static void find_other_manifests(const struct manifest_index *manifests, struct node_status *status)
 {
 	ARRAY_FOREACH (file, manifests->files) {
-		bool is_duplicate = false;
+		bool is_shown = false;
 
 		if (has_suffix(file->file, ".yaml"))
 			continue;
 		ARRAY_FOREACH (pod, status->pods)
-			if (strings_contain(&(*pod)->duplicates, file->path))
-				is_duplicate = true;
-		if (!is_duplicate)
+			if (streq((*pod)->snapshot.live_name, file->file) ||
+			    strings_contain(&(*pod)->duplicates, file->path))
+				is_shown = true;
+		if (!is_shown)
 			strings_add(&status->other_manifests, file->path);
 	}
 }

@@ -133,3 +133,14 @@ bool is_inner_path(const char *path)
 {
 	return is_forward_path(path) && path[0] != '/';
 }
+
+const char *const manifest_endings[] = {".yaml", ".yml", ".json", ".manifest", NULL};
+
+char *manifest_stem(const char *file)
+{
+	const char *dot = strrchr(file, '.');
+
+	if (!is_one_of(dot, manifest_endings))
+		return NULL;
+	return xformat("%.*s", (int)(dot - file), file);
+}

@@ -41,6 +41,7 @@ void snapshot_clear(struct snapshot *snapshot)
 	}
 	free(snapshot->examined.items);
 	free(snapshot->manifest_name);
+	free(snapshot->live_name);
 	free(snapshot->live.problem);
 	free(snapshot->on_disk.items);
 	buffer_clear(&snapshot->live.text);

@@ -94,8 +94,8 @@ static void on_duplicate(const struct advisor *advisor)
 		    facts->duplicate);
 	else
 		say(advisor,
-		    "%s.yaml defines the same pod as another file. If it is the copy, move it out of the directory",
-		    facts->pod);
+		    "%s defines the same pod as another file. If it is the copy, move it out of the directory",
+		    facts->live_name);
 }
 
 static void on_hold(const struct advisor *advisor)
@@ -123,7 +123,7 @@ static void advise_on_loss(const struct advisor *advisor)
 /* It installs the bytes that are live, which restarts nothing, so it needs neither the cluster nor quiet. */
 static void offer_to_adopt(const struct advisor *advisor, const char *purpose)
 {
-	AUTO_FREE char *path = xformat("%s/%s.yaml", advisor->layout->manifest_dir, advisor->facts->pod);
+	AUTO_FREE char *path = xformat("%s/%s", advisor->layout->manifest_dir, advisor->facts->live_name);
 	AUTO_FREE char *flags = xformat(" --manifest %s --offline --settle=0", shell_word(path).text);
 
 	say(advisor, "%s: '%s'", purpose, command(advisor, "install", flags).text);

@@ -334,11 +334,11 @@ static int refuse_another_pod(const struct snapshot *snapshot, const struct wish
 	error_set(err, FAILURE_INPUT,
 	          "the new manifest defines the pod %s/%s, and would stop %s/%s, which is the pod of %s/%s",
 	          new->namespace, new->name, current->namespace, current->name, wish->layout->manifest_dir,
-	          snapshot->manifest_name);
+	          snapshot->live_name);
 	return fail_advising(
 	        err,
 	        "Check --pod and --manifest. To replace one pod with another, first move %s out of that directory",
-	        snapshot->manifest_name);
+	        snapshot->live_name);
 }
 
 /* A manifest that no revision holds becomes one, so that a rollback can return to it. */

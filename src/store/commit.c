@@ -184,7 +184,7 @@ static int stage_manifests(const struct attempt *attempt, const struct plan_step
 	if (!place)
 		return -1;
 	if (step->kind == PLAN_ACTIVATE) {
-		const struct bundle_file file = {.name = attempt->snapshot->manifest_name,
+		const struct bundle_file file = {.name = attempt->snapshot->live_name,
 		                                 .content = *step->text,
 		                                 .mode = PLAIN_FILE_MODE};
 

@@ -58,7 +58,7 @@ int inspect_drift(const struct store *store, const struct snapshot *snapshot, st
 {
 	const struct live_manifest *live = &snapshot->live;
 	const char *dir = text_or(store->manifests.path, store->layout->manifest_dir);
-	const char *name = snapshot->manifest_name;
+	const char *name = snapshot->live_name;
 
 	if (live->problem) {
 		AUTO_FREE char *problem = xformat("not a Pod: %s", live->problem);
@@ -92,19 +92,6 @@ int inspect_duplicates(const struct store *store, const char *own_name, const st
 	if (manifest_index_read(store, &index, err) < 0)
 		return -1;
 	manifest_index_duplicates(&index, own_name, manifest, paths);
-	return 0;
-}
-
-int inspect_other_manifests(const struct store *store, struct strings *paths, struct error *err)
-{
-	AUTO(manifest_index_clear) struct manifest_index index = {0};
-
-	if (manifest_index_read(store, &index, err) < 0)
-		return -1;
-	ARRAY_FOREACH (each, index.files)
-		if (!has_suffix(each->file, ".yaml"))
-			strings_add(paths, each->path);
-	strings_sort(paths);
 	return 0;
 }
 
@@ -152,8 +139,9 @@ int inspect_static_pods(const struct store *store, struct strings *names, struct
 {
 	AUTO(strings_clear) struct strings found = {0};
 
-	if (add_stems(&store->manifests, ".yaml", &found, err) < 0)
-		return -1;
+	for (const char *const *ending = manifest_endings; *ending; ending++)
+		if (add_stems(&store->manifests, *ending, &found, err) < 0)
+			return -1;
 	if (add_stems(&store->records, RECORD_SUFFIX, &found, err) < 0)
 		return -1;
 	if (add_stems(&store->records, HOLD_SUFFIX, &found, err) < 0)

@@ -36,7 +36,7 @@ static int newest_change(const struct dir *parent, const char *name, int depth, 
 int inspect_last_writes(const struct store *store, const char *pod, int64_t except_revision,
                         struct last_writes *last_writes, struct error *err)
 {
-	AUTO_FREE char *manifest = xformat("%s.yaml", pod);
+	AUTO_FREE char *manifest = store_live_name(store, pod);
 	AUTO(strings_clear) struct strings names = {0};
 	struct stat status;
 

@@ -62,7 +62,7 @@ static int read_live_manifest(const struct store *store, struct snapshot *snapsh
 	struct error problem;
 
 	enum lookup lookup =
-	        dir_read(&store->manifests, snapshot->manifest_name, &live->text, &live->status, err);
+	        dir_read(&store->manifests, snapshot->live_name, &live->text, &live->status, err);
 	if (lookup == LOOKUP_FAILED)
 		return fail_within(err, "the live manifest must be read or moved aside");
 	if (lookup == LOOKUP_ABSENT)
@@ -118,6 +118,7 @@ int snapshot_read(const struct store *store, const char *name, struct snapshot *
 {
 	*snapshot = (struct snapshot){.name = name,
 	                              .manifest_name = xformat("%s.yaml", name),
+	                              .live_name = store_live_name(store, name),
 	                              .live.version.revision = NO_REVISION,
 	                              .last_known_good = read_last_known_good(store, name)};
 

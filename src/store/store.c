@@ -2,6 +2,7 @@
 #include "guard/store/store.h"
 
 #include "guard/model/bundle.h"
+#include "guard/model/names.h"
 #include "guard/store/lock.h"
 #include "guard/store/scratch.h"
 
@@ -152,4 +153,18 @@ bool store_has_room(struct store *store, size_t size)
 	int result = write_probe(&store->records, name, size + ROOM_TO_SPARE, &ignored);
 	dir_remove(&store->records, name, &ignored);
 	return result == 0;
+}
+
+char *store_live_name(const struct store *store, const char *pod)
+{
+	for (const char *const *ending = manifest_endings; *ending; ending++) {
+		AUTO_FREE char *name = xformat("%s%s", pod, *ending);
+		struct stat status;
+		struct error ignored;
+
+		/* Whoever goes on to read the file will report a failure. */
+		if (dir_stat(&store->manifests, name, &status, &ignored) != LOOKUP_ABSENT)
+			return TAKE(name);
+	}
+	return xformat("%s%s", pod, manifest_endings[0]);
 }

@@ -73,8 +73,8 @@ def test_empty_node(guard):
 
 
 def test_manifest_with_another_suffix_is_mentioned(guard):
-    (guard.manifest_dir / "vip.json").write_text(json.dumps(static_pod("vip", revision=None)))
-    assert "vip.json" in guard.run("status", "--offline", code=0).stderr
+    (guard.manifest_dir / "vip.conf").write_text(json.dumps(static_pod("vip", revision=None)))
+    assert "vip.conf" in guard.run("status", "--offline", code=0).stderr
 
 
 @pytest.mark.parametrize("damage", [os.unlink, lambda path: path.write_text("other")], ids=["gone", "edited"])

@@ -95,6 +95,7 @@ void snapshot_from(const struct node_text *node, struct snapshot *snapshot)
 	*snapshot = (struct snapshot){
 	        .name = "etcd",
 	        .manifest_name = xstrdup("etcd.yaml"),
+	        .live_name = xstrdup("etcd.yaml"),
 	        .live.version.revision = NO_REVISION,
 	        .last_known_good = node->last_known_good > 0 ? node->last_known_good : NO_REVISION,
 	        .record = {.last = {.version = version_of(node->last), .cutover.at = ACTIVATED},

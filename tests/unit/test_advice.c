@@ -166,6 +166,7 @@ static char *advice_for(struct situation facts, const struct layout *layout)
 	struct buffer out = {0};
 
 	facts.pod = "etcd";
+	facts.live_name = "etcd.yaml";
 	advise(&facts, layout, &out);
 	return out.data;
 }

@@ -15,6 +15,12 @@ struct install_request {
 	/* The caller has passed a plain manifest through validate_plain(), under the name `manifest_file`. */
 	struct validation validation;
 	const char *manifest_file;
+	/* For a plain manifest, as in struct commit. */
+	const struct bundle_files *side_files;
+	bool is_restart;
+	/* The checksum of the live manifest that the new one was made from, which must still be live; or
+	 * NULL. */
+	const struct digest *based_on;
 	bool rehearses;
 	struct guard_rules guard;
 	struct peer_rules peers;
@@ -33,6 +39,7 @@ struct install {
 	bool committed;
 	struct commit commit;
 	/* The manifest that was live before. */
+	char *live_path;
 	struct buffer replaced_text;
 	/* The state of a run whose verdict is OK. */
 	enum state state;

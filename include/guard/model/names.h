@@ -13,6 +13,11 @@ bool is_file_key(const char *key);       /* a key of a ConfigMap or Secret */
 /* What --pod takes: the name of a manifest without its ending. */
 bool is_static_pod_name(const char *name);
 
+/* The endings of the live manifests that we manage, the usual one first. It ends with NULL. */
+extern const char *const manifest_endings[];
+/* The file's name without such an ending, or NULL if it has none. The caller frees it. */
+char *manifest_stem(const char *file);
+
 bool is_label_key(const char *key);
 bool is_label_value(const char *value);
 bool is_annotation_key(const char *key);

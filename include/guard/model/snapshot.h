@@ -52,7 +52,9 @@ void examined_revision_clear(struct examined_revision *examined);
 /* Zero is unread. It must stay in place. */
 struct snapshot {
 	const char *name;
+	/* The manifest's name in a revision's directory, and in the manifest directory. */
 	char *manifest_name;
+	char *live_name;
 	struct live_manifest live;
 	/* The revisions that have a directory, in ascending order. */
 	struct revisions on_disk;

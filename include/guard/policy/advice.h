@@ -38,6 +38,7 @@ struct maybe_revision {
  */
 struct situation {
 	const char *pod;
+	const char *live_name; /* of its manifest */
 	enum tier tier;
 
 	/* From the disk. */

@@ -10,7 +10,5 @@ int inspect_drift(const struct store *store, const struct snapshot *snapshot, st
 /* Appends the other files that the kubelet loads and that define the same pod. */
 int inspect_duplicates(const struct store *store, const char *own_name, const struct manifest *manifest,
                        struct strings *paths, struct error *err);
-/* Appends the files that the kubelet runs and that we cannot manage, as their names do not end in ".yaml". */
-int inspect_other_manifests(const struct store *store, struct strings *paths, struct error *err);
 /* Appends the names that --pod could take, in order. */
 int inspect_static_pods(const struct store *store, struct strings *names, struct error *err);

@@ -40,6 +40,9 @@ void store_close(struct store *store);
 int store_list_resources(const struct store *store, const char *prefix, struct strings *names,
                          struct error *err);
 
+/* The name that the pod's live manifest has or, if there is none, would get. The caller frees it. */
+char *store_live_name(const struct store *store, const char *pod);
+
 /* The rest is for use under the locks. */
 
 /* Creates the directory of records, if need be. */
