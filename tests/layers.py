@@ -14,7 +14,7 @@ from pathlib import Path
 LAYERS = ["base", "codec", "model", "policy", "http", "kube", "node", "store", "observe", "report", "job",
           "cli", "commands"]
 # What would give a policy a clock or I/O. It gets the time and the evidence as arguments.
-IMPURE_CALL = re.compile(r"\b(monotonic_now|wall_now|deadline_in|deadline_passed|jitter|getenv|file_read"
+IMPURE_CALL = re.compile(r"\b([a-z]+_now|deadline_in|deadline_passed|jitter|getenv|file_read"
                          r"|input_open|f?open|f?stat|loop_\w+|signals_\w+)\(")
 
 COMMENT_OR_LITERAL = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|' + r"'(?:\\.|[^'\\\n])*'",

@@ -45,6 +45,33 @@ static void put_trial(struct json_writer *json, const struct pod_status *pod)
 	json_end_object(json);
 }
 
+static void put_failed_change(struct json_writer *json, const struct failed_change *failure)
+{
+	if (is_empty(failure->holder.id)) {
+		json_put_string(json, "failed_change", NULL);
+		return;
+	}
+	json_begin_object(json, "failed_change");
+	json_put_string(json, "node", turn_holder_node(&failure->holder).text);
+	json_put_string(json, "reason", failure->reason);
+	json_end_object(json);
+}
+
+static void put_turn(struct json_writer *json, const struct turn_status *turn)
+{
+	if (!turn->seen) {
+		json_put_string(json, "turn", NULL);
+		return;
+	}
+	json_begin_object(json, "turn");
+	json_put_string(json, "lease", turn->lease_name.text);
+	json_put_string(json, "node", text_or(turn->node.text, NULL));
+	put_time(json, "since", turn->lease.since);
+	json_put_string(json, "reason", text_or(turn->judgement.reason, NULL));
+	put_failed_change(json, &turn->lease.failure);
+	json_end_object(json);
+}
+
 static void put_runtime(struct json_writer *json, const struct pod_status *pod)
 {
 	const struct runtime_container *container = pod->run.container;
@@ -117,6 +144,7 @@ static void put_pod(struct json_writer *json, const struct pod_status *pod)
 	put_trial(json, pod);
 	put_runtime(json, pod);
 	put_mirror(json, pod);
+	put_turn(json, &pod->turn);
 	put_blocking(json, pod);
 	json_put_string(json, "failed_installer", pod->failed_installer ? pod->failed_installer->name : NULL);
 	put_problem(json, "error", &pod->unreadable);

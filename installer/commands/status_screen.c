@@ -181,6 +181,26 @@ static void add_mirror(struct table *table, const struct pod_status *pod)
 	add_row(table, is_well ? TONE_GOOD : TONE_BAD, "Mirror pod", &text);
 }
 
+/* The time is by the holder's clock, so it is not given as an age. */
+static void add_turn(struct table *table, const struct turn_status *turn)
+{
+	const struct failed_change *failure = &turn->lease.failure;
+	struct buffer text = {0};
+
+	if (turn->judgement.state == TURN_RUNNING) {
+		buffer_printf(&text, "node %s", turn->node.text);
+		if (turn->lease.since)
+			buffer_printf(&text, ", since %s", timestamp_text(turn->lease.since).text);
+		buffer_printf(&text, ": %s", turn->judgement.reason);
+		add_row(table, TONE_PENDING, "Turn", &text);
+	}
+	if (!is_empty(failure->holder.id)) {
+		buffer_printf(&text, "on node %s, so that change is refused on the others: %s",
+		              turn_holder_node(&failure->holder).text, failure->reason);
+		add_row(table, TONE_PENDING, "Rolled back", &text);
+	}
+}
+
 static void add_installers(struct table *table, const struct pod_status *pod)
 {
 	struct buffer text = {0};
@@ -207,6 +227,7 @@ static void print_pod(const struct pod_status *pod, const char *node)
 	add_hold_and_trial(&table, pod);
 	add_runtime(&table, pod);
 	add_mirror(&table, pod);
+	add_turn(&table, &pod->turn);
 	add_installers(&table, pod);
 	TABLE_ROW(&table, TONE_PLAIN, "Next step", buffer_text(&pod->next_step));
 	table_print(&table, "  ");

@@ -24,6 +24,11 @@ msec_t monotonic_now(void)
 	return read_clock(CLOCK_MONOTONIC);
 }
 
+msec_t boottime_now(void)
+{
+	return read_clock(CLOCK_BOOTTIME);
+}
+
 msec_t wall_now(void)
 {
 	return read_clock(CLOCK_REALTIME);

@@ -154,8 +154,13 @@ static enum attempt_end commit_if_still_clear(struct install *install, msec_t lo
 	if (had_outage && monotonic_now() - looked_at > CERT_LIFETIME)
 		return ATTEMPT_STALE;
 
-	if (install_commit(install, verdict, err) < 0)
-		return ATTEMPT_FAILED;
+	install->commit.not_after = install->turn.fence;
+	if (install_commit(install, verdict, err) < 0) {
+		if (!install->commit.was_too_late)
+			return ATTEMPT_FAILED;
+		turn_word_too_late(verdict);
+		return ATTEMPT_CONCLUDED;
+	}
 	if (verdict->kind == VERDICT_BLOCKED)
 		return yield(install, deadline, verdict, err);
 	return ATTEMPT_CONCLUDED;
@@ -262,6 +267,10 @@ static int try_revision(struct install *install, struct verdict *verdict, struct
 	if (trial_run(&install->trial, err) < 0)
 		return -1;
 	turn_conclude(&install->turn, &install->trial.outcome);
+	/* We have finished the trial of an earlier run, which may have left its turn behind. */
+	if (install->request.peers.selector && !install->commit.changed)
+		turn_conclude_adopted(install->session, request.pod, &request.version.manifest,
+		                      &install->trial.outcome);
 	*verdict = install->trial.outcome.verdict;
 	install->state = STATE_READY;
 	return 0;

@@ -432,6 +432,27 @@ static void ignore_outage(void *context, const char *cause)
 	(void)cause;
 }
 
+/* Credentials that take no turns need not be able to see one, so a failure only leaves it "not seen". */
+static int read_turns(struct client *client, struct deadline deadline, struct node_status *status,
+                      struct error *err)
+{
+	ARRAY_FOREACH (each, status->pods) {
+		struct pod_status *pod = *each;
+		const struct manifest *identity = pod->identity;
+
+		if (!has_namespace(pod) || !namespace_named(status, identity->namespace)->listed)
+			continue;
+		if (turn_status_read(client, identity->namespace, identity->name, deadline, &pod->turn,
+		                     err) == 0)
+			continue;
+		if (err->code >= FAILURE_SIGNAL)
+			return -1;
+		if (client->in_outage || deadline_passed(deadline))
+			break;
+	}
+	return 0;
+}
+
 static int ask_cluster(struct session *session, msec_t timeout, struct node_status *status, struct error *err)
 {
 	if (session_connect(session, err) < 0)
@@ -448,10 +469,10 @@ static int ask_cluster(struct session *session, msec_t timeout, struct node_stat
 		/* We may be allowed into the next namespace, but a server that is down is down for all. */
 		if (session->client->in_outage || deadline_passed(deadline)) {
 			status->cluster_unreachable = true;
-			break;
+			return 0;
 		}
 	}
-	return 0;
+	return read_turns(session->client, deadline, status, err);
 }
 
 static const struct pod *find_failed_installer(const struct pod_status *pod, const struct pod_set *pods)

@@ -10,15 +10,6 @@
 /* What we spend on a write that others can do without, even if our own deadline has passed. */
 #define TIME_TO_TELL SECONDS(5)
 
-/* Unlike the monotonic clock, this one runs on while the machine is suspended. */
-static msec_t boot_clock_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return msec_of(now);
-}
-
 int turn_open(struct turn *turn, struct session *session, const char *pod, const struct manifest *manifest,
               struct error *err)
 {
@@ -52,7 +43,7 @@ bool turn_is_ours(const struct turn *turn)
 
 void turn_start_fence(struct turn *turn)
 {
-	turn->fence = boot_clock_now() + TURN_DURATION;
+	turn->fence = boottime_now() + TURN_DURATION;
 }
 
 static bool edit_take(struct turn_lease *lease, const void *context)
@@ -115,21 +106,27 @@ int turn_mark(struct turn *turn, struct deadline deadline, struct verdict *verdi
 	return 0;
 }
 
+void turn_word_too_late(struct verdict *verdict)
+{
+	verdict_set(verdict, VERDICT_BLOCKED,
+	            "more than %s have passed since we looked at the peers, so we did not commit",
+	            duration_text(TURN_DURATION).text);
+	verdict_advise(verdict, "Run again");
+}
+
 void turn_judge_commit(const struct turn *turn, const struct snapshot *snapshot, struct verdict *verdict)
 {
 	*verdict = (struct verdict){.kind = VERDICT_OK};
 	if (!turn->session)
 		return;
 
-	if (!streq(snapshot->live.version.manifest.hex, turn->candidate.live.hex))
+	if (boottime_now() >= turn->fence) {
+		turn_word_too_late(verdict);
+	} else if (!streq(snapshot->live.version.manifest.hex, turn->candidate.live.hex)) {
 		verdict_set(verdict, VERDICT_BLOCKED,
 		            "the live manifest has changed since we looked at the peers");
-	else if (boot_clock_now() >= turn->fence)
-		verdict_set(verdict, VERDICT_BLOCKED, "more than %s have passed since we looked at the peers",
-		            duration_text(TURN_DURATION).text);
-	else
-		return;
-	verdict_advise(verdict, "Run again");
+		verdict_advise(verdict, "Run again");
+	}
 }
 
 static void tell(struct turn *turn, lease_edit *edit, const void *context)

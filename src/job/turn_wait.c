@@ -1,8 +1,6 @@
 /* The loop of a node that wants a turn. policy/turn.c decides each step. Start reading at turn_wait(). */
 #include "guard/job/turn_wait.h"
 
-#include <stdio.h>
-
 #include "guard/base/loop.h"
 #include "guard/observe/turn_watch.h"
 #include "guard/policy/change_id.h"
@@ -143,12 +141,7 @@ static int look_at_own_pod(struct wait *wait, struct error *err)
 	struct turn_mark *mark = &turn->mark;
 	*mark = (struct turn_mark){.manifest = digest_of(&request->bundle->main_text),
 	                           .change = turn->candidate.change};
-	if (mirror) {
-		snprintf(mark->replaced_hash, sizeof mark->replaced_hash, "%s",
-		         text_or(mirror->annotations.config_hash, ""));
-		snprintf(mark->replaced_seen, sizeof mark->replaced_seen, "%s",
-		         text_or(mirror->annotations.config_seen, ""));
-	}
+	turn_note_replaced(mark, mirror);
 	if (turn->service != SERVICE_UP)
 		mark->read_after = wall_now();
 	if (request->trial) {

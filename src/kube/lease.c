@@ -37,9 +37,7 @@ enum lease_claim lease_claim(const struct lease_address *address, const struct t
 	                                            .kind = "Lease",
 	                                            .namespace = address->namespace,
 	                                            .name = address->name.text});
-	json_begin_object(&json, "spec");
-	json_put_string(&json, "holderIdentity", holder->id);
-	json_end_object(&json);
+	turn_lease_format_spec(&(struct turn_lease){.holder = *holder, .since = wall_now()}, &json);
 	json_end_object(&json);
 
 	/* A manager's name is too short for every node's, so it has only the random part of the holder's. */

@@ -39,6 +39,7 @@ static struct turn_mark parse_mark(const struct value *annotations)
 	digest_parse(value_text(annotations, KEY("change-shape")), &mark.change.shape);
 	COPY_TEXT(mark.replaced_hash, value_text(annotations, KEY("replaced-hash")));
 	COPY_TEXT(mark.replaced_seen, value_text(annotations, KEY("replaced-seen")));
+	mark.replaced_started = later(parse_number(value_text(annotations, KEY("replaced-started-ms"))), 0);
 	mark.read_after = clamp(read_after, 0, NEVER);
 	mark.on_trial = ready_for >= 0;
 	mark.ready_for = clamp(ready_for, 0, NEVER / 2);
@@ -90,6 +91,7 @@ static void format_annotations(const struct turn_lease *lease, struct json_write
 		json_put_string(json, KEY("change-shape"), mark->change.shape.hex);
 		json_put_string(json, KEY("replaced-hash"), mark->replaced_hash);
 		json_put_string(json, KEY("replaced-seen"), mark->replaced_seen);
+		put_number(json, KEY("replaced-started-ms"), mark->replaced_started);
 		if (mark->read_after)
 			put_number(json, KEY("read-after-ms"), mark->read_after);
 		if (mark->on_trial)
@@ -119,6 +121,12 @@ void turn_lease_format(const struct turn_lease *lease, const char *name, struct 
 	format_annotations(lease, json);
 	json_end_object(json);
 
+	turn_lease_format_spec(lease, json);
+	json_end_object(json);
+}
+
+void turn_lease_format_spec(const struct turn_lease *lease, struct json_writer *json)
+{
 	json_begin_object(json, "spec");
 	if (turn_is_held(lease))
 		json_put_string(json, "holderIdentity", lease->holder.id);
@@ -128,6 +136,5 @@ void turn_lease_format(const struct turn_lease *lease, const char *name, struct 
 
 		json_put_string(json, "acquireTime", since);
 	}
-	json_end_object(json);
 	json_end_object(json);
 }

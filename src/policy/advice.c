@@ -338,6 +338,20 @@ static void on_restart(const struct advisor *advisor)
 	offer_rollback(advisor);
 }
 
+/* Whatever ails this node's own pod has been dealt with above, whoever holds the turn. */
+static void on_stuck_turn(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (!facts->stuck_turn_node)
+		return;
+	say(advisor, "Changes on other nodes wait until the pod on %s is well", facts->stuck_turn_node);
+	say(advisor, "If that lasts, run '%s' there, and mend the pod or go back",
+	    command(advisor, "status", "").text);
+	say(advisor, "If that node is gone for good, end its turn: 'kubectl delete lease -n %s %s'",
+	    shell_word(facts->turn_namespace).text, shell_word(facts->turn_lease).text);
+}
+
 static void on_no_trouble(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
@@ -368,7 +382,7 @@ void advise(const struct situation *situation, const struct layout *layout, stru
 	static void (*const rules[])(const struct advisor *) = {
 	        on_unreadable_file,    on_dropped_manifest, on_duplicate, on_drift,      on_trial,
 	        on_runtime_trouble,    on_degraded_mirror,  on_hold,      on_blocker,    on_failed_installer,
-	        on_interrupted_commit, on_unready_mirror,   on_restart,   on_no_trouble,
+	        on_interrupted_commit, on_unready_mirror,   on_restart,   on_stuck_turn, on_no_trouble,
 	};
 	const struct advisor advisor = {.facts = situation, .layout = layout, .out = out};
 

@@ -25,7 +25,7 @@ static void note_run(struct turn_progress *progress, const struct pod *mirror, b
 	if (streq(run, progress->run))
 		return;
 
-	memcpy(progress->run, run, sizeof run);
+	snprintf(progress->run, sizeof progress->run, "%s", run);
 	progress->well_since = now;
 	progress->last_heartbeat[0] = '\0';
 	progress->heartbeats = 0;
@@ -39,6 +39,27 @@ static void note_heartbeat(struct turn_progress *progress, const char *heartbeat
 	if (!is_empty(progress->last_heartbeat))
 		progress->heartbeats++;
 	snprintf(progress->last_heartbeat, sizeof progress->last_heartbeat, "%s", heartbeat);
+}
+
+static msec_t last_start(const struct pod *mirror)
+{
+	msec_t last = 0;
+
+	ARRAY_FOREACH (container, mirror->containers)
+		if (container->kind == CONTAINER_REGULAR)
+			last = later(last, container->started_at);
+	return last;
+}
+
+void turn_note_replaced(struct turn_mark *mark, const struct pod *mirror)
+{
+	if (!mirror)
+		return;
+	snprintf(mark->replaced_hash, sizeof mark->replaced_hash, "%s",
+	         text_or(mirror->annotations.config_hash, ""));
+	snprintf(mark->replaced_seen, sizeof mark->replaced_seen, "%s",
+	         text_or(mirror->annotations.config_seen, ""));
+	mark->replaced_started = last_start(mirror);
 }
 
 static bool has_replaced_hash(const struct turn_mark *mark, const struct pod *mirror)
@@ -87,8 +108,14 @@ static void judge_old_pod(struct turn_progress *progress, const struct turn_evid
 
 	judgement->needs_heartbeats = true;
 	note_heartbeat(progress, evidence->heartbeat);
-	if (progress->heartbeats >= HEARTBEATS_NEEDED)
-		judgement->state = TURN_POD_KEPT;
+	if (progress->heartbeats < HEARTBEATS_NEEDED)
+		return;
+
+	/* A change that took the API server down, and was undone, leaves the mirror pod with only this trace.
+	 */
+	const struct turn_mark *mark = &evidence->lease->mark;
+	bool was_restarted = !mark->read_after && last_start(evidence->mirror) != mark->replaced_started;
+	judgement->state = was_restarted ? TURN_ROLLED_BACK : TURN_POD_KEPT;
 }
 
 struct turn_judgement turn_judge(struct turn_progress *progress, const struct turn_evidence *evidence,
@@ -101,7 +128,7 @@ struct turn_judgement turn_judge(struct turn_progress *progress, const struct tu
 
 	if (!streq(progress->version, lease->version)) {
 		*progress = (struct turn_progress){.first_seen = now};
-		memcpy(progress->version, lease->version, sizeof progress->version);
+		snprintf(progress->version, sizeof progress->version, "%s", lease->version);
 	}
 
 	if (!turn_is_held(lease)) {
@@ -122,6 +149,7 @@ struct turn_judgement turn_judge(struct turn_progress *progress, const struct tu
 	/* A pod that has Succeeded is Healthy, but serves nobody. */
 	bool is_healthy = mirror && health_judge(mirror, &fault) == HEALTH_HEALTHY && !pod_finished(mirror);
 	note_run(progress, mirror, is_healthy, now);
+	judgement.may_be_stuck = !is_healthy || !was_read_after_mark(&lease->mark, mirror);
 	if (!mirror)
 		snprintf(judgement.reason, sizeof judgement.reason, "it has no mirror pod");
 	else if (!is_healthy)

@@ -400,9 +400,13 @@ static int carry_out(struct store *store, struct attempt attempt, struct error *
 	attempt.transaction = &transaction;
 	if (!commit->dry_run)
 		tidy_beside_side_files(&attempt);
-	ARRAY_FOREACH (step, attempt.plan->steps)
+	transaction.not_after = commit->not_after;
+	ARRAY_FOREACH (step, attempt.plan->steps) {
 		if (stage_step(&attempt, step, err) < 0)
 			return -1;
+		if (step->kind == PLAN_ACTIVATE && commit->not_after)
+			transaction.timed_moves = transaction.moves.count;
+	}
 	/* A second attempt finds less to do if the first got as far as the manifest. */
 	if (commit->changes.count == 0)
 		commit->changes = TAKE(transaction.changes);
@@ -410,8 +414,10 @@ static int carry_out(struct store *store, struct attempt attempt, struct error *
 	if (commit->dry_run)
 		return 0;
 
-	if (transaction_commit(&transaction, err) < 0)
+	if (transaction_commit(&transaction, err) < 0) {
+		commit->was_too_late = transaction.was_too_late;
 		return -1;
+	}
 	if (finish(&attempt, err) < 0)
 		return fail_within(err, "revision %" PRId64 " is live, but its bookkeeping is unfinished",
 		                   commit->version.revision);

@@ -178,6 +178,10 @@ int transaction_commit(struct transaction *transaction, struct error *err)
 		const struct move *move = &transaction->moves.items[i];
 		bool more_follow = i + 1 < transaction->moves.count && move[1].place == move->place;
 
+		transaction->was_too_late =
+		        i < transaction->timed_moves && boottime_now() >= transaction->not_after;
+		if (transaction->was_too_late)
+			return fail(err, FAILURE_GENERAL, "the time for the commit ran out");
 		if (apply(move, err) < 0)
 			return -1;
 		if (more_follow && move->place->staging != STAGE_ALONGSIDE)

@@ -14,6 +14,7 @@
 #define READ_LOG "Find the cause with 'tail -n 50 /log/0.log'"
 #define RELEASE "A repair is under way. When it is over: 'installer-guard hold --pod etcd --release'"
 #define BLOCKER .blocker = "installer-3", .blocker_namespace = "ns", .blocker_advice = "Look"
+#define STUCK_TURN .stuck_turn_node = "b", .turn_namespace = "ns", .turn_lease = "lease"
 #define PLAIN_EDIT BACK, .is_plain = true, .drift = DRIFT_EDITED, .edited_from = REVISION(5)
 #define ADOPT                                                                                                \
 	"'installer-guard install --pod etcd --manifest /etc/kubernetes/manifests/etcd.yaml --offline --settle=0'"
@@ -36,6 +37,10 @@ static const struct row {
          {BACK, .run = RUN_RUNNING, .cluster_advice = "Pass --kubeconfig"},
          "It runs, and there is nothing to do on disk. To see the cluster too: Pass --kubeconfig"},
 
+        {"a stuck turn",
+         {MIRROR(HEALTH_HEALTHY), STUCK_TURN},
+         "Changes on other nodes wait until the pod on b is well. If that lasts, run 'installer-guard status --pod etcd' there, and mend the pod or go back. If that node is gone for good, end its turn: 'kubectl delete lease -n ns lease'"},
+        {"our own pod beats a stuck turn", {BACK, CRASHED, STUCK_TURN}, READ_LOG ". " GO_BACK},
         {"unreadable beats all",
          {.unreadable = "Move it", .duplicate = "/m/a", .drift = DRIFT_LOST},
          "Move it"},

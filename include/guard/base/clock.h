@@ -15,6 +15,8 @@ typedef int64_t msec_t;
 #define NEVER (INT64_MAX / 2) /* halved, so that adding a duration cannot overflow */
 
 msec_t monotonic_now(void);
+/* Unlike the monotonic clock, this one runs on while the machine is suspended. */
+msec_t boottime_now(void);
 msec_t wall_now(void);
 
 static inline msec_t msec_of(struct timespec time)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "guard/job/session.h"
+#include "guard/job/status_turn.h"
 #include "guard/model/layout.h"
 #include "guard/policy/advice.h"
 #include "guard/policy/installer_list.h"
@@ -52,6 +53,7 @@ struct pod_status {
 	struct buffer health_reason;
 	msec_t restarted_at;                /* the mirror pod's latest restart, or 0 */
 	const struct pod *failed_installer; /* the newest, if it failed and its revision is not live */
+	struct turn_status turn;
 
 	/* From both. NULL if the pod's namespace is not known. */
 	const struct installer_list *installers;

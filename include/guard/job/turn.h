@@ -32,7 +32,7 @@ struct turn {
 	bool mirror_known;
 	/* It is set if the commit needs the turn. */
 	struct turn_mark mark;
-	/* The time by which the commit must begin, on the boot clock, or NEVER. */
+	/* The time by which the commit must be made, on the boot clock, or NEVER. */
 	msec_t fence;
 };
 
@@ -41,7 +41,7 @@ int turn_open(struct turn *turn, struct session *session, const char *pod, const
               struct error *err);
 /* Whether the Lease was ours when we last saw it. */
 bool turn_is_ours(const struct turn *turn);
-/* Starts the time in which the commit must begin. Call it before the look that the commit will rely on. */
+/* Starts the time in which the commit must be made. Call it before the look that the commit will rely on. */
 void turn_start_fence(struct turn *turn);
 
 /* Becomes the holder of a Lease whose turn is over, as `ended` has it, unless it has changed since. */
@@ -51,8 +51,10 @@ int turn_take_over(struct turn *turn, const struct turn_lease *ended, struct dea
 int turn_mark(struct turn *turn, struct deadline deadline, struct verdict *verdict, struct error *err);
 /* Under the commit's locks: blocks if what was granted no longer holds. It makes no request. */
 void turn_judge_commit(const struct turn *turn, const struct snapshot *snapshot, struct verdict *verdict);
+/* The verdict on a commit that has missed the fence. */
+void turn_word_too_late(struct verdict *verdict);
 
-/* These three only warn if they fail, as the nodes that wait can end a turn too. */
+/* The rest only warn if they fail, as the nodes that wait can end a turn too. */
 
 /* Gives up the turn, unless the manifest that it is marked with has gone live. */
 void turn_give_back(struct turn *turn);

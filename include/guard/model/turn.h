@@ -30,6 +30,8 @@ struct turn_mark {
 	 * none. */
 	char replaced_hash[65];
 	char replaced_seen[40];
+	/* When the last of its containers started, or 0. */
+	msec_t replaced_started;
 	/*
 	 * Unless it is 0, a pod from before the commit may still appear, and only one whose manifest was read
 	 * after this time counts. It is on the holder's node's clock, as config.seen is.
@@ -80,3 +82,5 @@ static inline bool turn_is_held(const struct turn_lease *lease)
 struct turn_lease turn_lease_parse(const struct value *object);
 /* Writes a Lease that the server will accept only in place of the version that `lease` has. */
 void turn_lease_format(const struct turn_lease *lease, const char *name, struct json_writer *json);
+/* Writes only its member "spec". */
+void turn_lease_format_spec(const struct turn_lease *lease, struct json_writer *json);

@@ -73,6 +73,9 @@ struct situation {
 	enum health health; /* of a current mirror pod */
 	const char *failed_installer;
 	const char *failed_installer_namespace;
+	const char *stuck_turn_node; /* the holder of a turn that waits for its pod, or NULL */
+	const char *turn_namespace;
+	const char *turn_lease;
 
 	/* From either. */
 	bool just_restarted;

@@ -50,6 +50,8 @@ struct turn_judgement {
 	enum turn_state state;
 	/* What a running turn waits for, in words that stay the same while that does. */
 	char reason[512];
+	/* It waits for the holder's pod, which may never come without an admin's help. */
+	bool may_be_stuck;
 	/* Only heartbeats can now end it. */
 	bool needs_heartbeats;
 	/* When time alone may change the state, or NEVER. */
@@ -60,6 +62,8 @@ struct turn_judgement {
 struct turn_judgement turn_judge(struct turn_progress *progress, const struct turn_evidence *evidence,
                                  msec_t now);
 
+/* Notes in a mark what tells this mirror pod, which may be NULL, from those that follow it. */
+void turn_note_replaced(struct turn_mark *mark, const struct pod *mirror);
 /* Notes that the change which the Lease is marked with has failed. */
 void turn_note_failure(struct turn_lease *lease, const char *reason);
 /* Frees the Lease, and keeps what the way in which the turn ended says about its change. */

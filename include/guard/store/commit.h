@@ -26,12 +26,16 @@ struct commit {
 	/* For the history: who asks, and whether a trial will follow. */
 	struct author author;
 	bool tried;
+	/* Unless it is 0, the commit fails rather than go live after this time on the boot clock. */
+	msec_t not_after;
 
 	/* The rest is the result. This is what is live afterwards. */
 	struct version version;
 	struct changes changes;
 	/* Anything but our records has changed. */
 	bool changed;
+	/* It has failed because of `not_after`. */
+	bool was_too_late;
 	/* Where the replaced manifest was kept, if no revision held it. */
 	char *saved_path;
 	/* To report once the locks are released, even if the commit failed. */

@@ -62,6 +62,10 @@ struct transaction {
 	/* What is added, replaced and removed. */
 	struct changes changes;
 	struct strings *warnings;
+	/* None of the first `timed_moves` is made after this time on the boot clock. */
+	msec_t not_after;
+	size_t timed_moves;
+	bool was_too_late;
 
 	ARRAY(struct place *) places;
 	ARRAY(struct move) moves;
