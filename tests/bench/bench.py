@@ -12,6 +12,7 @@ import row_install
 import row_lint
 import row_lists
 import row_status
+import row_turn
 import row_ungate
 import row_wake
 from harness.namespaces import hide_host
@@ -23,6 +24,8 @@ ROWS = {
     "pods-20000": row_lists.huge_list,
     "wake": row_wake.wake,
     "install": row_install.install,
+    "turn": row_turn.hand_over,
+    "turn-requests": row_turn.requests,
     "lint": row_lint.lint,
     "ungate": row_ungate.ungate,
     "ungate-3000": row_ungate.arrivals,

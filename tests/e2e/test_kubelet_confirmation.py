@@ -3,6 +3,7 @@
 import pytest
 
 from harness import consistently, eventually, pods
+from harness.members import PEERS, holder
 from harness.mirrors import HASH, StaticPod
 from harness.revisions import POD, live_revision
 
@@ -81,3 +82,17 @@ def test_rollback_with_only_the_go_installers_directories(etcd, guard):
     result = guard.run("rollback", f"--pod={POD}", *CONFIRM, code=0, timeout=SLOW)
     assert (result.json["result"], result.json["revision"]) == ("ready", 4)
     assert revision_of(ready_mirror(etcd)) == "4"
+
+
+def test_a_turn_is_over_only_once_the_kubelet_runs_the_new_pod(etcd, guard, kubelet, node_lab):
+    """Our first probe is the startup probe, and that must not make a serving pod look down."""
+    probe = {"exec": {"command": ["true"]}, "periodSeconds": 1, "timeoutSeconds": 30}
+    containers = [pods.container(startupProbe=probe, readinessProbe=probe)]
+    guard.run(*etcd.flags(1, containers=containers), code=0)
+    eventually(lambda: ready_mirror(etcd), SLOW)
+    kubelet.delete_pod(etcd.mirror_name)
+
+    guard.with_runtime(node_lab).run(*etcd.flags(2, containers=containers), PEERS, code=0)
+    assert holder(kubelet) == kubelet.node
+    eventually(lambda: etcd.status()["turn"]["node"] is None, SLOW)
+    assert revision_of(ready_mirror(etcd)) == "2"

@@ -1,0 +1,176 @@
+/* Which peers count against a restart, and whether our own pod is down already. */
+#include "support.h"
+
+#include "guard/policy/disruption.h"
+#include "guard/policy/peers.h"
+
+static const char *status_for(char letter)
+{
+	switch (letter) {
+	case 'H':
+		return "phase: Running, " READY;
+	case 'U':
+		return "phase: Running, " MAIN(RUNS);
+	case 'C':
+		return "phase: Running, " MAIN(WAITS("CrashLoopBackOff"));
+	default:
+		return "phase: Failed";
+	}
+}
+
+/* Healthy, Unready, Crashing, Failed, or '-' for none. */
+static struct pod *pod_on(const char *node, char letter)
+{
+	AUTO_FREE char *metadata = xformat("name: etcd-%s", node);
+	AUTO_FREE char *spec = xformat("nodeName: %s", node);
+
+	if (letter == '-')
+		return NULL;
+	return pod_from((struct pod_text){metadata, spec, status_for(letter)});
+}
+
+static void read_manifest(struct manifest *manifest)
+{
+	AUTO(buffer_clear) struct buffer text = {0};
+	struct error err = {0};
+
+	buffer_puts(
+	        &text,
+	        "apiVersion: v1\nkind: Pod\nmetadata: {name: etcd, namespace: ns, labels: {component: etcd}}");
+	assert_int_equal(manifest_parse(&text, manifest, &err), 0);
+}
+
+TEST(peers_and_their_nodes)
+{
+	/* A letter for each of the nodes a, b and c. We are a. Nodes: Control plane, Lost, Worker, or '-' for
+	 * none. */
+	static const struct {
+		const char *name, *nodes, *pods;
+		int64_t min_healthy;
+		const char *fault;
+		bool is_pair;
+	} rows[] = {
+	        {"all well", "CCC", "HHH", .min_healthy = EVERY_POD},
+	        {"our own is down", "LCC", "CHH", .min_healthy = EVERY_POD},
+	        {"alone", "C--", "H--", .min_healthy = EVERY_POD},
+	        {"a pair", "CC-", "HH-", .min_healthy = EVERY_POD, .is_pair = true},
+	        {"unready", "CCC", "HHU", .min_healthy = EVERY_POD, "etcd-c"},
+	        {"frozen", "CCL", "HHH", .min_healthy = EVERY_POD, "its node c is not Ready"},
+	        {"its node was deleted", "CC-", "HHH", .min_healthy = EVERY_POD, "its node c does not exist"},
+	        {"missing", "CCC", "HH-", .min_healthy = EVERY_POD, "missing from the control-plane node c"},
+	        {"finished", "CCC", "HHF", .min_healthy = EVERY_POD, "missing from the control-plane node c"},
+	        {"missing, and not needed", "CCC", "HH-", .min_healthy = 1},
+	        {"frozen, and needed", "CCL", "HHH", .min_healthy = 2, "2 required"},
+	        {"a worker has none", "CCW", "HH-", .min_healthy = EVERY_POD, .is_pair = true},
+	        {"a pod of the workers", "WWC", "HH-", .min_healthy = EVERY_POD, .is_pair = true},
+	        {"Nodes were not seen", NULL, "HHH", .min_healthy = EVERY_POD},
+	};
+	AUTO(manifest_clear) struct manifest manifest = {0};
+
+	read_manifest(&manifest);
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(cluster_nodes_clear) struct cluster_nodes nodes = {.seen = row->nodes != NULL};
+		AUTO(pod_set_clear) struct pod_set pods = {0};
+		AUTO(buffer_clear) struct buffer summary = {0};
+
+		for (int i = 0; i < 3; i++) {
+			const char name[] = {"abc"[i], '\0'};
+			struct pod *pod = pod_on(name, row->pods[i]);
+
+			if (pod)
+				pod_set_put(&pods, &pod);
+			if (row->nodes && row->nodes[i] != '-')
+				ARRAY_APPEND(nodes.list,
+				             (struct cluster_node){.name = xstrdup(name),
+				                                   .is_control_plane = row->nodes[i] != 'W',
+				                                   .is_lost = row->nodes[i] == 'L'});
+		}
+
+		const struct peer_evidence evidence = {
+		        .pods = &pods, .nodes = &nodes, .manifest = &manifest, .node = "a"};
+		AUTO(health_report_clear)
+		struct health_report report = peers_judge(&evidence, row->min_healthy);
+		health_report_describe(&report, &summary);
+		expect_number(row->name, health_report_passes(&report), !row->fault);
+		expect_number(row->name, peers_are_an_etcd_pair(&manifest, &report), row->is_pair);
+		if (row->fault)
+			expect_part(row->name, summary.data, row->fault);
+	}
+}
+
+TEST(selectors_against_our_own_manifest)
+{
+	AUTO(manifest_clear) struct manifest manifest = {0};
+
+	assert_false(peers_select_manifest("component=etcd", &manifest));
+	read_manifest(&manifest);
+	assert_true(peers_select_manifest("component=etcd", &manifest));
+	assert_true(peers_select_manifest("component in (etcd, other)", &manifest));
+	assert_false(peers_select_manifest("component=etdc", &manifest));
+}
+
+TEST(it_takes_evidence_to_call_our_pod_down)
+{
+	static const struct {
+		const char *name;
+		struct readiness readiness;
+		char mirror;
+		enum pod_service service;
+		bool mirror_is_old;
+	} rows[] = {
+	        {"nothing is seen", {.state = POD_UNSEEN}, '-', .service = SERVICE_IN_FLUX},
+	        {"Ready", {.state = POD_WELL}, 'H', .service = SERVICE_UP},
+	        {"unready", {.state = POD_UNREADY}, 'U', .service = SERVICE_DOWN},
+	        {"crashing", {.state = POD_FAILING}, 'C', .service = SERVICE_FAILING},
+	        {"an old pod is Ready",
+	         {.state = POD_NOT_STARTED},
+	         'H',
+	         .service = SERVICE_IN_FLUX,
+	         .mirror_is_old = true},
+	        {"an old pod crashes",
+	         {.state = POD_NOT_STARTED},
+	         'C',
+	         .service = SERVICE_DOWN,
+	         .mirror_is_old = true},
+	        {"it crashed behind a frozen mirror pod",
+	         {.state = POD_FAILING, .from_node = true},
+	         'H',
+	         .service = SERVICE_FAILING},
+	        {"the runtime does not run it",
+	         {.state = POD_NOT_STARTED, .from_node = true},
+	         '-',
+	         .service = SERVICE_DOWN},
+	        {"it fails its probe",
+	         {.state = POD_UNREADY, .from_node = true},
+	         '-',
+	         .service = SERVICE_DOWN},
+	        {"the old pod still serves",
+	         {.state = POD_NOT_STARTED, .from_node = true, .old_pod_runs = true},
+	         '-',
+	         .service = SERVICE_IN_FLUX},
+	        {"it serves before the kubelet says so",
+	         {.state = POD_DOUBTFUL, .from_node = true},
+	         'U',
+	         .service = SERVICE_UP},
+	};
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(pod_free) struct pod *mirror = pod_on("a", row->mirror);
+		const struct static_pod_evidence evidence = {
+		        .mirror = mirror, .revision_label = row->mirror_is_old ? "7" : NULL};
+
+		expect_number(row->name, service_judge(&evidence, &row->readiness, SECONDS(100)),
+		              row->service);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+	        cmocka_unit_test(peers_and_their_nodes),
+	        cmocka_unit_test(selectors_against_our_own_manifest),
+	        cmocka_unit_test(it_takes_evidence_to_call_our_pod_down),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
