@@ -176,7 +176,8 @@ def test_no_turn_is_needed_to_mend_or_to_change_nothing(cluster, members):
 
 def test_status_shows_a_stuck_turn_and_the_way_out(cluster, members):
     a, b, _ = members
-    assert b.status()["turn"] == {"lease": LEASE} | dict.fromkeys(["node", "since", "reason", "failed_change"])
+    free = dict.fromkeys(["node", "since", "reason", "failed_change"])
+    assert b.status()["turn"] == {"lease": LEASE, **free}
     ends(a.change("new"))
     a.replace_mirror(status=pods.crash_loop())
     turn = b.status()["turn"]
