@@ -1,5 +1,6 @@
 """From source: make install, uninstall and dist, and the flags of the build."""
 
+import re
 import shutil
 import tarfile
 
@@ -55,9 +56,8 @@ def test_units_name_the_installed_paths_without_destdir(binary, tmp_path, prefix
     services = list(stage.glob(f"{prefix[1:]}/lib/systemd/system/*.service"))
     assert len(services) == len(list(ROOT.glob("unit/*.service")))
     for service in services:
-        settings = [line.split()[0].split("=") for line in service.read_text().splitlines()
-                    if line.startswith(("ExecStart=", "EnvironmentFile=/"))]
-        assert len(settings) == 3 and {path for _, path in settings} <= installed, service
+        settings = re.findall(r"^(?:ExecStart|EnvironmentFile)=-?([^%\s]+)\s", service.read_text(), re.M)
+        assert len(settings) == 3 and set(settings) <= installed, service
 
 
 def test_modes_do_not_depend_on_the_umask(binary, tmp_path):

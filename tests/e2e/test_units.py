@@ -10,7 +10,8 @@ from harness.process import run
 from harness.shipping import make, output
 
 pytestmark = pytest.mark.release_only
-UNITS = sorted(path.name for path in (ROOT / "unit").iterdir() if path.suffix in (".service", ".timer"))
+UNITS = sorted(path.name for path in (ROOT / "unit").iterdir()
+               if path.suffix in (".path", ".service", ".timer"))
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def test_exposure_is_at_most_3(prefix, unit):
     assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", report)[1]) <= 3.0
 
 
-@pytest.mark.parametrize("command", ["wait", "install", "health", "reap", "ungate"])
+@pytest.mark.parametrize("command", ["wait", "install", "resume", "health", "reap", "ungate"])
 def test_every_example_in_the_settings_parses(guard, command):
     settings = (ROOT / f"unit/config/{command}.conf").read_text()
     examples = re.findall(rf'^#?{command.upper()}_FLAGS="(.*)"$', settings, re.MULTILINE)

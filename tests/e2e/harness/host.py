@@ -3,6 +3,7 @@
 from .waiting import eventually
 
 SETTINGS = "/etc/installer-guard"
+RESUME_PATH, BOOT = "installer-guard-resume.path", "installer-guard-boot.service"
 OVERRIDES = "/run/systemd/system.control"
 
 
