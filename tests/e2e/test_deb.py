@@ -4,13 +4,15 @@ import pytest
 import yaml
 
 from harness import consistently, eventually, pods
-from harness.host import SETTINGS, Host
-from harness.revisions import Revision, fingerprint, static_pod
+from harness.host import BOOT, RESUME_PATH, SETTINGS, Host
+from harness.revisions import Revision, fingerprint, live_revision, static_pod
 from harness.shipping import VERSION, assert_hardened, make, output, role_rules
+from harness.upgrade import assert_upgrades, released_package
 
 pytestmark = pytest.mark.xdist_group("test_deb")
-UNGATE, HEALTH, REAP = (f"installer-guard-{name}.service" for name in ("ungate", "health", "reap"))
-TIMERS = ["installer-guard-health.timer", "installer-guard-reap.timer"]
+UNGATE, HEALTH, REAP, RESUME = (f"installer-guard-{name}.service"
+                                for name in ("ungate", "health", "reap", "resume"))
+TIMERS = [f"installer-guard-{name}.timer" for name in ("health", "reap", "metrics")]
 OWNED = {"ownerReferences": [{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "app", "uid": "1",
                               "controller": True}]}
 
@@ -73,10 +75,10 @@ def test_the_packaged_program_is_hardened(deb, tmp_path):
     assert_hardened(tmp_path / "usr/bin/installer-guard")
 
 
-def test_installing_enables_and_starts_nothing(host):
+def test_installing_enables_only_what_looks_after_trials(host):
     assert host.our_units("list-unit-files", "disabled") == {UNGATE, *TIMERS}
-    assert not host.our_units("list-unit-files", "enabled")
-    assert not host.our_units("list-units", "active,activating,failed")
+    assert host.our_units("list-unit-files", "enabled") == {BOOT, RESUME_PATH}
+    assert host.our_units("list-units", "active,activating,failed") == {RESUME_PATH}
 
 
 def test_with_no_credentials_a_unit_says_what_is_missing(host):
@@ -180,6 +182,108 @@ def test_the_sandbox_refuses_another_directory_until_it_is_named(host):
     assert host.path("/srv/manifests/etcd.yaml").exists()
 
 
+def give_to_another_user(host):
+    """As Kubespray does."""
+    host.run("chown", "--recursive", "nobody", "/etc/kubernetes")
+    host.run("chmod", "700", "/etc/kubernetes", "/etc/kubernetes/manifests")
+
+
+def test_install_service_writes_to_directories_of_another_user(host, cluster):
+    host.join(cluster)
+    give_to_another_user(host)
+    install_revision(host, cluster)
+
+
+def run_in_the_sandbox_of(host, unit, command):
+    host.override(unit, f"[Service]\nType=oneshot\nRestart=no\nExecStart=\nExecStart={command}\n")
+    host.systemctl("start", unit)
+
+
+def test_the_sandbox_does_not_hide_the_kernels_settings(host):
+    """The FIPS flag is one of them, but not every kernel has it."""
+    run_in_the_sandbox_of(host, HEALTH, "cat /proc/sys/kernel/ostype /proc/locks")
+
+
+@pytest.mark.parametrize("unit", [RESUME, "installer-guard-install@etcd.service"])
+def test_a_unit_that_probes_can_see_which_process_holds_a_port(host, unit):
+    run_in_the_sandbox_of(host, unit, "readlink /proc/1/fd/0 /proc/1/ns/mnt")
+
+
+def add_mirror(cluster, revision, status):
+    annotations = dict.fromkeys(["kubernetes.io/config.mirror", "kubernetes.io/config.hash"], str(revision))
+    cluster.add_pod(f"etcd-{cluster.node}", status, labels={"revision": str(revision)},
+                    annotations=annotations)
+
+
+def start_trial(host, cluster):
+    """Revision 8 goes on trial after 7, in a unit that stands in for an admin's shell."""
+    host.join(cluster)
+    flags = [f"--kubeconfig={SETTINGS}/kubeconfig", f"--node={cluster.node}", "--settle=0"]
+    old, new = (Revision(number, manifest=static_pod(namespace=cluster.namespace)).publish(cluster)
+                for number in (7, 8))
+    host.run("installer-guard", "install", *flags, *old.arguments())
+    give_to_another_user(host)
+    host.run("systemd-run", "--unit=shell", "--collect", "installer-guard", "install", *flags,
+             *new.arguments(), "--rollback=degraded", "--wait-ready", "--ready-for=0")
+    eventually(lambda: live_revision(host) == 8)
+
+
+def kill_trial(host):
+    host.systemctl("kill", "--signal=KILL", "shell")
+    eventually(lambda: host.show("shell", "ActiveState") == "inactive")
+
+
+def takeovers(host, cluster):
+    entries = host.lab.entries(GUARD_NODE=cluster.node, _SYSTEMD_UNIT=RESUME)
+    return sum("taking over the trial of revision 8" in entry["MESSAGE"] for entry in entries)
+
+
+def test_a_killed_trial_is_taken_over_and_undone(host, cluster):
+    start_trial(host, cluster)
+    eventually(lambda: host.show(RESUME, "ActiveState") == "active")
+    kill_trial(host)
+    eventually(lambda: takeovers(host, cluster) == 1, timeout=10)
+
+    add_mirror(cluster, 8, pods.crash_loop(restarts=3))
+    assert explained_entry(host, cluster, RESUME, "rolled-back")["GUARD_REVISION"] == "7"
+    assert live_revision(host) == 7
+    eventually(lambda: host.our_units("list-units", "active,activating,failed") == {RESUME_PATH})
+
+
+def test_a_takeover_that_is_killed_too_is_taken_over(host, cluster):
+    start_trial(host, cluster)
+    kill_trial(host)
+    eventually(lambda: takeovers(host, cluster) == 1)
+    host.systemctl("kill", "--signal=KILL", RESUME)
+    eventually(lambda: takeovers(host, cluster) == 2)
+    add_mirror(cluster, 8, pods.running())
+    assert explained_entry(host, cluster, RESUME, "ready")["GUARD_REVISION"] == "8"
+
+
+def test_at_boot_the_old_manifest_is_back_before_the_kubelet_starts(host, cluster, deb):
+    host.systemctl("stop", RESUME_PATH)
+    host.systemctl("mask", "--runtime", RESUME_PATH)
+    start_trial(host, cluster)
+    kill_trial(host)
+    host.run("dpkg", "--install", host.lab.share(deb))
+    assert live_revision(host) == 8, "an upgrade is no reboot"
+    host.systemctl("unmask", "--runtime", RESUME_PATH)
+    host.run("rm", "--recursive", SETTINGS)
+
+    # Starting a target again starts what it wants, in order, as a boot does.
+    host.path("/run/systemd/system/kubelet.service").write_text(
+        "[Service]\nType=oneshot\nExecStart=cp /etc/kubernetes/manifests/etcd-pod.yaml /run/seen.yaml\n")
+    host.systemctl("add-wants", "--runtime", "multi-user.target", "kubelet.service", RESUME_PATH)
+    host.systemctl("start", "multi-user.target")
+    eventually(lambda: host.path("/run/seen.yaml").exists()
+               and host.show("kubelet", "ActiveState") == "inactive")
+    host.run("rm", "--recursive", "/run/systemd/system/multi-user.target.wants")
+
+    assert yaml.safe_load(host.path("/run/seen.yaml").read_text())["metadata"]["labels"]["revision"] == "7"
+    assert explained_entry(host, cluster, BOOT, "rolled-back")["GUARD_REVISION"] == "7"
+    eventually(lambda: host.our_units("list-units", "active,activating,failed") == {BOOT, RESUME_PATH})
+
+
 def hasten(host, timer):
     host.override(timer, "[Timer]\nOnBootSec=1s\nOnUnitInactiveSec=3s\n"
                          "RandomizedDelaySec=0\nAccuracySec=1ms\n")
@@ -196,6 +300,22 @@ def test_health_timer_fails_the_service_until_the_pods_recover(host, cluster):
     cluster.set_status(name, pods.running())
     explained_entry(host, cluster, HEALTH, "healthy")
     host.await_status(HEALTH, '"healthy: ')
+
+
+def test_metrics_timer_needs_no_credentials_and_keeps_the_file_fresh(host):
+    collector = "/var/lib/prometheus/node-exporter"
+    host.run("install", "--directory", "--owner=nobody", collector)
+    metrics = host.path(f"{collector}/installer-guard.prom")
+    Revision(7).install_as_go(host)
+    give_to_another_user(host)
+    hasten(host, TIMERS[2])
+    eventually(metrics.exists)
+    assert 'installer_guard_drift{pod="etcd-pod"} 0' in metrics.read_text()
+    assert metrics.stat().st_mode & 0o777 == 0o644
+
+    with (host.manifest_dir / "etcd-pod.yaml").open("a") as manifest:
+        manifest.write("\n")
+    eventually(lambda: 'installer_guard_drift{pod="etcd-pod"} 1' in metrics.read_text())
 
 
 def test_reap_timer_evicts(host, cluster):
@@ -264,9 +384,22 @@ def test_upgrade_keeps_settings_and_restarts_only_what_runs(host, cluster, guard
     host.run("dpkg", "--install", host.lab.share(next_release(deb, tmp_path)))
     assert host.path(f"{SETTINGS}/common.conf").read_text() == edited
     assert host.path(f"{SETTINGS}/health.conf").read_text() == "# New defaults\n"
-    assert host.our_units("list-unit-files", "enabled") == host.our_units("list-units", "active") == {UNGATE}
+    assert host.our_units("list-unit-files", "enabled") == {UNGATE, BOOT, RESUME_PATH}
+    assert host.our_units("list-units", "active") == {UNGATE, RESUME_PATH}
     assert host.show(UNGATE, "MainPID") != before[UNGATE]
     assert host.show(guarded, "MainPID") == before[guarded]
+
+
+def test_upgrade_from_the_first_release(systemd, deb, tmp_path):
+    old, new = (["dpkg", "--install", systemd.share(each)]
+                for each in (released_package("deb", tmp_path), deb))
+    assert_upgrades(Host(systemd), old, new)
+
+
+def test_upgrade_leaves_a_disabled_unit_disabled(host, deb, tmp_path):
+    host.systemctl("disable", "--now", BOOT, RESUME_PATH)
+    host.run("dpkg", "--install", host.lab.share(next_release(deb, tmp_path)))
+    assert not host.our_units("list-unit-files", "enabled") | host.our_units("list-units", "active")
 
 
 def test_remove_and_purge_leave_the_node_alone(host, cluster):

@@ -3,9 +3,10 @@
 import pytest
 
 from harness import ROOT
-from harness.host import SETTINGS, Host
+from harness.host import BOOT, RESUME_PATH, SETTINGS, Host
 from harness.revisions import Revision, fingerprint
 from harness.shipping import VERSION, assert_does_the_main_job, assert_hardened, make, output
+from harness.upgrade import assert_upgrades, released_package
 
 pytestmark = pytest.mark.xdist_group("test_rpm")
 TIMER = "installer-guard-health.timer"
@@ -50,15 +51,29 @@ def test_install_reinstall_and_erase_under_systemd(rpm, systemd):
     node = fingerprint(host.path("/etc/kubernetes"))
     host.run("rpm", "--install", "--nodeps", systemd.share(rpm))
     assert TIMER in host.our_units("list-unit-files", "disabled")
-    assert not host.our_units("list-unit-files", "enabled") | host.our_units("list-units", "active,failed")
+    assert host.our_units("list-unit-files", "enabled") == {BOOT, RESUME_PATH}
+    assert host.our_units("list-units", "active,failed") == {RESUME_PATH}
 
     host.configure("common", NODE_NAME="edited")
     host.systemctl("enable", "--now", TIMER)
     host.run("rpm", "--reinstall", "--nodeps", systemd.share(rpm))
-    assert host.our_units("list-unit-files", "enabled") == host.our_units("list-units", "active") == {TIMER}
+    assert host.our_units("list-unit-files", "enabled") == {TIMER, BOOT, RESUME_PATH}
+    assert host.our_units("list-units", "active") == {TIMER, RESUME_PATH}
 
     host.run("rpm", "--erase", "installer-guard")
     assert not host.our_units("list-units", "active")
     [saved] = host.path(SETTINGS).iterdir()
     assert saved.name == "common.conf.rpmsave" and 'NODE_NAME="edited"' in saved.read_text()
     assert fingerprint(host.path("/etc/kubernetes")) == node
+
+
+def test_upgrade_from_the_first_release(rpm, systemd, tmp_path):
+    old, new = (["rpm", "--upgrade", "--nodeps", systemd.share(each)]
+                for each in (released_package("rpm", tmp_path), rpm))
+    host = Host(systemd)
+    assert_upgrades(host, old, new)
+
+    host.systemctl("disable", "--now", BOOT, RESUME_PATH)
+    host.run("rpm", "--reinstall", "--nodeps", systemd.share(rpm))
+    assert host.our_units("list-unit-files", "enabled") == host.our_units("list-units", "active") == {TIMER}
+    host.run("rpm", "--erase", "installer-guard")
