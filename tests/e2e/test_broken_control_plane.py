@@ -39,7 +39,8 @@ def with_absent_image(selfhosted):
 
 
 def assert_undone(selfhosted, result, cause):
-    assert (result.code, result.json["result"], result.json["recovered"]) == (8, "rolled-back", True), result
+    assert result.code == 8, result
+    assert (result.json["result"], result.json["recovered"]) == ("rolled-back", True), result
     assert cause in result.stderr
 
 
@@ -54,6 +55,8 @@ def assert_undone(selfhosted, result, cause):
 def test_bad_change_is_undone(selfhosted, start, pod, flag, cause):
     good = live_text(selfhosted, pod)
     bad = selfhosted.with_flags(pod, flag) if flag else with_absent_image(selfhosted)
+    if flag and flag.startswith("--etcd-servers"):  # a list, which a second flag only adds to
+        bad = bad.replace("--etcd-servers=https://127.0.0.1:2379", flag)
     assert_undone(selfhosted, start(pod, bad).wait(SLOW), cause)
     assert live_text(selfhosted, pod) == good
     selfhosted.await_ready()

@@ -81,6 +81,7 @@ def test_ipv6_entry_in_no_proxy(cluster, guard, entry, direct):
     assert bool(proxy.connections) != direct
 
 
+@pytest.mark.since("1.27")
 @pytest.mark.parametrize("watch", [faults.relay, faults.silence(), faults.freeze()],
                          ids=["open", "silent", "with no answer yet"])
 def test_no_request_queues_behind_a_watch_over_http_1(cluster, guard, front_end, watch):

@@ -1,8 +1,10 @@
 """Every form of credentials, each shown to work by a real API server that accepts it."""
 
 import json
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -228,13 +230,21 @@ def test_untrusted_server_is_refused_at_once(cluster, guard, stranger):
         assert "certificate-authority" in result.last_line
 
 
+def directory_of_roots(binary):
+    """The libcurls of 'make matrix' come from conda-forge, and keep their roots under their own prefix."""
+    library = re.search(r"libcurl\S* => (\S+)", subprocess.check_output(["ldd", binary], text=True))[1]
+    private = Path(library).parents[1] / "ssl"
+    return private if (private / "cacert.pem").exists() else "/etc/ssl/certs"
+
+
 @pytest.mark.root
 def test_named_authority_replaces_the_roots_of_the_system(cluster, guard, stranger, tmp_path):
     roots = tmp_path / "roots"
     roots.mkdir()
     shutil.copy(cluster.server.pki / "ca.crt", roots / "ca-certificates.crt")
     subprocess.run(["openssl", "rehash", roots], check=True)
-    host = guard.seeing(roots, at="/etc/ssl/certs")
+    (roots / "cacert.pem").symlink_to("ca-certificates.crt")
+    host = guard.seeing(roots, at=directory_of_roots(guard.binary))
     for authority, code in ((None, 0), (stranger["client-certificate"], 5)):
         host.run("check", "--kubeconfig", trusting(cluster, authority), code=code)
     inline = encode((tmp_path / "stranger.crt").read_text())

@@ -64,6 +64,7 @@ def test_samples(guard, oracle, tmp_path):
     assert {name.partition("-")[0] for name in dropped} == {"dropped"}
 
 
+@pytest.mark.since("1.34")
 def test_schema_table_is_what_the_generator_makes(openapi):
     generated = run([ROOT / "tools/pod_schema.py"], input=openapi)
     assert generated.stdout == (ROOT / "src/model/pod_schema.c").read_text(), "run: make schema"

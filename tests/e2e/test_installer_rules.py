@@ -36,7 +36,6 @@ TERMINATED_TABLE = {
     "done under OnFailure": ("terminated", status("Running", EXITED), {"restartPolicy": "OnFailure"}),
     "retried under OnFailure": ("blocking", status("Running", CRASHED), {"restartPolicy": "OnFailure"}),
     "restarted under Always": ("blocking", status("Running", EXITED), {"restartPolicy": "Always"}),
-    "sidecar may restart": ("blocking", with_init("Running", EXITED, state_terminated()), WITH_SIDECAR),
     "second container unreported": ("blocking", status("Running", EXITED),
                                     {"containers": [container(), container("second")]}),
     "only init has ended": ("blocking", with_init("Pending", INITIALIZING, state_terminated()), WITH_INIT),
@@ -80,6 +79,12 @@ def test_terminated_table(cluster, look):
              for revision, (case, (_, state, spec)) in enumerate(TERMINATED_TABLE.items(), 1)}
     found = {cases[name]: verdict for name, verdict in verdicts(look("--revision=99", code=3)).items()}
     assert found == {case: verdict for case, (verdict, _, _) in TERMINATED_TABLE.items()}
+
+
+@pytest.mark.since("1.29")
+def test_a_sidecar_may_restart_and_so_blocks(cluster, look):
+    name = cluster.add_installer(6, with_init("Running", EXITED, state_terminated()), **WITH_SIDECAR)
+    assert verdicts(look("--revision=7", code=3)) == {name: "blocking"}
 
 
 def test_pod_stuck_in_deletion_blocks_and_the_error_says_how_to_clear_it(cluster, look):

@@ -71,7 +71,8 @@ def test_rollback_of_a_manifest_that_the_kubelet_rejected_is_confirmed(kubelet, 
     """The earlier pod may never stop, and then no new mirror pod comes."""
     etcd, confirm = StaticPod(kubelet, guard), [f"--wait-ready={SLOW}s", "--ready-for=1s"]
     guard.run(*etcd.flags(1), *confirm, code=0, timeout=SLOW)
-    guard.run(*etcd.flags(2, containers=[pods.container(ports=[{"containerPort": 99999}])]), code=0)
+    guard.run(*etcd.flags(2, containers=[pods.container(ports=[{"containerPort": 99999}])]),
+              "--skip-validation", code=0)
     guard.run("rollback", f"--pod={POD}", *confirm, code=0, timeout=SLOW)
     assert etcd.status()["mirror"]["current"]
 

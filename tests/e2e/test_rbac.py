@@ -109,6 +109,10 @@ WATCH = ("watch", "pods")
 GO_ON_REGARDLESS = {"status", "rollback", "ungate"}
 
 
+def case(command, *more):
+    return pytest.param(command, *more, marks=[pytest.mark.since("1.27")] if command == "ungate" else [])
+
+
 def run_job(command, granted, cluster, guard):
     rules = [rule(verb, resource) for verb, resource in granted if resource not in CLUSTER_WIDE]
     cluster_rules = [rule(verb, resource) for verb, resource in granted if resource in CLUSTER_WIDE]
@@ -130,14 +134,14 @@ def test_the_server_accepts_the_roles_and_each_has_a_test(cluster):
                             fieldValidation="Strict")
 
 
-@pytest.mark.parametrize("command", JOBS)
+@pytest.mark.parametrize("command", map(case, JOBS))
 def test_the_role_is_enough(cluster, guard, command):
     assert_succeeded(command, run_job(command, permissions(command), cluster, guard))
 
 
 @pytest.mark.release_only
 @pytest.mark.parametrize("command, verb, resource",
-                         [(command, *pair) for command in JOBS for pair in permissions(command)
+                         [case(command, *pair) for command in JOBS for pair in permissions(command)
                           if pair != WATCH])
 def test_a_missing_permission_is_named(cluster, guard, command, verb, resource):
     result = run_job(command, without((verb, resource), command), cluster, guard)
@@ -149,7 +153,7 @@ def test_a_missing_permission_is_named(cluster, guard, command, verb, resource):
 
 
 @pytest.mark.release_only
-@pytest.mark.parametrize("command", [command for command in JOBS if WATCH in permissions(command)])
+@pytest.mark.parametrize("command", [case(command) for command in JOBS if WATCH in permissions(command)])
 def test_without_watch_the_command_polls(cluster, guard, command):
     result = run_job(command, without(WATCH, command), cluster, guard)
     assert_succeeded(command, result)

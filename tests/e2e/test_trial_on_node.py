@@ -7,6 +7,7 @@ import pytest
 
 from harness import consistently, eventually, pods
 from harness.mirrors import StaticPod
+from harness.paths import kubernetes_is_at_least
 from harness.revisions import POD, RECORDS, untouched
 
 pytestmark = pytest.mark.release_only
@@ -16,9 +17,9 @@ TRY = ["--rollback=degraded", f"--wait-ready={SLOW}s", "--ready-for=1s", "-o", "
 STOPS_AT_ONCE = "trap 'exit 0' TERM; while :; do sleep 0.1; done"
 
 
-@pytest.fixture(autouse=True)
-def runtime(guard, node_lab):
-    guard.env = guard.with_runtime(node_lab).env
+@pytest.fixture
+def guard(binary, guard, node_lab):
+    return guard.with_runtime(node_lab)
 
 
 @pytest.fixture
@@ -35,7 +36,8 @@ def open_trials(guard):
 
 def assert_went_back(result):
     assert result.code == 8, result
-    assert [result.json[key] for key in ("result", "revision", "recovered")] == ["rolled-back", 1, True]
+    outcome = [result.json[key] for key in ("result", "revision", "recovered")]
+    assert outcome == ["rolled-back", 1, True], result
     assert result.seconds < SLOW, "it waited out the budget"
 
 
@@ -64,7 +66,8 @@ def test_pod_that_cannot_start_is_undone(etcd, guard, container, cause):
 
 def test_pod_that_is_unready_when_the_budget_ends_is_undone(etcd, guard):
     main = pods.container(script=STOPS_AT_ONCE, readinessProbe={"tcpSocket": {"port": 1}})
-    result = guard.run(*etcd.plain_flags(containers=[main]), *TRY, "--wait-ready=12s", timeout=SLOW)
+    budget = 12 if kubernetes_is_at_least("1.29") else 25  # an older kubelet pauses between the two pods
+    result = guard.run(*etcd.plain_flags(containers=[main]), *TRY, f"--wait-ready={budget}s", timeout=SLOW)
     assert_went_back(result)
     assert "not ready" in result.last_line
 

@@ -17,6 +17,8 @@ from harness.proxy import HttpProxy
 from harness.revisions import POD, Revision, static_pod
 from harness.webhook import Webhook
 
+pytestmark = pytest.mark.since("1.27")  # the first to have scheduling gates by default
+
 GATE = "installer-guard/prechecks"
 HOSTNAME = "kubernetes.io/hostname"
 RIGHTS = [rule("list watch patch", "pods"), rule("get", "nodes")]

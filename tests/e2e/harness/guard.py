@@ -3,8 +3,8 @@
 import copy
 import re
 
-from .labs import join_network
-from .paths import SYSTEM_PATH
+from .labs import Node, join_network
+from .paths import SYSTEM_PATH, kubernetes_is_at_least
 from .process import Process
 from .waiting import PATIENCE
 
@@ -39,6 +39,8 @@ class Guard:
     def with_runtime(self, runtime):
         """A runner that asks the container runtime of a node lab, or a stand-in from harness.cri."""
         guard = self.under()
+        if isinstance(runtime, Node) and not kubernetes_is_at_least("1.30"):  # which brought podLogsDir
+            guard = self.seeing(runtime.directory / "var/log", at="/var/log")
         guard.env["CONTAINER_RUNTIME_ENDPOINT"] = runtime.runtime_endpoint
         return guard
 
