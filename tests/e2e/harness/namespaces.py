@@ -46,3 +46,9 @@ def hide_host():
     for directory in filter(os.path.isdir, HOST_DIRECTORIES):
         _libc("mount", b"tmpfs", directory.encode(), b"tmpfs", ctypes.c_ulong(0), None)
     return True
+
+
+def keep_mounts_to_this_thread():
+    """From now on, only this thread and its children see what they mount. Needs root."""
+    _libc("unshare", CLONE_NEWNS)
+    _libc("mount", None, b"/", None, ctypes.c_ulong(MS_REC | MS_PRIVATE), None)
