@@ -93,6 +93,7 @@ int main(int argc, char **argv)
 	report_close(&invocation.report);
 	parsed_clear(&invocation);
 	free(invocation.host_name);
+	free(invocation.trial_node);
 	free(invocation.origin);
 	loop_close();
 	return code;

@@ -31,6 +31,8 @@ struct invocation {
 	struct session session;
 	struct layout layout;
 	char *host_name;
+	/* The node's name as a stored trial has it, for the last line of the report. */
+	char *trial_node;
 	char *origin;
 	/* From --timeout. */
 	struct deadline deadline;

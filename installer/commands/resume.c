@@ -77,7 +77,9 @@ static int run(struct invocation *invocation, struct error *err)
 	int result = resume_run(&invocation->session, mode, invocation->deadline, &trials,
 	                        &invocation->verdict, err);
 	/* The report has borrowed this name from a trial, and outlives it. */
-	invocation->report.node = invocation->session.node;
+	if (invocation->report.node)
+		invocation->trial_node = xstrdup(invocation->report.node);
+	invocation->report.node = invocation->trial_node;
 
 	if (invocation->json)
 		print_result(invocation, &trials);
