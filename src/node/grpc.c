@@ -10,6 +10,7 @@
 
 enum {
 	FRAME_HEADER_SIZE = 5,
+	STATUS_UNSTATED = -1,
 	STATUS_OK = 0,
 	STATUS_NOT_FOUND = 5,
 	STATUS_UNIMPLEMENTED = 12,
@@ -90,10 +91,28 @@ static void read_refusal(int64_t status, const char *escaped, struct grpc_answer
 	curl_free(message);
 }
 
+/*
+ * libcurl 7.76 drops trailers that arrive later than the body, and the last line is then the empty one that
+ * ends the headers. A server sends a message only for a call that succeeded, so the body decides: it must be
+ * one whole message.
+ */
+static int64_t status_of(const struct http_exchange *exchange)
+{
+	const struct strings *lines = &exchange->headers;
+	const char *status = http_exchange_header(exchange, "grpc-status");
+
+	if (status)
+		return parse_number(status);
+	if (after_prefix(http_exchange_header(exchange, "content-type"), "application/grpc") &&
+	    is_empty(lines->items[lines->count - 1]))
+		return STATUS_OK;
+	return STATUS_UNSTATED;
+}
+
 void grpc_read_answer(const struct http_exchange *exchange, const ProtobufCMessageDescriptor *type,
                       struct grpc_answer *answer)
 {
-	int64_t status = parse_number(text_or(http_exchange_header(exchange, "grpc-status"), ""));
+	int64_t status = status_of(exchange);
 
 	if (exchange->state == HTTP_TIMED_OUT)
 		refuse(answer, GRPC_TIMED_OUT, "%s", exchange->error.message);

@@ -29,6 +29,13 @@ def test_a_runtime_that_misbehaves_confirms_nothing(guard, tmp_path, fault):
     assert result.code in (1, 7) and FAULTS[fault].complaint in result.stderr, result
 
 
+@pytest.mark.parametrize("fault, code", [(None, 0), ("denies", 1), ("cut-short", 1), ("garbage", 1)])
+def test_an_answer_that_comes_frame_by_frame(cluster, guard, fault, code):
+    """libcurl 7.76 then loses the trailers."""
+    with StandInRuntime(fault, pause=0.05) as runtime:
+        guard.with_runtime(runtime).run(*CHECK, code=code)
+
+
 def test_a_node_with_no_installer_costs_one_call(cluster, guard):
     with StandInRuntime() as runtime:
         guard.with_runtime(runtime).run(*CHECK, code=0)

@@ -12,6 +12,7 @@ import socketserver
 import struct
 import tempfile
 import threading
+import time
 from collections import namedtuple
 
 DATA, HEADERS, SETTINGS = 0, 1, 4
@@ -79,14 +80,25 @@ class _Connection(socketserver.StreamRequestHandler):
             runtime.calls += 1
             answer = (FAULTS[runtime.fault] if runtime.fault else NO_PODS).answer()
             if answer is not None:
-                self.wfile.write(answer)
+                self._send(answer, runtime.pause)
                 self.rfile.read()
+
+    def _send(self, answer, pause):
+        while pause and answer:
+            size = 9 + int.from_bytes(answer[:3], "big")
+            self.wfile.write(answer[:size])
+            answer = answer[size:]
+            time.sleep(pause)
+        self.wfile.write(answer)
 
 
 class StandInRuntime:
-    def __init__(self, fault=None):
-        """With no fault, it has no pods. `fault` may be changed meanwhile, among those that answer."""
-        self.fault = fault
+    def __init__(self, fault=None, pause=0):
+        """With no fault, it has no pods. `fault` may be changed meanwhile, among those that answer.
+
+        `pause` is the seconds between the frames of an answer.
+        """
+        self.fault, self.pause = fault, pause
         self.calls = 0
 
     def __enter__(self):
