@@ -26,6 +26,14 @@ groups:
           summary: "{{ or $labels.exported_pod $labels.pod }} on {{ $labels.instance }} differs from what was installed"
           description: Run 'installer-guard status' on the node.
 
+      - alert: StaticPodFellBack
+        expr: installer_guard_fallback == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ or $labels.exported_pod $labels.pod }} on {{ $labels.instance }} runs the startup monitor's fallback"
+          description: Run 'installer-guard status' on the node.
+
       - alert: StaticPodDuplicate
         expr: installer_guard_duplicates > 0
         for: 5m

@@ -107,6 +107,6 @@ const struct flag manifests_lock_flags[] = {
          .placeholder = "FILE",
          .offset = 0,
          .may_be_empty = true,
-         .help = "The lock that the startup monitor shares. It is taken as well as our own."},
+         .help = "The lock that the startup monitor shares. It is taken as well as our own. The default is /var/lock/<pod without -pod>-installer.lock, where that can be had."},
         {0},
 };

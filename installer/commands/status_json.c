@@ -33,6 +33,19 @@ static void put_history(struct json_writer *json, const struct pod_status *pod)
 	json_end_array(json);
 }
 
+static void put_fallback(struct json_writer *json, const struct fallback *fallback)
+{
+	if (!fallback) {
+		json_put_string(json, "fallback", NULL);
+		return;
+	}
+	json_begin_object(json, "fallback");
+	json_put_revision(json, "revision", fallback->failed_revision);
+	json_put_string(json, "reason", fallback->reason);
+	json_put_string(json, "message", fallback->message);
+	json_end_object(json);
+}
+
 static void put_trial(struct json_writer *json, const struct pod_status *pod)
 {
 	if (pod->trial == TRIAL_STANDING_NONE) {
@@ -141,6 +154,7 @@ static void put_pod(struct json_writer *json, const struct pod_status *pod)
 	json_put_strings(json, "duplicates", &pod->duplicates);
 	json_put_string(json, "dropped", pod->dropped);
 	put_history(json, pod);
+	put_fallback(json, history_fallback(&pod->snapshot));
 	put_trial(json, pod);
 	put_runtime(json, pod);
 	put_mirror(json, pod);

@@ -29,6 +29,11 @@ static int64_t revision(const struct pod_status *pod)
 	return pod->snapshot.live.version.revision;
 }
 
+static int64_t fallback(const struct pod_status *pod)
+{
+	return history_fallback(&pod->snapshot) != NULL;
+}
+
 static int64_t hold(const struct pod_status *pod)
 {
 	return pod->hold.reason != NULL;
@@ -84,6 +89,9 @@ static const struct gauge {
          .help = "Other files in the manifest directory that define the same pod."},
         {.name = "healthy", .value = healthy, .help = "Whether the live manifest's pod runs and is well."},
         {.name = "revision", .value = revision, .help = "The live revision."},
+        {.name = "fallback",
+         .value = fallback,
+         .help = "Whether the startup monitor has fallen back from a revision."},
         {.name = "hold", .value = hold, .help = "Whether the pod is on hold."},
         {.name = "trial_open", .value = trial_open, .help = "Whether the live revision is on trial."},
         {.name = "trial_abandoned",

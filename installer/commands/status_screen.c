@@ -56,6 +56,8 @@ static void find_marks(const struct pod_status *pod, int64_t revision, struct st
 		strings_add(marks, "last good");
 	if (revisions_contain(&pod->damaged, revision))
 		strings_add(marks, "damaged");
+	if (history_has_failed(&pod->snapshot, revision))
+		strings_add(marks, "failed");
 }
 
 /* The newest revisions, and any older one that has a mark. */
@@ -87,8 +89,16 @@ static void add_history(struct table *table, const struct pod_status *pod)
 
 static void add_faults(struct table *table, const struct pod_status *pod)
 {
+	const struct fallback *fallback = history_fallback(&pod->snapshot);
 	struct buffer text = {0};
 
+	if (fallback) {
+		buffer_printf(&text,
+		              "revision %" PRId64
+		              " failed, and the startup monitor went back: %.100s: %.400s",
+		              fallback->failed_revision, fallback->reason, fallback->message);
+		add_row(table, TONE_BAD, "Fallback", &text);
+	}
 	for (size_t i = 0; i < pod->drift.count && i < MOST_FINDINGS; i++) {
 		buffer_printf(&text, "%s: %s", pod->drift.items[i].path, pod->drift.items[i].problem);
 		add_row(table, TONE_BAD, "Drift", &text);

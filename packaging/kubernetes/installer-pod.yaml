@@ -82,6 +82,8 @@ spec:
       mountPath: /etc/kubernetes
     - name: locks
       mountPath: /var/lock
+    - name: runtime
+      mountPath: /run/crio/crio.sock
     - name: journal
       mountPath: /run/systemd/journal/socket
     - name: credentials
@@ -92,6 +94,9 @@ spec:
     hostPath: {path: /etc/kubernetes, type: Directory}
   - name: locks
     hostPath: {path: /var/lock, type: Directory}
+  # Optional. It shows an installer that still runs after its pod was force-deleted.
+  - name: runtime
+    hostPath: {path: /run/crio/crio.sock, type: Socket} # or /run/containerd/containerd.sock
   - name: journal
     hostPath: {path: /run/systemd/journal/socket, type: Socket}
   - name: credentials

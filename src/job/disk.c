@@ -4,9 +4,12 @@
 #include "guard/base/loop.h"
 #include "guard/base/signals.h"
 #include "guard/store/inspect.h"
+#include "guard/store/monitor_lock.h"
 #include "guard/store/trial_file.h"
 
 #define LOCK_INTERVAL 50
+/* The startup monitor lets go of its lock after each probe. One that does not has hung. */
+#define MONITOR_PATIENCE SECONDS(10)
 
 int disk_read(const struct layout *layout, const char *pod, struct disk *disk, struct error *err)
 {
@@ -48,6 +51,44 @@ int disk_lock(struct session *session, const char *pod, struct deadline deadline
 		return -1;
 	if (busy->kind != VERDICT_OK)
 		return 0;
+	return snapshot_read(&disk->store, pod, &disk->snapshot, err);
+}
+
+int disk_lock_for_rollback(struct session *session, const char *pod, struct deadline deadline,
+                           struct disk *disk, struct verdict *busy, struct strings *warnings,
+                           struct error *err)
+{
+	msec_t patient_until = NEVER;
+
+	for (;;) {
+		struct verdict by_monitor = {.kind = VERDICT_OK};
+
+		if (disk_lock_store(session, deadline, &disk->store, busy, err) < 0)
+			return -1;
+		if (busy->kind != VERDICT_OK)
+			return 0;
+		if (!session->dry_run)
+			monitor_lock_take(&disk->store, pod, &by_monitor, warnings);
+		if (by_monitor.kind == VERDICT_OK)
+			break;
+
+		patient_until =
+		        earlier(patient_until, earlier(monotonic_now() + MONITOR_PATIENCE, deadline.at));
+		if (monotonic_now() >= patient_until) {
+			ARRAY_APPEND(
+			        *warnings,
+			        xformat("%s; the rollback goes on without it, so see with 'status' that the startup monitor does not replace the manifest",
+			                by_monitor.reason));
+			break;
+		}
+
+		disk_unlock(disk);
+		report_state(session->report,
+		             &(struct notice){.state = STATE_WAITING, .reason = by_monitor.reason}, "%s",
+		             by_monitor.reason);
+		if (loop_sleep(earlier(monotonic_now() + jitter(LOCK_INTERVAL), patient_until), err) < 0)
+			return -1;
+	}
 	return snapshot_read(&disk->store, pod, &disk->snapshot, err);
 }
 

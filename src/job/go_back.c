@@ -34,7 +34,8 @@ int go_back(struct session *session, const struct go_back_request *request, stru
 	const struct live_manifest *live = &disk.snapshot.live;
 	struct error problem = {0};
 
-	if (disk_lock(session, request->pod, deadline, &disk, verdict, err) < 0)
+	if (disk_lock_for_rollback(session, request->pod, deadline, &disk, verdict, &commit->warnings, err) <
+	    0)
 		return -1;
 	if (verdict->kind != VERDICT_OK)
 		return 0;

@@ -6,6 +6,7 @@
 #include "guard/kube/names.h"
 #include "guard/store/hold.h"
 #include "guard/store/lock.h"
+#include "guard/store/monitor_lock.h"
 
 /* Nothing tells us when a lock is released or a container exits, so we look again this soon. */
 #define LOCK_INTERVAL 100
@@ -98,14 +99,39 @@ static int note_writes(struct guard *guard, const struct store *store, bool *cha
 	return 0;
 }
 
+/* The runtime is asked about our namespace only, and with a plain manifest that need not be the operator's.
+ */
+static bool runtime_shows_installers(const struct guard *guard, const struct manifest *live)
+{
+	const char *asked = guard->session->namespace;
+
+	if (!guard->sandboxes.seen)
+		return false;
+	return !asked || guard->rules.claim.revision != NO_REVISION || streq(asked, live->namespace);
+}
+
+static int note_unseen_installers(struct guard *guard, const struct store *store, struct error *err)
+{
+	AUTO(snapshot_clear) struct snapshot snapshot = {0};
+
+	if (snapshot_read(store, guard->rules.static_pod, &snapshot, err) < 0)
+		return -1;
+	quiet_note_unseen(&guard->quiet, &snapshot, runtime_shows_installers(guard, &snapshot.live.manifest),
+	                  instant_now());
+	return 0;
+}
+
 /* `verdict` becomes superseded if a newer revision has gone live. */
 static int observe_disk(struct guard *guard, struct deadline deadline, struct verdict *verdict,
                         struct error *err)
 {
 	AUTO(store_close) struct store store = {0};
+	bool is_first_look = guard->last_writes.count == 0;
 	bool changed;
 
 	if (store_open(guard->session->layout, &store, err) < 0)
+		return -1;
+	if (is_first_look && guard->rules.timing.settle > 0 && note_unseen_installers(guard, &store, err) < 0)
 		return -1;
 	if (note_writes(guard, &store, &changed, err) < 0)
 		return -1;
@@ -159,7 +185,11 @@ static int judge_hold_and_locks(const struct guard *guard, struct verdict *verdi
 		return -1;
 	if (verdict->kind != VERDICT_OK || session->dry_run)
 		return 0;
-	return store_look_at_locks(session->layout, verdict, err);
+	if (store_look_at_locks(session->layout, verdict, err) < 0)
+		return -1;
+	if (verdict->kind == VERDICT_OK)
+		monitor_lock_look(session->layout, guard->rules.static_pod, verdict);
+	return 0;
 }
 
 static void report_blockers(const struct guard *guard)

@@ -14,6 +14,8 @@
 /* How long certs stay fresh, while an outage holds up the steps after their fetch. */
 #define CERT_LIFETIME SECONDS(5)
 #define CONTENTION_PAUSE 40
+/* After that, a cert that keeps changing under us is left to whoever writes it. */
+#define MOST_CERT_REFETCHES 3
 
 enum attempt_end {
 	ATTEMPT_FAILED,
@@ -40,6 +42,8 @@ static int fetch(struct install *install, enum fetch_scope scope, struct deadlin
 
 	if (install_is_plain(install))
 		return 0;
+	if (scope == FETCH_REVISION_AND_CERTS && install->request.cert_dir)
+		cert_stamps_take(install->request.cert_dir, &install->commit.cert_stamps);
 	if (fetch_bundle(install->session, source, scope, deadline, &install->bundle, err) < 0)
 		return -1;
 	if (install->validated)
@@ -69,6 +73,8 @@ static int check_against_live(struct install *install, struct deadline deadline,
 
 	if (validate_uid(&request->validation, request->manifest_file, &install->bundle.main, &live->manifest,
 	                 err) < 0)
+		return -1;
+	if (install_choose_texts(install, &disk, err) < 0)
 		return -1;
 	if (!rehearses || buffer_equal(&live->text, &install->bundle.main_text))
 		return 0;
@@ -106,7 +112,14 @@ static int await_turn(struct install *install, struct deadline deadline, bool *w
 	        .revision = request->source.revision,
 	        .trial = request->confirms ? &request->trial : NULL,
 	};
+	AUTO(disk_clear) struct disk disk = {0};
 
+	/* A turn is for a restart, and is marked with the manifest's checksum. */
+	if (!install_is_plain(install) &&
+	    disk_read(install->session->layout, request->source.pod, &disk, err) < 0)
+		return -1;
+	if (install_choose_texts(install, &disk, err) < 0)
+		return -1;
 	return turn_wait(&install->turn, install->session, &wanted, deadline, waited, verdict, err);
 }
 
@@ -125,6 +138,16 @@ static int note_old_pod(struct install *install, struct deadline deadline, struc
 		memcpy(commit->mirror_hash, turn->mark.replaced_hash, sizeof commit->mirror_hash);
 	}
 	return 0;
+}
+
+/* Whoever has written a cert since our fetch may have had a newer one than ours, or an older one. */
+static bool should_refetch_certs(const struct install *install, struct deadline deadline)
+{
+	const char *cert_dir = install->request.cert_dir;
+
+	if (!cert_dir || install->cert_refetches == MOST_CERT_REFETCHES || deadline_passed(deadline))
+		return false;
+	return cert_stamps_are_outdated(&install->commit.cert_stamps, cert_dir, &install->bundle.certs);
 }
 
 /* Commits, unless the turn or the look at the installer pods, made at `looked_at`, has lapsed. */
@@ -153,6 +176,10 @@ static enum attempt_end commit_if_still_clear(struct install *install, msec_t lo
 	bool had_outage = session->client && session->client->last_failure >= looked_at;
 	if (had_outage && monotonic_now() - looked_at > CERT_LIFETIME)
 		return ATTEMPT_STALE;
+	if (should_refetch_certs(install, deadline)) {
+		install->cert_refetches++;
+		return ATTEMPT_STALE;
+	}
 
 	install->commit.not_after = install->turn.fence;
 	if (install_commit(install, verdict, err) < 0) {

@@ -2,9 +2,13 @@
  */
 #include "guard/job/install_commit.h"
 
+#include <inttypes.h>
+
 #include "guard/base/signals.h"
+#include "guard/policy/rerun.h"
 #include "guard/store/hold.h"
 #include "guard/store/inspect.h"
+#include "guard/store/monitor_lock.h"
 
 /* Takes the locks and reads the snapshot, unless something is in the way. */
 static int lock_and_look(struct install *install, struct disk *disk, struct verdict *verdict,
@@ -14,6 +18,8 @@ static int lock_and_look(struct install *install, struct disk *disk, struct verd
 
 	if (store_take_locks(install->session->layout, &disk->store, verdict, err) < 0)
 		return -1;
+	if (verdict->kind == VERDICT_OK)
+		monitor_lock_take(&disk->store, pod, verdict, &install->commit.warnings);
 	if (verdict->kind != VERDICT_OK)
 		return 0;
 
@@ -54,6 +60,45 @@ static int find_duplicates(const struct install *install, const struct disk *dis
 	return fail_advising(
 	        err,
 	        "To replace that manifest, name it with --pod; if it is a copy, move it out of the directory");
+}
+
+int install_choose_texts(struct install *install, struct disk *disk, struct error *err)
+{
+	const struct revision_source *source = &install->request.source;
+	AUTO(bundle_files_clear) struct bundle_files stored = {0};
+
+	if (install_is_plain(install))
+		return 0;
+	if (revision_examine(&disk->store, &disk->snapshot, source->revision, err) < 0)
+		return -1;
+	revision_read_copies(&disk->store, source->pod, source->revision,
+	                     &install->bundle.secondary_manifests, &stored);
+	return rerun_choose_texts(&disk->snapshot, source->revision, &stored, &install->bundle, err);
+}
+
+/* The choice under the locks is the one that counts. A turn that was taken for other bytes does not cover it.
+ */
+static int choose_final_texts(struct install *install, struct disk *disk, struct verdict *verdict,
+                              struct error *err)
+{
+	const struct revision_source *source = &install->request.source;
+	const struct digest expected = digest_of(&install->bundle.main_text);
+
+	if (install_choose_texts(install, disk, err) < 0)
+		return -1;
+	if (install->turn.session && !streq(expected.hex, digest_of(&install->bundle.main_text).hex)) {
+		verdict_set(verdict, VERDICT_BLOCKED,
+		            "the revision's files have changed since we looked at the peers");
+		verdict_advise(verdict, "Run again");
+	} else if (install->bundle.restarts_for_files) {
+		AUTO_FREE char *warning = xformat(
+		        "revision %" PRId64
+		        " of %s was live with other files, as from before the cluster was restored, so its pod is restarted",
+		        source->revision, source->pod);
+
+		strings_add_once(&install->commit.warnings, warning);
+	}
+	return 0;
 }
 
 /* A rerun restarts nothing. Whatever ails the pod now, this revision has worked, and must not be undone. */
@@ -133,6 +178,10 @@ static int commit_under_lock(struct install *install, struct strings *duplicates
 	    validate_uid(&install->request.validation, install->request.manifest_file, &install->bundle.main,
 	                 &disk.snapshot.live.manifest, err) < 0)
 		return -1;
+	if (choose_final_texts(install, &disk, verdict, err) < 0)
+		return -1;
+	if (verdict->kind != VERDICT_OK)
+		return 0;
 	install->live_path =
 	        xformat("%s/%s", install->session->layout->manifest_dir, disk.snapshot.live_name);
 	buffer_append(&install->replaced_text, disk.snapshot.live.text.data, disk.snapshot.live.text.size);

@@ -47,6 +47,8 @@ static void add_disk_facts(const struct pod_status *pod, msec_t now, struct situ
 	int64_t installed = history_edited_from(snapshot);
 	if (revisions_contain(&snapshot->on_disk, installed) && !revisions_contain(&pod->damaged, installed))
 		facts->edited_from = maybe(installed);
+	if (history_fallback(snapshot))
+		facts->fell_back_from = maybe(history_fallback(snapshot)->failed_revision);
 	if (version_is_set(&pending->version)) {
 		facts->interrupted = maybe(pending->version.revision);
 		facts->interrupted_rollback = pending->rollback;
@@ -195,6 +197,9 @@ void status_judge_strictly(const struct node_status *status, bool offline, struc
 			            name, pod->duplicates.items[0]);
 		else if (pod->trial == TRIAL_STANDING_ABANDONED)
 			verdict_set(verdict, VERDICT_UNHEALTHY, "%s is on a trial that was abandoned", name);
+		else if (history_fallback(&pod->snapshot))
+			verdict_set(verdict, VERDICT_UNHEALTHY, "%s runs the startup monitor's fallback",
+			            name);
 		else if (pod->wellness == WELLNESS_UNKNOWN && !offline)
 			verdict_set(verdict, VERDICT_UNHEALTHY, "%s cannot be seen to be well", name);
 		else

@@ -67,7 +67,7 @@ static bool finish_if_replaced(struct trial *trial, const struct snapshot *snaps
 {
 	if (version_equal(&snapshot->live.version, &trial->request.version) && snapshot->live.manifest.name)
 		return false;
-	trial_word_replaced(trial, snapshot->live.version.revision);
+	trial_word_replaced(trial, snapshot);
 	finish(trial);
 	return true;
 }

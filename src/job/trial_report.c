@@ -77,13 +77,19 @@ void trial_keep_and_show_log(const struct trial *trial)
 		report_quote(report, *line);
 }
 
-void trial_word_replaced(struct trial *trial, int64_t live)
+void trial_word_replaced(struct trial *trial, const struct snapshot *snapshot)
 {
 	struct verdict *verdict = &trial->outcome.verdict;
 	const char *pod = trial->request.pod;
 	int64_t ours = trial->request.version.revision;
+	int64_t live = snapshot->live.version.revision;
+	const struct fallback *fallback = history_fallback(snapshot);
 
-	if (live > ours)
+	if (fallback && fallback->failed_revision == ours)
+		verdict_set(verdict, VERDICT_UNCONFIRMED,
+		            "the startup monitor fell back from revision %" PRId64 " of %s: %.100s: %.400s",
+		            ours, pod, fallback->reason, fallback->message);
+	else if (live > ours)
 		verdict_set(verdict, VERDICT_SUPERSEDED,
 		            "revision %" PRId64 " of %s went live before revision %" PRId64 " was confirmed",
 		            live, pod, ours);

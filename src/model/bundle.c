@@ -28,6 +28,7 @@ void bundle_clear(struct bundle *bundle)
 	bundle_files_clear(&bundle->secondary_manifests);
 	buffer_clear(&bundle->main_text);
 	manifest_clear(&bundle->main);
+	manifest_clear(&bundle->published);
 }
 
 const struct bundle_file *bundle_files_find(const struct bundle_files *files, const char *name)
@@ -79,7 +80,8 @@ static int read_values(struct bundle_object *object, const struct value *values,
 		mode_t mode = has_suffix(value->key, ".sh") ? script_mode : PLAIN_FILE_MODE;
 		ARRAY_APPEND(object->files, (struct bundle_file){.name = xstrdup(value->key),
 		                                                 .content = TAKE(content),
-		                                                 .mode = mode});
+		                                                 .mode = mode,
+		                                                 .is_binary_data = !with});
 	}
 	return 0;
 }

@@ -37,6 +37,21 @@ static int check_type(const struct value *root, const char *key, const char *exp
 	return 0;
 }
 
+static struct fallback read_fallback(const struct value *annotations)
+{
+	int64_t failed = parse_number(value_text(annotations, FALLBACK_ANNOTATION_PREFIX "for-revision"));
+
+	if (failed == NO_REVISION)
+		return (struct fallback){0};
+	return (struct fallback){
+	        .happened = true,
+	        .failed_revision = failed,
+	        .reason = text_or(value_text(annotations, FALLBACK_ANNOTATION_PREFIX "reason"), "Unknown"),
+	        .message =
+	                text_or(value_text(annotations, FALLBACK_ANNOTATION_PREFIX "message"), "no message"),
+	};
+}
+
 int manifest_parse(const struct buffer *text, struct manifest *manifest, struct error *err)
 {
 	AUTO(manifest_clear) struct manifest parsed = {0};
@@ -57,6 +72,7 @@ int manifest_parse(const struct buffer *text, struct manifest *manifest, struct 
 	parsed.revision_label = value_text(value_get(metadata, "labels"), "revision");
 	if (!is_empty(value_text(metadata, "uid")))
 		parsed.uid = value_get(metadata, "uid");
+	parsed.fallback = read_fallback(value_get(metadata, "annotations"));
 
 	*manifest = TAKE(parsed);
 	return 0;

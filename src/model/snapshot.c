@@ -44,6 +44,7 @@ void snapshot_clear(struct snapshot *snapshot)
 	free(snapshot->live_name);
 	free(snapshot->live.problem);
 	free(snapshot->on_disk.items);
+	free(snapshot->failed.items);
 	buffer_clear(&snapshot->live.text);
 	manifest_clear(&snapshot->live.manifest);
 	record_clear(&snapshot->record);
@@ -60,4 +61,13 @@ char *revision_dir_name(const char *pod, int64_t revision)
 int64_t revision_of_dir(const char *pod, const char *name)
 {
 	return parse_number(after_prefix(after_prefix(name, pod), "-"));
+}
+
+char *operand_name(const char *pod)
+{
+	size_t size = strlen(pod);
+
+	if (has_suffix(pod, "-pod"))
+		size -= strlen("-pod");
+	return xformat("%.*s", (int)size, pod);
 }

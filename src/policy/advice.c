@@ -291,6 +291,18 @@ static void on_failed_installer(const struct advisor *advisor)
 		    shell_word(facts->failed_installer).text);
 }
 
+/* No rollback is offered: the monitor has made it, and another would leave the last known good too. */
+static void on_fallback(const struct advisor *advisor)
+{
+	struct maybe_revision failed = advisor->facts->fell_back_from;
+
+	if (failed.exists)
+		say(advisor,
+		    "The startup monitor has gone back already. Mend what made revision %" PRId64
+		    " fail; the operator tries it again by itself",
+		    failed.number);
+}
+
 static void on_interrupted_commit(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
@@ -380,9 +392,10 @@ void advise(const struct situation *situation, const struct layout *layout, stru
 {
 	/* The first rule that has something to say is the only one heard. */
 	static void (*const rules[])(const struct advisor *) = {
-	        on_unreadable_file,    on_dropped_manifest, on_duplicate, on_drift,      on_trial,
-	        on_runtime_trouble,    on_degraded_mirror,  on_hold,      on_blocker,    on_failed_installer,
-	        on_interrupted_commit, on_unready_mirror,   on_restart,   on_stuck_turn, on_no_trouble,
+	        on_unreadable_file, on_dropped_manifest, on_duplicate,       on_drift,
+	        on_trial,           on_runtime_trouble,  on_degraded_mirror, on_hold,
+	        on_blocker,         on_failed_installer, on_fallback,        on_interrupted_commit,
+	        on_unready_mirror,  on_restart,          on_stuck_turn,      on_no_trouble,
 	};
 	const struct advisor advisor = {.facts = situation, .layout = layout, .out = out};
 

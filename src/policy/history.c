@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "guard/base/file.h"
+#include "guard/model/go_manifest.h"
 #include "guard/model/manifest_images.h"
 
 static const struct version nowhere = {.revision = NO_REVISION};
@@ -69,13 +70,74 @@ static bool is_copied_back(const struct snapshot *snapshot)
 	return live->stored_at <= last->cutover.at;
 }
 
+const struct fallback *history_fallback(const struct snapshot *snapshot)
+{
+	const struct live_manifest *live = &snapshot->live;
+
+	/* An admin may have adopted that manifest, annotations and all, as a revision. */
+	if (!live->manifest.fallback.happened || live->activation || live->stored)
+		return NULL;
+	return &live->manifest.fallback;
+}
+
+bool history_has_failed(const struct snapshot *snapshot, int64_t revision)
+{
+	const struct fallback *fallback = history_fallback(snapshot);
+
+	/* The monitor may fall back to the very revision that it watches, or pass it on a later try. */
+	if (revision == snapshot->live.version.revision)
+		return false;
+	if (fallback && revision == fallback->failed_revision)
+		return true;
+	return revision != snapshot->last_known_good && revisions_contain(&snapshot->failed, revision);
+}
+
+struct version history_live_as_stored(const struct snapshot *snapshot)
+{
+	const struct live_manifest *live = &snapshot->live;
+	const struct examined_revision *original = snapshot_find_examined(snapshot, live->version.revision);
+
+	if (history_fallback(snapshot) && original &&
+	    go_manifest_is_made_from(&live->manifest, &original->manifest))
+		return original->version;
+	return live->version;
+}
+
+/* With nothing to compare it with, we take the startup monitor's word. */
+static bool fallback_is_edited(const struct snapshot *snapshot)
+{
+	const struct live_manifest *live = &snapshot->live;
+	const struct examined_revision *original = snapshot_find_examined(snapshot, live->version.revision);
+
+	if (live->version.revision == NO_REVISION)
+		return true;
+	return original && original->manifest.name &&
+	       !go_manifest_is_made_from(&live->manifest, &original->manifest);
+}
+
 bool history_is_edited(const struct snapshot *snapshot)
 {
 	const struct live_manifest *live = &snapshot->live;
 
 	if (!live->exists || live->activation)
 		return false;
+	if (history_fallback(snapshot))
+		return fallback_is_edited(snapshot);
 	return !live->stored || is_copied_back(snapshot);
+}
+
+bool history_is_anothers(const struct snapshot *snapshot)
+{
+	const struct live_manifest *live = &snapshot->live;
+	const struct fallback *fallback = history_fallback(snapshot);
+	int64_t installed = fallback ? fallback->failed_revision : live->version.revision;
+	const struct recorded_revision *entry = record_find(&snapshot->record, installed);
+
+	if (!live->manifest.revision_label)
+		return false;
+	if (!entry || entry->source == SOURCE_FOUND)
+		return true;
+	return !live->activation && installed != snapshot->record.last.version.revision;
 }
 
 static bool is_as_installed(const struct snapshot *snapshot)
@@ -91,7 +153,7 @@ static bool derives_from_our_last(const struct snapshot *snapshot)
 	const struct recorded_revision *entry = record_find(&snapshot->record, last->revision);
 	int64_t label = snapshot->live.version.revision;
 
-	if (!version_is_set(last))
+	if (!version_is_set(last) || history_fallback(snapshot))
 		return false;
 	/* The label of a plain manifest has nothing to do with our numbers. */
 	if (entry && entry->source == SOURCE_MANIFEST)
@@ -110,14 +172,18 @@ int64_t history_edited_from(const struct snapshot *snapshot)
 /* The same bytes, put back after something else was live, have yet to prove themselves again. */
 bool history_is_confirmed(const struct snapshot *snapshot)
 {
-	return version_equal(&snapshot->record.confirmed, &snapshot->live.version) &&
+	const struct version live = history_live_as_stored(snapshot);
+
+	return version_equal(&snapshot->record.confirmed, &live) &&
 	       snapshot->record.confirmed_mtime == modified_at(&snapshot->live.status);
 }
 
 int64_t history_last_good(const struct snapshot *snapshot)
 {
-	if (version_is_set(&snapshot->record.confirmed))
-		return snapshot->record.confirmed.revision;
+	const struct version *confirmed = &snapshot->record.confirmed;
+
+	if (version_is_set(confirmed) && !history_has_failed(snapshot, confirmed->revision))
+		return confirmed->revision;
 	return snapshot->last_known_good;
 }
 
@@ -155,6 +221,8 @@ static char *objection_to(const struct search *search, const struct version *ver
 
 	if (!revisions_contain(&snapshot->on_disk, version->revision))
 		return xstrdup("is not on disk");
+	if (history_has_failed(snapshot, version->revision))
+		return xstrdup("is one that the startup monitor fell back from");
 	if (!examined)
 		return NULL;
 	if (examined->damage)
@@ -315,8 +383,14 @@ bool history_crosses_upgrade(const struct snapshot *snapshot, int64_t revision)
 
 int64_t history_next_to_examine(const struct snapshot *snapshot)
 {
-	int64_t target = history_rollback_target(snapshot).revision;
+	int64_t live = snapshot->live.version.revision;
 
+	/* Only its original shows whether a fallback's manifest has been edited. */
+	if (history_fallback(snapshot) && revisions_contain(&snapshot->on_disk, live) &&
+	    !snapshot_find_examined(snapshot, live))
+		return live;
+
+	int64_t target = history_rollback_target(snapshot).revision;
 	if (snapshot_find_examined(snapshot, target))
 		target = history_way_back(snapshot, NULL).revision;
 	if (snapshot_find_examined(snapshot, target))

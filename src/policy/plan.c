@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "guard/model/go_manifest.h"
 #include "guard/model/manifest_images.h"
 #include "guard/policy/cutover.h"
 #include "guard/policy/history.h"
@@ -24,6 +25,7 @@ void plan_clear(struct plan *plan)
 	ARRAY_CLEAR(plan->steps);
 	record_clear(&plan->intent);
 	record_clear(&plan->outcome);
+	revisions_clear(&plan->failed);
 	side_plan_clear(&plan->side);
 	strings_clear(&plan->warnings);
 }
@@ -156,6 +158,14 @@ static void write_revision(const struct snapshot *snapshot, struct recorded_revi
 	                                             .bundle = bundle});
 }
 
+/* Whether a revision's directory has the live manifest, if only without the startup monitor's annotations. */
+static bool live_has_copy(const struct snapshot *snapshot)
+{
+	const struct version stored = history_live_as_stored(snapshot);
+
+	return snapshot->live.stored || !digest_equal(&stored.manifest, &snapshot->live.version.manifest);
+}
+
 /* Saves each manifest whose only copy the candidate is about to replace. */
 static void save_only_copies(const struct snapshot *snapshot, const struct candidate *candidate,
                              struct plan *plan)
@@ -164,13 +174,14 @@ static void save_only_copies(const struct snapshot *snapshot, const struct candi
 	const struct examined_revision *old = snapshot_find_examined(snapshot, candidate->version.revision);
 
 	/* It was edited, or its revision's directory is gone or damaged. */
-	if (live->exists && !live->stored && !buffer_equal(&live->text, candidate->text))
+	if (live->exists && !live_has_copy(snapshot) && !buffer_equal(&live->text, candidate->text))
 		ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_SAVE_MANIFEST,
 		                                             .revision = NO_REVISION,
 		                                             .text = &live->text});
 	/* An operator may take the number of a plain manifest, or of a revision from before a restore. */
 	if (old && old->manifest.name && !buffer_equal(&old->text, candidate->text) &&
-	    !manifest_same_pod(&old->manifest, candidate->manifest))
+	    !manifest_same_pod(&old->manifest, candidate->manifest) &&
+	    !go_manifest_is_made_from(&old->manifest, candidate->manifest))
 		ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_SAVE_MANIFEST,
 		                                             .revision = old->version.revision,
 		                                             .text = &old->text});
@@ -209,6 +220,28 @@ static void record_intent(const struct snapshot *snapshot, const struct wish *wi
 	ARRAY_CLEAR(afterwards);
 }
 
+/*
+ * The annotations of a fallback go with the live manifest, so the revision that failed is noted, and loses
+ * any confirmation of ours. One that is made live again starts afresh.
+ */
+static void remember_failures(const struct snapshot *snapshot, int64_t next, struct plan *plan)
+{
+	struct record *record = &plan->intent;
+
+	ARRAY_FOREACH (revision, snapshot->on_disk) {
+		struct recorded_revision *entry = record_find(record, *revision);
+
+		if (!history_has_failed(snapshot, *revision))
+			continue;
+		if (entry)
+			entry->confirmed_at = 0;
+		if (record->confirmed.revision == *revision)
+			record->confirmed = (struct version){0};
+		if (*revision != next)
+			ARRAY_APPEND(plan->failed, *revision);
+	}
+}
+
 /* The last steps of every plan. The record goes first, so a manifest is never live without its number. */
 static int activate(const struct snapshot *snapshot, const struct wish *wish,
                     const struct candidate *candidate, struct plan *plan, struct error *err)
@@ -219,6 +252,7 @@ static int activate(const struct snapshot *snapshot, const struct wish *wish,
 	plan->version = candidate->version;
 	plan->changes_history = was_interrupted || live->version.revision != candidate->version.revision;
 
+	remember_failures(snapshot, candidate->version.revision, plan);
 	record_intent(snapshot, wish, candidate, plan);
 	record_trim(&plan->intent);
 	ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_RECORD_INTENT});
@@ -393,7 +427,7 @@ static int plan_plain_manifest(const struct snapshot *snapshot, const struct wis
 	}
 
 	int64_t revision = next_number(snapshot, 0);
-	if (live->manifest.name && !live->stored && !is_live) {
+	if (live->manifest.name && !live_has_copy(snapshot) && !is_live) {
 		save_as_revision(snapshot, wish, plan);
 		revision = next_number(snapshot, plan->saved_as);
 	} else if (holds_only(snapshot, revision - 1, text)) {
@@ -435,7 +469,7 @@ static int find_last_good(const struct snapshot *snapshot, const struct wish *wi
 	}
 
 	const struct examined_revision *found = snapshot_find_examined(snapshot, *revision);
-	if (found && !found->damage && version_is_set(confirmed) &&
+	if (found && !found->damage && version_is_set(confirmed) && confirmed->revision == *revision &&
 	    !version_equal(confirmed, &found->version)) {
 		error_set(err, FAILURE_GENERAL,
 		          "revision %" PRId64
@@ -514,6 +548,11 @@ static int plan_rollback(const struct snapshot *snapshot, const struct wish *wis
 	                                    .returning = true};
 	ARRAY_FOREACH (sentence, passed_over)
 		ARRAY_APPEND(plan->warnings, xformat("%s; the rollback passes over it", *sentence));
+	if (history_has_failed(snapshot, revision))
+		ARRAY_APPEND(plan->warnings,
+		             xformat("the startup monitor has fallen back from revision %" PRId64
+		                     " of %s before",
+		                     revision, snapshot->name));
 	adopt(snapshot, revision, &plan->intent);
 	save_only_copies(snapshot, &candidate, plan);
 	return activate(snapshot, wish, &candidate, plan, err);

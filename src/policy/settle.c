@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "guard/policy/history.h"
+
 void quiet_note(struct quiet *quiet, msec_t happened_at, struct instant now, const char *sign)
 {
 	msec_t age = later(now.wall - happened_at, 0);
@@ -13,6 +15,16 @@ void quiet_note(struct quiet *quiet, msec_t happened_at, struct instant now, con
 	quiet->disturbed = true;
 	quiet->since = since;
 	snprintf(quiet->sign, sizeof quiet->sign, "%s", sign);
+}
+
+void quiet_note_unseen(struct quiet *quiet, const struct snapshot *snapshot, bool runtime_shows_installers,
+                       struct instant now)
+{
+	if (runtime_shows_installers || !history_is_anothers(snapshot))
+		return;
+	quiet_note(
+	        quiet, now.wall, now,
+	        "we first looked, as we did not install the live revision and no container runtime shows that its installers have ended");
 }
 
 msec_t quiet_settles_at(const struct quiet *quiet, msec_t window)

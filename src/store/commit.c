@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "guard/base/file.h"
+#include "guard/store/fallback_file.h"
 #include "guard/store/history_file.h"
 #include "guard/store/records.h"
 #include "guard/store/scratch.h"
@@ -28,6 +29,7 @@ struct attempt {
 
 void commit_clear(struct commit *commit)
 {
+	cert_stamps_clear(&commit->cert_stamps);
 	changes_clear(&commit->changes);
 	free(TAKE(commit->saved_path));
 	strings_clear(&commit->warnings);
@@ -67,41 +69,61 @@ static int stage_saved_manifest(const struct attempt *attempt, const struct plan
 	return 0;
 }
 
-static int stage_objects(struct transaction *transaction, const char *parent,
-                         const struct bundle_objects *objects, enum staging staging, struct error *err)
-{
-	static const char *const groups[] = {"configmaps", "secrets"};
+static const char *const groups[] = {"configmaps", "secrets"};
 
+static int stage_objects(struct transaction *transaction, const char *parent,
+                         const struct bundle_objects *objects, struct error *err)
+{
 	for (size_t i = 0; i < LENGTH_OF(groups); i++) {
-		struct place *place = transaction_place(transaction, parent, groups[i], staging, err);
+		struct place *place =
+		        transaction_place(transaction, parent, groups[i], STAGE_IN_RECORDS, err);
 
 		if (!place)
 			return -1;
-		ARRAY_FOREACH (object, *objects) {
-			if (!streq(object->group, groups[i]))
-				continue;
-			/* An absent cert is left alone: the cert syncer owns it. */
-			if (object->absent && staging == STAGE_IN_CERTS)
-				continue;
-			if (stage_object(transaction, place, object, err) < 0)
+		ARRAY_FOREACH (object, *objects)
+			if (streq(object->group, groups[i]) &&
+			    stage_object(transaction, place, object, err) < 0)
+				return -1;
+	}
+	return 0;
+}
+
+static int stage_certs(const struct attempt *attempt, const struct bundle_objects *certs, struct error *err)
+{
+	for (size_t i = 0; i < LENGTH_OF(groups); i++) {
+		struct place *place = transaction_place(attempt->transaction, attempt->wish->cert_dir,
+		                                        groups[i], STAGE_IN_CERTS, err);
+
+		if (!place)
+			return -1;
+		ARRAY_FOREACH (cert, *certs) {
+			const struct digest stamp = cert_stamps_find(&attempt->commit->cert_stamps, cert);
+
+			if (streq(cert->group, groups[i]) &&
+			    stage_cert(attempt->transaction, place, cert, &stamp, err) < 0)
 				return -1;
 		}
 	}
 	return 0;
 }
 
-/* A directory that exists is mended in place, as a running pod may have it mounted. */
-static int mend_revision(struct transaction *transaction, struct place *place,
-                         const struct bundle_objects *objects, const struct bundle_files *manifests,
-                         struct error *err)
+/*
+ * A directory that exists is mended in place, as a running pod may have it mounted. The manifests come last,
+ * so that it does not look whole too soon. But one that restarts the pod for its files comes first: once they
+ * are replaced, nothing else would tell a rerun that the pod has the old ones.
+ */
+static int mend_revision(struct transaction *transaction, struct place *place, const struct bundle *bundle,
+                         const struct bundle_files *manifests, struct error *err)
 {
 	AUTO(strings_clear) struct strings names = {0};
 
-	if (stage_objects(transaction, place->path, objects, STAGE_IN_RECORDS, err) < 0)
+	if (!bundle->restarts_for_files && stage_objects(transaction, place->path, &bundle->objects, err) < 0)
 		return -1;
 	ARRAY_FOREACH (file, *manifests)
 		if (stage_file(transaction, place, file, err) < 0)
 			return -1;
+	if (bundle->restarts_for_files && stage_objects(transaction, place->path, &bundle->objects, err) < 0)
+		return -1;
 
 	/* Other content that had this number, before the cluster was restored, may have left more manifests.
 	 */
@@ -144,7 +166,7 @@ static int stage_revision(const struct attempt *attempt, const struct plan_step 
 
 	int result;
 	if (place->dir.path)
-		result = mend_revision(transaction, place, &bundle->objects, &manifests, err);
+		result = mend_revision(transaction, place, bundle, &manifests, err);
 	else
 		result = stage_tree(transaction, resources, name, &bundle->objects, &manifests, err);
 	free(manifests.items);
@@ -215,6 +237,21 @@ static int stage_private_file(const struct attempt *attempt, char *name, const s
 	const struct bundle_file file = {.name = name, .content = *text, .mode = PLAIN_FILE_MODE};
 
 	return stage_among_records(attempt, &file, err);
+}
+
+/* Most nodes have never had a fallback, and get no such file. */
+static int stage_fallbacks(const struct attempt *attempt, struct error *err)
+{
+	const struct snapshot *snapshot = attempt->snapshot;
+	AUTO_FREE char *name = xformat("%s" FALLBACKS_SUFFIX, snapshot->name);
+	AUTO(buffer_clear) struct buffer text = {0};
+
+	if (attempt->home == RECORDS_SPARE || snapshot->failed_is_unreadable)
+		return 0;
+	if (attempt->plan->failed.count == 0 && snapshot->failed.count == 0)
+		return 0;
+	fallback_file_format(&attempt->plan->failed, &text);
+	return stage_private_file(attempt, name, &text, err);
 }
 
 /* The list comes after the copies that it refers to. With no room for them, a rollback does without both. */
@@ -325,9 +362,10 @@ static int stage_step(struct attempt *attempt, const struct plan_step *step, str
 	case PLAN_WRITE_REVISION:
 		return stage_revision(attempt, step, err);
 	case PLAN_WRITE_CERTS:
-		return stage_objects(attempt->transaction, attempt->wish->cert_dir, &step->bundle->certs,
-		                     STAGE_IN_CERTS, err);
+		return stage_certs(attempt, &step->bundle->certs, err);
 	case PLAN_RECORD_INTENT:
+		if (stage_fallbacks(attempt, err) < 0)
+			return -1;
 		return stage_intent(attempt, err);
 	case PLAN_START_SECONDARIES:
 	case PLAN_MEND_SECONDARIES:
@@ -407,17 +445,18 @@ static int carry_out(struct store *store, struct attempt attempt, struct error *
 		if (step->kind == PLAN_ACTIVATE && commit->not_after)
 			transaction.timed_moves = transaction.moves.count;
 	}
+
+	int result = 0;
+	if (!commit->dry_run)
+		result = transaction_commit(&transaction, err);
+	commit->was_too_late = transaction.was_too_late;
 	/* A second attempt finds less to do if the first got as far as the manifest. */
 	if (commit->changes.count == 0)
 		commit->changes = TAKE(transaction.changes);
 	commit->changed = commit->changes.count > 0 || attempt.plan->changes_history;
-	if (commit->dry_run)
-		return 0;
+	if (result < 0 || commit->dry_run)
+		return result;
 
-	if (transaction_commit(&transaction, err) < 0) {
-		commit->was_too_late = transaction.was_too_late;
-		return -1;
-	}
 	if (finish(&attempt, err) < 0)
 		return fail_within(err, "revision %" PRId64 " is live, but its bookkeeping is unfinished",
 		                   commit->version.revision);
@@ -586,9 +625,9 @@ int commit_confirmation(struct store *store, struct snapshot *snapshot, struct e
 
 	if (live->version.revision == NO_REVISION || history_is_confirmed(snapshot))
 		return 0;
-	record->confirmed = live->version;
+	record->confirmed = history_live_as_stored(snapshot);
 	record->confirmed_mtime = modified_at(&live->status);
-	if (entry && version_equal(&entry->version, &live->version))
+	if (entry && version_equal(&entry->version, &record->confirmed))
 		entry->confirmed_at = wall_now();
 	record_trim(record);
 	if (records_write(store, snapshot->name, record, RECORDS_USUAL, err) < 0)

@@ -53,6 +53,23 @@ enum lookup revision_read_manifest(const struct store *store, const struct snaps
 	return dir_read(&dir, snapshot->manifest_name, text, NULL, err);
 }
 
+void revision_read_copies(const struct store *store, const char *pod, int64_t revision,
+                          const struct bundle_files *wanted, struct bundle_files *copies)
+{
+	AUTO(dir_close) struct dir dir = {0};
+	struct error ignored;
+
+	if (revision_open(store, pod, revision, &dir, &ignored) < 0)
+		return;
+	ARRAY_FOREACH (file, *wanted) {
+		AUTO(buffer_clear) struct buffer text = {0};
+
+		if (dir_read(&dir, file->name, &text, NULL, &ignored) == LOOKUP_FOUND)
+			ARRAY_APPEND(*copies, (struct bundle_file){.name = xstrdup(file->name),
+			                                           .content = TAKE(text)});
+	}
+}
+
 /* A walk over a revision's directory. */
 struct walk {
 	const struct snapshot *snapshot;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "guard/base/file.h"
+#include "guard/store/fallback_file.h"
 #include "guard/store/records.h"
 
 static int ascending(const void *a, const void *b)
@@ -37,15 +38,13 @@ static int list_revisions(const struct store *store, struct snapshot *snapshot, 
 /* The startup monitor made the link inside a container, so only its last components mean anything here. */
 static int64_t read_last_known_good(const struct store *store, const char *pod)
 {
-	size_t stem = strlen(pod);
+	AUTO_FREE char *operand = operand_name(pod);
 	char target[PATH_MAX] = "";
 
 	if (!store->resources.path)
 		return NO_REVISION;
-	if (has_suffix(pod, "-pod"))
-		stem -= strlen("-pod");
 
-	AUTO_FREE char *link = xformat("%.*s-last-known-good", (int)stem, pod);
+	AUTO_FREE char *link = xformat("%s-last-known-good", operand);
 	if (readlinkat(store->resources.fd, link, target, sizeof target - 1) < 0)
 		return NO_REVISION;
 
@@ -130,6 +129,7 @@ int snapshot_read(const struct store *store, const char *name, struct snapshot *
 		return -1;
 	if (list_revisions(store, snapshot, err) < 0)
 		return -1;
+	fallback_file_read(store, snapshot);
 	if (snapshot->live.exists)
 		identify_live_manifest(store, snapshot);
 

@@ -199,6 +199,25 @@ int stage_object(struct transaction *transaction, struct place *place, const str
 	return write_directory(move->stage, move->staged, &object->files, &staged, err);
 }
 
+int stage_cert(struct transaction *transaction, struct place *place, const struct bundle_object *object,
+               const struct digest *stamp, struct error *err)
+{
+	size_t before = transaction->moves.count;
+
+	/* An absent cert is left alone: the cert syncer owns it. */
+	if (object->absent)
+		return 0;
+	if (!cert_has_stamp(&place->dir, object->name, stamp)) {
+		transaction_warn_of_newer_cert(transaction, place, object->name);
+		return 0;
+	}
+	if (stage_object(transaction, place, object, err) < 0)
+		return -1;
+	if (transaction->moves.count > before)
+		transaction->moves.items[before].replaces = *stamp;
+	return 0;
+}
+
 int stage_tree(struct transaction *transaction, struct place *place, const char *name,
                const struct bundle_objects *objects, const struct bundle_files *files, struct error *err)
 {

@@ -5,8 +5,10 @@
 
 #include "guard/store/scratch.h"
 
-/* The rest of the cert directory's staging belongs to the cert syncer. */
-#define CERT_STAGING "installer"
+/* Beside it, the Go installer and our first release empty "installer", and the cert syncer "cert-sync". */
+#define CERT_STAGING "installer-guard"
+/* Each needs a write by the cert syncer between two of our renames. */
+#define MOST_EXCHANGES_BACK 5
 
 void changes_clear(struct changes *changes)
 {
@@ -146,6 +148,66 @@ static int apply(const struct move *move, struct error *err)
 	return dir_rename(move->stage, move->staged, dir, move->name, 0, err);
 }
 
+/* Takes the cert out of the changes, as it was not moved after all. */
+static void note_overtaken(struct transaction *transaction, const struct move *move)
+{
+	AUTO_FREE char *path = xformat("%s/%s", move->place->path, move->name);
+	struct changes *changes = &transaction->changes;
+	size_t kept = 0;
+
+	ARRAY_FOREACH (change, *changes) {
+		const char *rest = after_prefix(change->path, path);
+
+		if (rest && (*rest == '\0' || *rest == '/'))
+			free(change->path);
+		else
+			changes->items[kept++] = *change;
+	}
+	changes->count = kept;
+	transaction_warn_of_newer_cert(transaction, move->place, move->name);
+}
+
+void transaction_warn_of_newer_cert(struct transaction *transaction, const struct place *place,
+                                    const char *name)
+{
+	AUTO_FREE char *warning =
+	        xformat("%s/%s has changed since we fetched it, and is left as the cert syncer has it",
+	                place->path, name);
+
+	strings_add_once(transaction->warnings, warning);
+}
+
+/*
+ * No rename is conditional, and the cert syncer takes no lock. So we look just before ours, and then at what
+ * it has displaced. If that is not what we looked at, it is newer and goes back, by an exchange that is
+ * checked in the same way.
+ */
+static int apply_to_cert(struct transaction *transaction, const struct move *move, struct error *err)
+{
+	const struct dir *dir = &move->place->dir;
+	struct digest expected = move->replaces;
+
+	for (int round = 0; round <= MOST_EXCHANGES_BACK; round++) {
+		const struct digest incoming = cert_stamp_of(move->stage, move->staged);
+
+		if (!cert_has_stamp(dir, move->name, &expected))
+			break;
+		if (apply(move, err) < 0) {
+			if (cert_has_stamp(dir, move->name, &expected))
+				return -1;
+			break;
+		}
+		if (move->kind != MOVE_EXCHANGE || cert_has_stamp(move->stage, move->staged, &expected)) {
+			if (round == 0)
+				return 0;
+			break;
+		}
+		expected = incoming;
+	}
+	note_overtaken(transaction, move);
+	return 0;
+}
+
 /*
  * A file system may make a rename durable before the content that it names, and two renames in either order.
  * So:
@@ -182,8 +244,12 @@ int transaction_commit(struct transaction *transaction, struct error *err)
 		        i < transaction->timed_moves && boottime_now() >= transaction->not_after;
 		if (transaction->was_too_late)
 			return fail(err, FAILURE_GENERAL, "the time for the commit ran out");
-		if (apply(move, err) < 0)
+		if (move->place->staging == STAGE_IN_CERTS) {
+			if (apply_to_cert(transaction, move, err) < 0)
+				return -1;
+		} else if (apply(move, err) < 0) {
 			return -1;
+		}
 		if (more_follow && move->place->staging != STAGE_ALONGSIDE)
 			continue;
 		if (dir_sync(&move->place->dir, err) < 0)

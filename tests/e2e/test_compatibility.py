@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import eventually
+from harness import eventually, go_tools
 from harness.revisions import (POD, RECORDS, Revision, install_plain, plain_manifest, revisions_on_disk,
-                               untouched)
+                               static_pod, untouched)
 
 pytestmark = pytest.mark.release_only
 
@@ -42,7 +42,9 @@ def roll_back(program, pod):
 
 
 def revision(number):
-    return Revision(number, secrets={"keys": {"key": "REVISION"}}, cert_secrets={"tls": {"crt": "REVISION"}})
+    """In Go's form, as most operators publish it: the first release writes a manifest as it finds it."""
+    return Revision(number, manifest=go_tools.encode(static_pod()).decode(),
+                    secrets={"keys": {"key": "REVISION"}}, cert_secrets={"tls": {"crt": "REVISION"}})
 
 
 def test_operators_revisions(cluster, programs):

@@ -57,10 +57,11 @@ def act_as_operator(cluster):
     *access, pod = json.loads(text)
     for each in access:
         cluster.api.create(each)
-    # The lab has no controller manager, no pod network, and its own place for /etc/kubernetes.
+    # The lab has no controller manager, no pod network, and its own places for the host's files.
     cluster.add_configmap("kube-root-ca.crt", {"ca.crt": (cluster.server.pki / "ca.crt").read_text()})
     pod["spec"]["hostNetwork"] = True
     pod["spec"]["volumes"][0]["hostPath"]["path"] = str(cluster.server.directory)
+    pod["spec"]["volumes"][2]["hostPath"]["path"] = cluster.server.runtime_endpoint.removeprefix("unix://")
     return pod
 
 

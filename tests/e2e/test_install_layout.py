@@ -154,7 +154,7 @@ def test_objects_are_replaced_whole_and_others_are_left_alone(cluster, guard):
     revision = Revision(5, configmaps={"config": {"new": "n"}, "gone": None}, optional={"gone", "no-cert"},
                         cert_secrets={"tls": {"new": "n"}, "no-cert": None}).publish(cluster)
     replaced = [revision.directory(guard) / "configmaps/config", cert_dir(guard) / "secrets/tls"]
-    removed = [revision.directory(guard) / "configmaps/gone", cert_dir(guard) / "staging/installer/stale"]
+    removed = [revision.directory(guard) / "configmaps/gone", cert_dir(guard) / "staging/installer-guard/stale"]
     kept = [revision.directory(guard) / "configmaps/unlisted", cert_dir(guard) / "secrets/unlisted",
             cert_dir(guard) / "secrets/no-cert", cert_dir(guard) / "staging/cert-sync"]
     for directory in replaced + removed + kept:

@@ -37,7 +37,7 @@ def metrics(guard, *flags):
 def test_metrics_follow_the_node(etcd, cluster, guard):
     expected = {"drift": 0, "duplicates": 0, "healthy": 1, "revision": 2, "hold": 0, "trial_open": 0,
                 "trial_abandoned": 0, "blocking_installers": 0, "last_rollback_timestamp_seconds": 0,
-                "api_server_seen": 1, "runtime_seen": 0}
+                "api_server_seen": 1, "runtime_seen": 0, "fallback": 0}
     assert metrics(guard) == expected
     assert set(re.findall(r"installer_guard_(\w+)", RULES.read_text())) <= set(expected)
 
@@ -136,6 +136,7 @@ ALERT_CASES = [
     ({"drift": 1}, 16, ["StaticPodDrift"]),
     ({"drift": 1, "hold": 1}, 60, []),
     ({"hold": 1}, 730, ["StaticPodHeldLong"]),
+    ({"fallback": 1}, 6, ["StaticPodFellBack"]),
     ({"duplicates": 2}, 6, ["StaticPodDuplicate"]),
     ({"trial_abandoned": 1}, 6, ["StaticPodTrialAbandoned"]),
     ({"blocking_installers": 1}, 20, []),

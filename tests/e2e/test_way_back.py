@@ -185,7 +185,7 @@ def test_pruned_file_that_cannot_be_deleted_is_only_a_warning(guard):
 @pytest.mark.root
 @pytest.mark.parametrize("leftover", [
     f"static-pod-resources/{RECORDS}/staging", f"static-pod-resources/{RECORDS}/staging/0",
-    f"static-pod-resources/{RECORDS}/new.tmp", "static-pod-resources/etcd-certs/staging/installer/1",
+    f"static-pod-resources/{RECORDS}/new.tmp", "static-pod-resources/etcd-certs/staging/installer-guard/1",
     f"manifests/.installer-guard.{POD}~1", f"manifests/.installer-guard.{POD}~3"])
 def test_no_leftover_takes_a_name_that_is_needed(cluster, guard, leftover):
     old, new = (Revision(number, cert_secrets={"tls": {"crt": "REVISION"}}).publish(cluster)

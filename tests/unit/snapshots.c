@@ -78,6 +78,14 @@ static void add_live_manifest(const struct node_text *node, struct snapshot *sna
 		manifest_text_of("etcd", label, *variant, &live->text);
 	else
 		buffer_puts(&live->text, node->live);
+	if (node->fell_back_from) {
+		AUTO_FREE char *annotated =
+		        xformat("metadata: {uid: u, annotations: {" FALLBACK_ANNOTATION_PREFIX
+		                "for-revision: '%" PRId64 "'}, ",
+		                node->fell_back_from);
+
+		buffer_replace_all(&live->text, "metadata: {", annotated);
+	}
 	live->exists = true;
 	live->version.manifest = digest_of(&live->text);
 	if (manifest_parse(&live->text, &live->manifest, &(struct error){0}) < 0)
@@ -102,6 +110,8 @@ void snapshot_from(const struct node_text *node, struct snapshot *snapshot)
 	                   .pending = {.version = version_of(node->pending),
 	                               .rollback = node->pending_is_rollback},
 	                   .confirmed = version_of(node->confirmed)}};
+	if (node->failed)
+		ARRAY_APPEND(snapshot->failed, node->failed);
 	add_directories(node->disk, snapshot);
 	add_entries(node->record, &snapshot->record);
 	if (node->live)

@@ -23,6 +23,9 @@ struct node_text {
 	/* The live revision's directory was written after we last made anything live. */
 	bool rewritten;
 	int64_t last_known_good, confirmed;
+	/* The live manifest has the annotations of a fallback from this revision; and one that we remember.
+	 */
+	int64_t fell_back_from, failed;
 };
 
 /* Reads the node as the store would, but with every revision examined. The pod is "etcd". */

@@ -33,6 +33,12 @@ static const struct row {
 } rows[] = {
         {"healthy", {BACK, MIRROR(HEALTH_HEALTHY), .run = RUN_RUNNING}, "Nothing to do"},
         {"offline", {BACK}, "Nothing to do on disk"},
+        {"a fallback",
+         {BACK, MIRROR(HEALTH_HEALTHY), .run = RUN_RUNNING, .fell_back_from = REVISION(7)},
+         "The startup monitor has gone back already. Mend what made revision 7 fail; the operator tries it again by itself"},
+        {"a fallback that crashes too",
+         {BACK, CRASHED, .fell_back_from = REVISION(7)},
+         READ_LOG ". " GO_BACK},
         {"no credentials",
          {BACK, .run = RUN_RUNNING, .cluster_advice = "Pass --kubeconfig"},
          "It runs, and there is nothing to do on disk. To see the cluster too: Pass --kubeconfig"},

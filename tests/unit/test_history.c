@@ -203,11 +203,59 @@ TEST(forgetting_a_revision_leaves_the_way_back_as_it_was)
 	assert_int_equal(history_rollback_target(&snapshot).revision, 1);
 }
 
+#define OURS_TO_7 .record = "5 6<5 7<6", .last = 7
+#define FELL_BACK .fell_back_from = 7, .last_known_good = 6
+
+TEST(after_a_fallback)
+{
+	static const struct {
+		const char *name;
+		struct node_text node;
+		int64_t way_back, last_good;
+		bool edited;
+	} rows[] = {
+	        {"from ours", {.disk = "5 6 7", OURS_TO_7, .live = "6", FELL_BACK}, 5, 6, false},
+	        {"from another's", {.disk = "5 6 7", .live = "6", FELL_BACK}, 5, 6, false},
+	        {"from one that we confirmed",
+	         {.disk = "6 7", OURS_TO_7, .live = "6", FELL_BACK, .confirmed = 7},
+	         NONE,
+	         6,
+	         false},
+	        {"from what was live before",
+	         {.disk = "5 6 7", .record = "6<7 7<6", .last = 7, .live = "6", FELL_BACK},
+	         5,
+	         6,
+	         false},
+	        {"to a revision that is gone",
+	         {.disk = "5 7", OURS_TO_7, .live = "6", FELL_BACK},
+	         5,
+	         6,
+	         false},
+	        {"and an edit", {.disk = "5 6 7", OURS_TO_7, .live = "6*", FELL_BACK}, 6, 6, true},
+	        {"and the next install", {.disk = "5 7 8", .live = "8", .failed = 7}, 5, NONE, false},
+	        {"and a retry that passed",
+	         {.disk = "5 7 8", .live = "8", .failed = 7, .last_known_good = 7},
+	         7,
+	         7,
+	         false},
+	};
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(snapshot_clear) struct snapshot snapshot = {0};
+
+		snapshot_from(&row->node, &snapshot);
+		expect_number(row->name, history_rollback_target(&snapshot).revision, row->way_back);
+		expect_number(row->name, history_last_good(&snapshot), row->last_good);
+		expect_number(row->name, history_is_edited(&snapshot), row->edited);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(what_is_live_and_whether_it_is_edited),
 	        cmocka_unit_test(where_rollback_goes_and_what_is_kept),
+	        cmocka_unit_test(after_a_fallback),
 	        cmocka_unit_test(forgetting_a_revision_leaves_the_way_back_as_it_was),
 	};
 

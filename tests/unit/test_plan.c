@@ -248,11 +248,41 @@ TEST(the_history_outranks_the_flags_of_prune)
 		expect_text("reason", text_or(pruning.items[i].kept_because, ""), text_or(reasons[i], ""));
 }
 
+TEST(a_fallback_is_remembered_until_its_revision_is_tried_again)
+{
+	const struct node_text node = {.disk = "6 7",
+	                               .record = "6 7<6",
+	                               .last = 7,
+	                               .confirmed = 7,
+	                               .live = "6",
+	                               .fell_back_from = 7};
+
+	for (int64_t revision = 7; revision <= 8; revision++) {
+		AUTO(snapshot_clear) struct snapshot snapshot = {0};
+		AUTO(bundle_clear) struct bundle bundle = {0};
+		AUTO(plan_clear) struct plan plan = {0};
+		AUTO(buffer_clear) struct buffer text = {0};
+		const struct wish wish = {
+		        .kind = WISH_INSTALL_REVISION, .revision = revision, .bundle = &bundle};
+		struct error err;
+
+		snapshot_from(&node, &snapshot);
+		manifest_text_of("etcd", revision, 0, &text);
+		assert_int_equal(bundle_read_plain(&bundle, &text, &err), 0);
+		assert_int_equal(plan_make(&snapshot, &wish, &plan, &err), 0);
+		assert_int_equal(revisions_contain(&plan.failed, 7), revision != 7);
+		assert_int_equal(record_find(&plan.intent, revision)->previous.revision, 6);
+		assert_false(version_is_set(&plan.intent.confirmed));
+		assert_false(plan_has_step(&plan, PLAN_SAVE_MANIFEST));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(steps_of_an_install),
 	        cmocka_unit_test(steps_of_a_rollback),
+	        cmocka_unit_test(a_fallback_is_remembered_until_its_revision_is_tried_again),
 	        cmocka_unit_test(a_link_to_a_higher_number_is_dropped_only_once_the_rollback_has_happened),
 	        cmocka_unit_test(the_history_outranks_the_flags_of_prune),
 	};

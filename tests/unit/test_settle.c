@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include "guard/policy/settle.h"
+#include "snapshots.h"
 
 #define NEW "2030-01-01T00:00:00Z"
 #define OLD "2020-01-01T00:00:00Z"
@@ -70,10 +71,51 @@ TEST(every_timestamp_of_a_pod_is_a_sign)
 	}
 }
 
+TEST(an_installer_that_cannot_be_seen_may_be_at_work)
+{
+	static const struct {
+		const char *name;
+		struct node_text node;
+		bool waits;
+	} rows[] = {
+	        {"a new node", {0}, false},
+	        {"kubeadm's", {.live = "kind: Pod\napiVersion: v1\nmetadata: {name: etcd}"}, false},
+	        {"ours", {.disk = "5", .record = "5", .last = 5, .live = "5"}, false},
+	        {"an edit of ours", {.disk = "5", .record = "5", .last = 5, .live = "5*"}, false},
+	        {"a fallback from ours",
+	         {.disk = "5 6", .record = "6", .last = 6, .live = "5", .fell_back_from = 6},
+	         false},
+	        {"another's", {.disk = "5", .live = "5"}, true},
+	        {"another's, over ours", {.disk = "5 6", .record = "5", .last = 5, .live = "6"}, true},
+	        {"an older one of ours, written again",
+	         {.disk = "5 6", .record = "5 6<5", .last = 6, .live = "5", .rewritten = true},
+	         true},
+	        {"another's, which we went back to",
+	         {.disk = "5 6", .record = "5f", .last = 5, .live = "5"},
+	         true},
+	        {"a fallback from another's",
+	         {.disk = "5 6", .record = "5", .last = 5, .live = "5", .fell_back_from = 6},
+	         true},
+	};
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(snapshot_clear) struct snapshot snapshot = {0};
+		struct quiet blind = {0}, seeing = {0};
+
+		snapshot_from(&row->node, &snapshot);
+		quiet_note_unseen(&blind, &snapshot, false, now);
+		quiet_note_unseen(&seeing, &snapshot, true, now);
+		expect_number(row->name, quiet_settles_at(&blind, WINDOW),
+		              row->waits ? now.monotonic + WINDOW : 0);
+		expect_number(row->name, quiet_settles_at(&seeing, WINDOW), 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(time_left_after_one_sign),
+	        cmocka_unit_test(an_installer_that_cannot_be_seen_may_be_at_work),
 	        cmocka_unit_test(latest_sign_wins_in_any_order),
 	        cmocka_unit_test(every_timestamp_of_a_pod_is_a_sign),
 	};

@@ -22,6 +22,13 @@ int disk_lock_store(struct session *session, struct deadline deadline, struct st
 /* Likewise, and then reads the pod. */
 int disk_lock(struct session *session, const char *pod, struct deadline deadline, struct disk *disk,
               struct verdict *busy, struct error *err);
+/*
+ * Like disk_lock(), with the startup monitor's lock too. If that stays busy for some seconds, or until the
+ * deadline, we go on without it and add to `warnings`.
+ */
+int disk_lock_for_rollback(struct session *session, const char *pod, struct deadline deadline,
+                           struct disk *disk, struct verdict *busy, struct strings *warnings,
+                           struct error *err);
 /* Gives up the locks, and keeps the snapshot. */
 void disk_unlock(struct disk *disk);
 void disk_clear(struct disk *disk);

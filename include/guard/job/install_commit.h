@@ -9,3 +9,9 @@
  * blocked.
  */
 int install_commit(struct install *install, struct verdict *verdict, struct error *err);
+
+/*
+ * Gives an operator's manifests the bytes that they get on this disk. The commit does so itself; this is for
+ * those who must know beforehand whether the pod will restart.
+ */
+int install_choose_texts(struct install *install, struct disk *disk, struct error *err);

@@ -47,6 +47,7 @@ struct install {
 
 	/* The rest is private. */
 	bool validated;
+	int cert_refetches;
 	struct guard guard;
 	struct turn turn;
 	struct trial_file trial_file;

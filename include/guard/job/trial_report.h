@@ -8,8 +8,8 @@ void trial_report_going_back(const struct trial *trial);
 /* Stores why the revision failed, with the container's last lines, and prints those lines. */
 void trial_keep_and_show_log(const struct trial *trial);
 
-/* Someone has made `live` the live revision, or put a manifest with no number in place. */
-void trial_word_replaced(struct trial *trial, int64_t live);
+/* The snapshot has another live manifest than the one on trial. */
+void trial_word_replaced(struct trial *trial, const struct snapshot *snapshot);
 /* The revision has failed, or its time is up, as of the last look. */
 void trial_word_unconfirmed(struct trial *trial);
 /* These two add to that verdict. */

@@ -12,6 +12,8 @@ struct bundle_file {
 	char *name;
 	struct buffer content;
 	mode_t mode;
+	/* It comes from a ConfigMap's binaryData. */
+	bool is_binary_data;
 };
 
 struct bundle_files {
@@ -37,6 +39,10 @@ struct bundle {
 	struct bundle_files secondary_manifests;
 	struct buffer main_text;
 	struct manifest main;
+	/* The operator's own manifest, once policy/rerun.h has made `main` from it. */
+	struct manifest published;
+	/* The manifest differs from the live one only to restart its pod: see policy/rerun.h. */
+	bool restarts_for_files;
 };
 
 struct substitutions {

@@ -5,12 +5,22 @@
 #include "guard/codec/quirk.h"
 #include "guard/model/names.h"
 
+#define FALLBACK_ANNOTATION_PREFIX "startup-monitor.static-pods.openshift.io/fallback-"
+
+/* What the startup monitor notes on the last known good manifest when it puts that back. */
+struct fallback {
+	bool happened;
+	int64_t failed_revision;
+	const char *reason, *message; /* never NULL if it happened */
+};
+
 struct manifest {
 	struct document document; /* the strings below point into it */
 	struct quirks quirks;
 	const char *name, *namespace;
 	const char *revision_label;
 	const struct value *uid;
+	struct fallback fallback;
 };
 
 /* Accepts any v1 Pod with a name. Errors start with the line, if there is one. */

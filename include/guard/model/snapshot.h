@@ -62,6 +62,10 @@ struct snapshot {
 	ARRAY(struct examined_revision *) examined;
 	/* The startup monitor's choice, or NO_REVISION. */
 	int64_t last_known_good;
+	/* The revisions that it has fallen back from, but for one that the live manifest still tells of. */
+	struct revisions failed;
+	/* Their file is damaged or a later release's, and is left as it is. */
+	bool failed_is_unreadable;
 	struct record record;
 	/* These two are read only for a commit. */
 	struct side_files side_files;
@@ -76,3 +80,5 @@ void snapshot_clear(struct snapshot *snapshot);
 char *revision_dir_name(const char *pod, int64_t revision);
 /* The revision that a directory of this name would hold, or NO_REVISION. */
 int64_t revision_of_dir(const char *pod, const char *name);
+/* What the startup monitor calls the pod: kube-apiserver for kube-apiserver-pod. The caller frees it. */
+char *operand_name(const char *pod);

@@ -52,8 +52,9 @@ struct situation {
 	struct maybe_revision edited_from; /* the usable revision that an edit was made to */
 	struct maybe_revision way_back;    /* where `rollback` would go, if it would work */
 	bool way_back_undoes_upgrade;
-	const char *edited_image;          /* "OLD to NEW" if the edit changed an image, or NULL */
-	struct maybe_revision interrupted; /* a commit that did not finish */
+	const char *edited_image;             /* "OLD to NEW" if the edit changed an image, or NULL */
+	struct maybe_revision fell_back_from; /* by the startup monitor, whose manifest is still live */
+	struct maybe_revision interrupted;    /* a commit that did not finish */
 	bool interrupted_rollback;
 	enum trial_standing trial;
 	bool manifest_missing;

@@ -16,8 +16,19 @@ void history_note_copy(struct snapshot *snapshot, int64_t revision, msec_t writt
 
 /* The number that an operator would compare: the manifest's label, or else ours. May be NO_REVISION. */
 int64_t history_cluster_revision(const struct snapshot *snapshot);
-/* Whether no installer wrote the live manifest. An old revision's bytes, copied over it, are an edit too. */
+/* What the startup monitor says, if it wrote the live manifest; else NULL. */
+const struct fallback *history_fallback(const struct snapshot *snapshot);
+/* Whether the startup monitor has fallen back from this revision, which is then no way back. */
+bool history_has_failed(const struct snapshot *snapshot, int64_t revision);
+/* The live version or, after a fallback, that of the manifest which the startup monitor has annotated. */
+struct version history_live_as_stored(const struct snapshot *snapshot);
+/*
+ * Whether neither an installer nor the startup monitor wrote the live manifest. An old revision's bytes,
+ * copied over it, are an edit too.
+ */
 bool history_is_edited(const struct snapshot *snapshot);
+/* Whether the pod is an operator's, and the revision that was installed last is not one that we installed. */
+bool history_is_anothers(const struct snapshot *snapshot);
 /*
  * The revision that was installed before the live manifest was edited or deleted. If it was not, that is the
  * live revision. May be NO_REVISION.

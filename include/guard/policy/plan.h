@@ -90,6 +90,8 @@ struct plan {
 	int64_t saved_as;
 	/* The record for each of the two steps that write it. */
 	struct record intent, outcome;
+	/* The revisions that the startup monitor has fallen back from. They are stored with the intent. */
+	struct revisions failed;
 	struct side_plan side;
 	struct strings warnings;
 };

@@ -21,6 +21,8 @@ struct commit {
 	/* For an install: files on the host that belong to the change, from side_file_load(). It may be NULL.
 	 */
 	const struct bundle_files *side_files;
+	/* For a revision with certs: the stamps from before they were fetched. */
+	struct cert_stamps cert_stamps;
 	/* For a plain manifest: it only restarts the pod, and inherits the live revision's way back. */
 	bool is_restart;
 	/* For the history: who asks, and whether a trial will follow. */

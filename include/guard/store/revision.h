@@ -1,6 +1,7 @@
 /* Reads one revision's directory, and compares it with our record. Changes nothing. */
 #pragma once
 
+#include "guard/model/bundle.h"
 #include "guard/model/snapshot.h"
 #include "guard/store/store.h"
 
@@ -35,3 +36,6 @@ int inspect_revision(const struct store *store, const struct snapshot *snapshot,
  * error counts as damage. */
 int revision_examine(const struct store *store, struct snapshot *snapshot, int64_t revision,
                      struct error *err);
+/* Appends the revision's copy of each of the `wanted` files that it has, and that can be read. */
+void revision_read_copies(const struct store *store, const char *pod, int64_t revision,
+                          const struct bundle_files *wanted, struct bundle_files *copies);

@@ -19,6 +19,9 @@ int stage_host_file(struct transaction *transaction, const char *path, const str
 /* Replaces the object's directory whole or, if the object is absent, removes it. */
 int stage_object(struct transaction *transaction, struct place *place, const struct bundle_object *object,
                  struct error *err);
+/* Like stage_object(), unless its directory has lost `stamp` by the time of the rename. */
+int stage_cert(struct transaction *transaction, struct place *place, const struct bundle_object *object,
+               const struct digest *stamp, struct error *err);
 /* A directory that is not there yet, and appears complete or not at all. */
 int stage_tree(struct transaction *transaction, struct place *place, const char *name,
                const struct bundle_objects *objects, const struct bundle_files *files, struct error *err);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "guard/store/cert_stamp.h"
 #include "guard/store/store.h"
 
 enum change_kind {
@@ -52,6 +53,8 @@ struct move {
 	char *name;
 	const struct dir *stage;
 	char *staged;
+	/* For a cert: it is moved only over a directory that still has this stamp. */
+	struct digest replaces;
 };
 
 /* It must stay in place once it has a move. */
@@ -83,6 +86,9 @@ struct move *transaction_add_move(struct transaction *transaction, enum move_kin
                                   const char *name, struct error *err);
 /* Takes back the newest move, and removes what was staged for it as far as it can. */
 void transaction_drop_move(struct transaction *transaction);
+/* Says that a cert is not written, as someone else has written it since our fetch. */
+void transaction_warn_of_newer_cert(struct transaction *transaction, const struct place *place,
+                                    const char *name);
 /* Syncs what is staged, and makes the moves. */
 int transaction_commit(struct transaction *transaction, struct error *err);
 /* Removes all that was staged or displaced. */

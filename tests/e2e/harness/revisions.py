@@ -133,6 +133,13 @@ def _parse(text):
     return json.loads(text) if text.startswith(b"{") else yaml.safe_load(text)
 
 
+def _without_empty(value):
+    """Go's encoder drops some empty mappings from a Pod, and adds others. test_go_manifests.py says which."""
+    if isinstance(value, dict):
+        return {key: _without_empty(each) for key, each in value.items() if each != {}}
+    return [_without_empty(each) for each in value] if isinstance(value, list) else value
+
+
 @dataclass
 class Revision:
     """Objects map a name to their data. A name in optional may have None as its data: it is absent."""
@@ -208,7 +215,8 @@ class Revision:
         for name, expected in self.manifests().items():
             assert name in found, f"revision {self.number} lacks {name}"
             mode, text = found.pop(name)
-            assert (mode, _parse(text)) == (0o600, expected), f"revision {self.number} has a wrong {name}"
+            same = _without_empty(_parse(text)) == _without_empty(expected)
+            assert same and mode == 0o600, f"revision {self.number} has a wrong {name}"
         wrong = differing(found, self.object_tree())
         assert not wrong, f"revision {self.number} differs in {wrong}"
 
