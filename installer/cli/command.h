@@ -62,6 +62,15 @@ struct command {
 /* In the order of --help. Ends with NULL. */
 extern const struct command *const commands[];
 
+/* A run of that list, which --help shows under a heading. */
+struct command_group {
+	const struct command *first;
+	const char *heading;
+};
+
+/* Ends with {0}. */
+extern const struct command_group command_groups[];
+
 #define FOREACH_COMMAND(command)                                                                             \
 	for (const struct command *const *next_ = commands, *command; (command = *next_); next_++)
 

@@ -18,7 +18,7 @@ const struct term exit_codes[] = {
         {.name = "0", .meaning = "Done, clear or healthy"},
         {.name = "1", .meaning = "Failed: an object is missing or invalid, the disk refused, or drift"},
         {.name = "2", .meaning = "Bad flags or input file; a node or namespace that does not exist"},
-        {.name = "3", .meaning = "Blocked by an installer, a lock or a hold"},
+        {.name = "3", .meaning = "Blocked by an installer, a lock, a hold or another node's turn"},
         {.name = "4", .meaning = "Superseded by a newer revision"},
         {.name = "5", .meaning = "The API server was unreachable, was not trusted, or refused us"},
         {.name = "6", .meaning = "Unhealthy"},
@@ -106,9 +106,16 @@ static void print_flags(const struct command *command)
 
 static void print_overview(void)
 {
-	printf("Usage: installer-guard COMMAND [FLAGS]\n\n%s.\n\nCommands:\n", program_summary);
-	FOREACH_COMMAND (command)
+	const struct command_group *next_group = command_groups;
+
+	printf("Usage: installer-guard COMMAND [FLAGS]\n\n%s.\n", program_summary);
+	FOREACH_COMMAND (command) {
+		if (command == next_group->first) {
+			printf("\n%s:\n", next_group->heading);
+			next_group++;
+		}
 		print_term(command->name, command->summary, COMMAND_INDENT);
+	}
 	puts("\nExit codes:");
 	for (const struct term *code = exit_codes; code->name; code++)
 		print_term(code->name, code->meaning, EXIT_CODE_INDENT);

@@ -5,6 +5,9 @@
 #include "cli/help.h"
 
 static const struct term environment[] = {
+        {.name = "VISUAL, EDITOR", .meaning = "The editor for edit, which the shell runs. Default: vi."},
+        {.name = "TMPDIR", .meaning = "Where edit keeps its copy. Default: /var/tmp."},
+        {.name = "SUDO_USER", .meaning = "Who the history says made a change."},
         {.name = "NODE_NAME", .meaning = "This node's name, unless --node is given."},
         {.name = "POD_NAME",
          .meaning = "The installer pod that we run in. It never blocks, and if it is deleted we stop."},

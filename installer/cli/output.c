@@ -242,3 +242,29 @@ void print_installers(struct invocation *invocation, const struct installer_list
 		          revision_text(pod->revision).text, pod->reason);
 	table_print(&table, "");
 }
+
+void print_install(struct invocation *invocation, const char *pod, int64_t revision,
+                   const struct install *install)
+{
+	const struct commit *commit = &install->commit;
+	const struct trial_outcome *trial = &install->trial.outcome;
+	int64_t ours = version_is_set(&commit->version) ? commit->version.revision : revision;
+
+	if (invocation->json) {
+		struct json_writer *json = result_begin(invocation, install->state);
+
+		json_put_string(json, "pod", pod);
+		if (version_is_set(&trial->went_back_to)) {
+			json_put_revision(json, "revision", trial->went_back_to.revision);
+			json_put_revision(json, "from_revision", ours);
+		} else {
+			json_put_revision(json, "revision", ours);
+		}
+		json_put_bool(json, "changed", install->committed && commit->changed);
+		put_trial_outcome(json, trial);
+	}
+
+	/* The changes of a commit that failed did not all happen. */
+	if (install->committed)
+		print_changes(invocation, pod, commit);
+}

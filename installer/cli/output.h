@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/invocation.h"
+#include "guard/job/install_state.h"
 #include "guard/job/outcome.h"
 #include "guard/job/trial.h"
 #include "guard/policy/installer_list.h"
@@ -40,6 +41,9 @@ void print_diff(const struct strings *lines);
 void print_changes(struct invocation *invocation, const char *pod, const struct commit *commit);
 /* Adds "recovered" and "log" to a JSON document that has been begun, if the trial has them to tell. */
 void put_trial_outcome(struct json_writer *json, const struct trial_outcome *outcome);
+/* The result of an install of `revision`, which may be NO_REVISION, however far it got. */
+void print_install(struct invocation *invocation, const char *pod, int64_t revision,
+                   const struct install *install);
 /* The result of reap and ungate. */
 void print_outcomes(struct invocation *invocation, const struct outcomes *outcomes);
 /* The result of check and wait. After an error the list is partial or out of date, so do not print it. */

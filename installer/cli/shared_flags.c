@@ -110,3 +110,17 @@ const struct flag manifests_lock_flags[] = {
          .help = "The lock that the startup monitor shares. It is taken as well as our own. The default is /var/lock/<pod without -pod>-installer.lock, where that can be had."},
         {0},
 };
+
+const struct flag peer_flags[] = {
+        {.name = "require-healthy",
+         .type = FLAG_SELECTOR,
+         .placeholder = "SELECTOR",
+         .offset = offsetof(struct peer_options, selector),
+         .help = "Commit only while these pods, on any node, are Healthy. The pod being replaced is left out."},
+        {.name = "min-healthy",
+         .type = FLAG_NUMBER,
+         .placeholder = "N",
+         .offset = offsetof(struct peer_options, min_healthy),
+         .help = "Ask for N Healthy peers rather than all."},
+        {0},
+};

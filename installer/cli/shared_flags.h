@@ -40,3 +40,11 @@ int trial_rules_from(struct invocation *invocation, const struct confirmation_op
 
 /* Only --pod-manifests-lock-file. It is stored in a `char *`. */
 extern const struct flag manifests_lock_flags[];
+
+/* Which pods on other nodes must be well. */
+struct peer_options {
+	char *selector;
+	int64_t min_healthy; /* or NOT_GIVEN, which is EVERY_POD */
+};
+
+extern const struct flag peer_flags[];

@@ -21,8 +21,7 @@ struct install_options {
 	bool allow_downgrade;
 	struct guard_options guard;
 	char *lock_file;
-	char *require_healthy;
-	int64_t min_healthy;
+	struct peer_options peers;
 	struct confirmation_options confirmation;
 	char *rollback;
 	char *manifests_lock_file;
@@ -119,16 +118,7 @@ static const struct flag flags[] = {
          .placeholder = "FILE",
          .offset = OPTION(lock_file),
          .help = "One more lock to take for the commit, to exclude a 'wait -- COMMAND' that holds it."},
-        {.name = "require-healthy",
-         .type = FLAG_SELECTOR,
-         .placeholder = "SELECTOR",
-         .offset = OPTION(require_healthy),
-         .help = "Commit only while these pods, on any node, are Healthy. The pod being replaced is left out."},
-        {.name = "min-healthy",
-         .type = FLAG_NUMBER,
-         .placeholder = "N",
-         .offset = OPTION(min_healthy),
-         .help = "With --require-healthy: ask for N Healthy pods rather than all."},
+        {.group = peer_flags, .offset = OPTION(peers)},
         {.group = confirmation_flags, .offset = OPTION(confirmation)},
         {.name = "rollback",
          .type = FLAG_TEXT,
@@ -217,29 +207,9 @@ static void print_difference(struct invocation *invocation, const struct install
 static void print_result(struct invocation *invocation, const struct install *install)
 {
 	const struct install_options *options = invocation->options;
-	const struct commit *commit = &install->commit;
-	const struct trial_outcome *trial = &install->trial.outcome;
-	int64_t ours = version_is_set(&commit->version) ? commit->version.revision : options->revision;
 
-	if (invocation->json) {
-		struct json_writer *json = result_begin(invocation, install->state);
-
-		json_put_string(json, "pod", options->pod);
-		if (version_is_set(&trial->went_back_to)) {
-			json_put_revision(json, "revision", trial->went_back_to.revision);
-			json_put_revision(json, "from_revision", ours);
-		} else {
-			json_put_revision(json, "revision", ours);
-		}
-		json_put_bool(json, "changed", install->committed && commit->changed);
-		put_trial_outcome(json, trial);
-	}
-
-	/* The changes of a commit that failed did not all happen. */
-	if (!install->committed)
-		return;
-	print_changes(invocation, options->pod, commit);
-	if (commit->dry_run && options->manifest)
+	print_install(invocation, options->pod, options->revision, install);
+	if (install->committed && install->commit.dry_run && options->manifest)
 		print_difference(invocation, install);
 }
 
@@ -253,7 +223,7 @@ static int read_request(struct invocation *invocation, struct install_request *r
 	        .source = {.revision = options->revision, .revisioned = &options->revisioned},
 	        .cert_dir = options->cert_dir,
 	        .rehearses = options->rehearse,
-	        .peers = {.selector = options->require_healthy, .min_healthy = options->min_healthy},
+	        .peers = {.selector = options->peers.selector, .min_healthy = options->peers.min_healthy},
 	        .confirms = flag_given(invocation, "wait-ready") || rollback != ROLLBACK_NEVER,
 	};
 	if (options->cert_dir)

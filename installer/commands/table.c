@@ -1,31 +1,26 @@
-/* The commands, in the order of --help. A line X(name) stands for `name_command`, which its own file defines.
- */
+/* The commands, in the order of --help. Each is defined in the file of its name. */
 #include "cli/command.h"
 
-/* clang-format off */
-#define EACH_COMMAND(X) \
-	X(wait) \
-	X(check) \
-	X(install) \
-	X(lint) \
-	X(prune) \
-	X(status) \
-	X(history) \
-	X(diff) \
-	X(rollback) \
-	X(resume) \
-	X(hold) \
-	X(health) \
-	X(reap) \
-	X(ungate) \
-	X(help) \
-	X(completion) \
-	X(manual)
-/* clang-format on */
+extern const struct command edit_command, apply_command, restart_command, status_command, history_command,
+        diff_command, rollback_command, lint_command, hold_command;
+extern const struct command install_command, wait_command, check_command, prune_command;
+extern const struct command health_command, reap_command, ungate_command, resume_command;
+extern const struct command help_command, completion_command, manual_command;
 
-#define DECLARE(name) extern const struct command name##_command;
-#define LIST(name) &name##_command,
+const struct command *const commands[] = {
+        &edit_command,       &apply_command,   &restart_command,
+        &status_command,     &history_command, &diff_command,
+        &rollback_command,   &lint_command,    &hold_command,
+        &install_command,    &wait_command,    &check_command,
+        &prune_command,      &health_command,  &reap_command,
+        &ungate_command,     &resume_command,  &help_command,
+        &completion_command, &manual_command,  NULL,
+};
 
-EACH_COMMAND(DECLARE)
-
-const struct command *const commands[] = {EACH_COMMAND(LIST) NULL};
+const struct command_group command_groups[] = {
+        {.first = &edit_command, .heading = "For admins"},
+        {.first = &install_command, .heading = "For static-pod operators and scripts"},
+        {.first = &health_command, .heading = "For the node's systemd units"},
+        {.first = &help_command, .heading = "About this program"},
+        {0},
+};

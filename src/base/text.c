@@ -157,26 +157,33 @@ void append_shell_word(struct buffer *out, const char *word)
 }
 
 /* Levenshtein's distance, ignoring case. */
+static bool same_letter(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* The number of typos between two words. Two neighbours that have changed places are one. */
 static size_t edit_distance(const char *a, const char *b)
 {
-	size_t row[LONGEST_WORD + 1], width = strlen(b);
+	size_t table[LONGEST_WORD + 1][LONGEST_WORD + 1];
+	size_t height = strlen(a), width = strlen(b);
 
-	if (strlen(a) > LONGEST_WORD || width > LONGEST_WORD)
+	if (height > LONGEST_WORD || width > LONGEST_WORD)
 		return SIZE_MAX;
 	for (size_t j = 0; j <= width; j++)
-		row[j] = j;
-	for (; *a; a++) {
-		size_t diagonal = row[0]++;
-
+		table[0][j] = j;
+	for (size_t i = 1; i <= height; i++) {
+		table[i][0] = i;
 		for (size_t j = 1; j <= width; j++) {
-			bool same = tolower((unsigned char)*a) == tolower((unsigned char)b[j - 1]);
-			size_t replaced = diagonal + !same;
+			size_t replaced = table[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]);
 
-			diagonal = row[j];
-			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+			table[i][j] = MIN(replaced, MIN(table[i - 1][j], table[i][j - 1]) + 1);
+			if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+			    same_letter(a[i - 2], b[j - 1]))
+				table[i][j] = MIN(table[i][j], table[i - 2][j - 2] + 1);
 		}
 	}
-	return row[width];
+	return table[height][width];
 }
 
 static size_t tolerated_typos(size_t length)

@@ -27,8 +27,7 @@ int check_list_sandboxes(struct session *session, struct deadline deadline, stru
                          struct error *err)
 {
 	const struct label label = {.key = "app", .value = "installer"};
-	const struct sandbox_query query = {
-	        .namespace = session->namespace, .labels = &label, .label_count = 1};
+	const struct sandbox_query query = {.labels = &label, .label_count = 1};
 
 	return session_list_sandboxes(session, &query, deadline, sandboxes, err);
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "guard/base/diff.h"
+#include "guard/store/side_files.h"
 
 /* One side of a comparison. */
 struct side {
@@ -133,6 +134,20 @@ static void compare_file(const struct side *from, const struct side *to, const c
 		                             new_path));
 }
 
+/* A side file may hold a key, so it is only named. A revision that says nothing of one leaves it as it is. */
+static void compare_side_files(const struct side_files *files, const struct side *from, const struct side *to,
+                               struct strings *lines)
+{
+	ARRAY_FOREACH (file, *files) {
+		const struct file_state *old = side_file_state_in(file, from->examined->version.revision);
+		const struct file_state *new = side_file_state_in(file, to->examined->version.revision);
+
+		if (old && new && !file_state_equal(old, new))
+			ARRAY_APPEND(*lines,
+			             xformat("File %s changes; its content is not shown", file->path));
+	}
+}
+
 static void list_files(const struct side *side, struct strings *paths)
 {
 	ARRAY_FOREACH (file, side->examined->files)
@@ -174,5 +189,9 @@ int compare_revisions(const struct layout *layout, const char *pod, const char *
 			compare_file(&from, &to, *path, &comparison->lines);
 		last = *path;
 	}
+
+	if (side_files_read(&disk.store, NULL, &disk.snapshot, err) < 0)
+		return -1;
+	compare_side_files(&disk.snapshot.side_files, &from, &to, &comparison->lines);
 	return 0;
 }

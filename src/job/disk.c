@@ -153,15 +153,16 @@ void disk_report_warnings(struct session *session, const struct commit *commit)
 void disk_report_commit(struct session *session, const struct commit *commit)
 {
 	disk_report_warnings(session, commit);
-	if (commit->saved_path) {
-		const char *verb = commit->dry_run ? "would be" : "is";
-		const char *remark =
-		        has_suffix(commit->saved_path, SAVED_SUFFIX) ? ", where rollback does not look" : "";
 
-		report_warning(session->report,
-		               "no revision holds the manifest that was live; it %s kept as %s%s", verb,
-		               commit->saved_path, remark);
-	}
+	const char *verb = commit->dry_run ? "would be" : "is";
+	if (has_suffix(commit->saved_path, SAVED_SUFFIX))
+		report_warning(
+		        session->report,
+		        "no revision holds the manifest that was live; it %s kept as %s, where rollback does not look",
+		        verb, commit->saved_path);
+	else if (commit->saved_path)
+		report_detail(session->report, 0, "the manifest that was live %s kept as %s", verb,
+		              commit->saved_path);
 	if (commit->dry_run)
 		return;
 	ARRAY_FOREACH (change, commit->changes)

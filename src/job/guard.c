@@ -2,6 +2,7 @@
  * change. */
 #include "guard/job/guard.h"
 
+#include "guard/base/file.h"
 #include "guard/base/loop.h"
 #include "guard/kube/names.h"
 #include "guard/store/hold.h"
@@ -35,7 +36,9 @@ static void on_pod_change(void *context, const struct pod *before, const struct 
 
 	/* The first list tells of the past. Its times are cut to the second, so they may be a second early.
 	 */
-	msec_t happened_at = guard->pods.watch.listed ? now.wall : pod->newest_timestamp + SECONDS(1);
+	bool is_second = streq(pod->namespace, guard->rules.second_namespace);
+	const struct pod_watch *source = is_second ? &guard->second_pods : &guard->pods;
+	msec_t happened_at = source->watch.listed ? now.wall : pod->newest_timestamp + SECONDS(1);
 	AUTO_FREE char *sign =
 	        xformat("installer pod %s %s", pod->name, after ? "was active" : "vanished while live");
 	quiet_note(&guard->quiet, happened_at, now, sign);
@@ -54,16 +57,27 @@ void guard_open(struct guard *guard, struct session *session, const struct guard
 	if (!session->client)
 		return;
 
-	const struct query query = {
+	struct query query = {
 	        .namespace = session->namespace, .labels = INSTALLER_SELECTOR, .node = session->node};
 	const struct watch_options options = session_watch_options(session);
 	const struct pod_observer observer = {.changed = on_pod_change, .context = guard};
 	pod_watch_open(&guard->pods, session->client, &query, &options, &observer);
+
+	query.namespace = rules->second_namespace;
+	if (query.namespace)
+		pod_watch_open(&guard->second_pods, session->client, &query, &options, &observer);
+}
+
+void guard_suspend(struct guard *guard)
+{
+	watch_suspend(&guard->pods.watch);
+	watch_suspend(&guard->second_pods.watch);
 }
 
 void guard_clear(struct guard *guard)
 {
 	pod_watch_clear(&guard->pods);
+	pod_watch_clear(&guard->second_pods);
 	sandboxes_clear(&guard->sandboxes);
 	installer_list_clear(&guard->installers);
 	last_writes_clear(&guard->last_writes);
@@ -73,6 +87,62 @@ void guard_clear(struct guard *guard)
 const struct pod *guard_own_pod(const struct guard *guard)
 {
 	return own_pod_find(&guard->own_pod, guard->session, &guard->pods.pods);
+}
+
+static bool watches_second_namespace(const struct guard *guard)
+{
+	return guard->second_pods.watch.client != NULL;
+}
+
+static void ask_again(struct guard *guard)
+{
+	watch_ask_again(&guard->pods.watch);
+	if (watches_second_namespace(guard))
+		watch_ask_again(&guard->second_pods.watch);
+}
+
+static bool is_fresh(const struct guard *guard)
+{
+	return guard->pods.watch.fresh &&
+	       (!watches_second_namespace(guard) || guard->second_pods.watch.fresh);
+}
+
+/* Credentials that are good for their own namespace alone must keep working. */
+static int sync_pods(struct guard *guard, struct deadline deadline, struct error *err)
+{
+	struct watch *second = &guard->second_pods.watch;
+
+	if (watch_sync(&guard->pods.watch, deadline, err) < 0)
+		return -1;
+	if (!watches_second_namespace(guard) || watch_sync(second, deadline, err) == 0)
+		return 0;
+	if (!second->forbidden)
+		return -1;
+	report_warning(guard->session->report, "installer pods in %s are not seen: %s",
+	               guard->rules.second_namespace, err->message);
+	pod_watch_clear(&guard->second_pods);
+	return 0;
+}
+
+static int arm_pods(struct guard *guard, struct deadline deadline, msec_t *wake, struct error *err)
+{
+	if (watch_arm(&guard->pods.watch, deadline, wake, err) < 0)
+		return -1;
+	if (!watches_second_namespace(guard))
+		return 0;
+	return watch_arm(&guard->second_pods.watch, deadline, wake, err);
+}
+
+/* The time up to which writes are those of a finished change of our own, or 0. In doubt there are none. */
+static msec_t own_writes_end(const struct guard *guard, const struct store *store)
+{
+	AUTO(snapshot_clear) struct snapshot snapshot = {0};
+	struct error ignored;
+
+	if (guard->rules.timing.settle == 0 ||
+	    snapshot_read(store, guard->rules.static_pod, &snapshot, &ignored) < 0)
+		return 0;
+	return history_is_settled(&snapshot) ? modified_at(&snapshot.live.status) : 0;
 }
 
 /* Notes each write to the static pod's files that is new since the last look, and says whether there was one.
@@ -87,14 +157,17 @@ static int note_writes(struct guard *guard, const struct store *store, bool *cha
 	                        &guard->last_writes, err) < 0)
 		return -1;
 
+	msec_t ours_until = before.count == 0 ? own_writes_end(guard, store) : 0;
 	ARRAY_FOREACH (write, guard->last_writes) {
 		if (last_writes_contain(&before, write))
+			continue;
+		*changed = true;
+		if (ours_until > 0 && write->changed_at <= ours_until)
 			continue;
 
 		/* After the first look, a file's own time may have been set to anything. */
 		AUTO_FREE char *sign = xformat("%s changed", write->path);
 		quiet_note(&guard->quiet, before.count > 0 ? now.wall : write->changed_at, now, sign);
-		*changed = true;
 	}
 	return 0;
 }
@@ -147,6 +220,8 @@ static int observe_installers(struct guard *guard, struct deadline deadline, str
 	        .node = session->node,
 	        .namespace = session->namespace,
 	        .pods = &guard->pods.pods,
+	        .second_namespace = guard->rules.second_namespace,
+	        .second_pods = &guard->second_pods.pods,
 	        .sandboxes = &guard->sandboxes,
 	        .node_is_known = session->client != NULL,
 	};
@@ -255,8 +330,8 @@ int guard_look(struct guard *guard, struct deadline deadline, struct verdict *ve
 	msec_t unused = NEVER;
 
 	if (guard->session->client) {
-		watch_ask_again(&guard->pods.watch);
-		if (watch_sync(&guard->pods.watch, deadline, err) < 0)
+		ask_again(guard);
+		if (sync_pods(guard, deadline, err) < 0)
 			return -1;
 	}
 	if (decide(guard, deadline, verdict, &unused, err) < 0)
@@ -268,15 +343,15 @@ int guard_look(struct guard *guard, struct deadline deadline, struct verdict *ve
 int guard_wait(struct guard *guard, struct deadline deadline, struct verdict *verdict, struct error *err)
 {
 	struct report *report = guard->session->report;
-	struct watch *watch = guard->session->client ? &guard->pods.watch : NULL;
+	bool online = guard->session->client != NULL;
 
 	guard->pods.watch.fresh = false;
 	*verdict = (struct verdict){.kind = VERDICT_OK};
 	for (;;) {
 		msec_t wake = deadline.at;
 
-		if (watch && watch_sync(watch, deadline, err) < 0) {
-			if (!watch_ran_out_of_time(watch, deadline, err))
+		if (online && sync_pods(guard, deadline, err) < 0) {
+			if (!watch_ran_out_of_time(&guard->pods.watch, deadline, err))
 				return -1;
 			break;
 		}
@@ -284,8 +359,8 @@ int guard_wait(struct guard *guard, struct deadline deadline, struct verdict *ve
 			return -1;
 
 		/* A watch can be silent about a new pod, so only a consistent list may say "clear". */
-		if (verdict->kind == VERDICT_OK && watch && !watch->fresh) {
-			watch_ask_again(watch);
+		if (verdict->kind == VERDICT_OK && online && !is_fresh(guard)) {
+			ask_again(guard);
 			continue;
 		}
 		if (verdict->kind != VERDICT_BLOCKED) {
@@ -297,7 +372,7 @@ int guard_wait(struct guard *guard, struct deadline deadline, struct verdict *ve
 		if (deadline_passed(deadline))
 			break;
 		report_progress(report, verdict->reason, deadline.at);
-		if (watch && watch_arm(watch, deadline, &wake, err) < 0)
+		if (online && arm_pods(guard, deadline, &wake, err) < 0)
 			return -1;
 		if (loop_wait(wake, err) < 0)
 			return -1;

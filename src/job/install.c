@@ -56,7 +56,8 @@ static int fetch(struct install *install, enum fetch_scope scope, struct deadlin
 }
 
 /* The refusals that depend on the live manifest. They come before any waiting, so that they come at once. */
-static int check_against_live(struct install *install, struct deadline deadline, struct error *err)
+static int check_against_live(struct install *install, struct deadline deadline, struct verdict *verdict,
+                              struct error *err)
 {
 	const struct install_request *request = &install->request;
 	struct session *session = install->session;
@@ -64,13 +65,17 @@ static int check_against_live(struct install *install, struct deadline deadline,
 	const struct live_manifest *live = &disk.snapshot.live;
 	bool rehearses = request->rehearses && !session->dry_run;
 
-	if (!rehearses && !install->bundle.main.uid)
+	*verdict = (struct verdict){.kind = VERDICT_OK};
+	if (!rehearses && !install->bundle.main.uid && !request->based_on)
 		return 0;
 	if (fetch(install, FETCH_REVISION, deadline, err) < 0)
 		return -1;
 	if (disk_read(session->layout, request->source.pod, &disk, err) < 0)
 		return -1;
 
+	install_judge_basis(install, &disk.snapshot, verdict);
+	if (verdict->kind != VERDICT_OK)
+		return 0;
 	if (validate_uid(&request->validation, request->manifest_file, &install->bundle.main, &live->manifest,
 	                 err) < 0)
 		return -1;
@@ -309,14 +314,19 @@ int install_run(struct install *install, struct session *session, const struct i
 	install->session = session;
 	install->request = *request;
 	install->request.guard.static_pod = request->source.pod;
+	if (install_is_plain(install))
+		install->request.guard.second_namespace =
+		        session_second_namespace(session, &install->bundle.main);
 	guard_open(&install->guard, session, &install->request.guard);
-	if (check_against_live(install, deadline, err) < 0)
+	if (check_against_live(install, deadline, verdict, err) < 0)
 		return -1;
+	if (verdict->kind != VERDICT_OK)
+		return 0;
 	if (session->dry_run)
 		return dry_run(install, verdict, err);
 
 	int result = make_live(install, deadline, verdict, err);
-	watch_suspend(&install->guard.pods.watch);
+	guard_suspend(&install->guard);
 	if (!install->committed)
 		turn_give_back(&install->turn);
 	if (result == 0 && verdict->kind == VERDICT_OK) {

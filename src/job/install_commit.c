@@ -10,6 +10,20 @@
 #include "guard/store/inspect.h"
 #include "guard/store/monitor_lock.h"
 
+void install_judge_basis(const struct install *install, const struct snapshot *snapshot,
+                         struct verdict *verdict)
+{
+	const struct digest *based_on = install->request.based_on;
+
+	*verdict = (struct verdict){.kind = VERDICT_OK};
+	if (!based_on || digest_equal(based_on, &snapshot->live.version.manifest))
+		return;
+	verdict_set(verdict, VERDICT_SUPERSEDED,
+	            "someone else has changed %s meanwhile, and this change would undo theirs",
+	            snapshot->live_name);
+	verdict_advise(verdict, "Nothing was changed. Start again from the manifest that is live now");
+}
+
 /* Takes the locks and reads the snapshot, unless something is in the way. */
 static int lock_and_look(struct install *install, struct disk *disk, struct verdict *verdict,
                          struct error *err)
@@ -30,14 +44,9 @@ static int lock_and_look(struct install *install, struct disk *disk, struct verd
 
 	if (snapshot_read(&disk->store, pod, &disk->snapshot, err) < 0)
 		return -1;
-	if (install->request.based_on &&
-	    !digest_equal(install->request.based_on, &disk->snapshot.live.version.manifest)) {
-		verdict_set(verdict, VERDICT_SUPERSEDED,
-		            "someone else has changed the manifest of %s meanwhile", pod);
-		verdict_advise(verdict, "Nothing was changed; see '%s'",
-		               our_command(install->session->layout, "history %s", pod).text);
+	install_judge_basis(install, &disk->snapshot, verdict);
+	if (verdict->kind != VERDICT_OK)
 		return 0;
-	}
 	turn_judge_commit(&install->turn, &disk->snapshot, verdict);
 	if (verdict->kind != VERDICT_OK)
 		return 0;

@@ -56,6 +56,13 @@ int session_default_namespace(struct session *session, struct error *err)
 	return 0;
 }
 
+const char *session_second_namespace(const struct session *session, const struct manifest *manifest)
+{
+	if (!session->default_namespace || streq(session->default_namespace, manifest->namespace))
+		return NULL;
+	return is_dns_label(manifest->namespace) ? manifest->namespace : NULL;
+}
+
 int session_open_runtime(struct session *session, struct error *err)
 {
 	if (runtime_open(session->runtime_endpoint, monotonic_now() + RUNTIME_PATIENCE, &session->runtime,

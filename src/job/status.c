@@ -416,7 +416,7 @@ static int list_namespace(struct session *session, struct namespace_status *name
 
 	if (list_impatiently(session->client, &query, deadline, &pods, err) < 0)
 		return -1;
-	if (pods.count == 0 &&
+	if (pods.count == 0 && !namespace->is_optional &&
 	    kube_check_exists(session->client, session->node, session->namespace, deadline, err) < 0)
 		return -1;
 	ARRAY_FOREACH (pod, pods)
@@ -453,6 +453,25 @@ static int read_turns(struct client *client, struct deadline deadline, struct no
 	return 0;
 }
 
+/* As for `install`: with no --namespace, installers in that of the credentials block a plain manifest too. */
+static void add_second_namespace(const struct session *session, struct node_status *status)
+{
+	const char *of_credentials = text_or(session->client->config.namespace, "default");
+
+	if (session->namespace || !is_dns_label(of_credentials))
+		return;
+	ARRAY_FOREACH (pod, status->pods) {
+		if (!has_namespace(*pod) || (*pod)->identity->revision_label)
+			continue;
+		installers_namespace(session, status, *pod)->second = of_credentials;
+
+		size_t known = status->namespaces.count;
+		struct namespace_status *second = namespace_named(status, of_credentials);
+		if (status->namespaces.count > known)
+			second->is_optional = true;
+	}
+}
+
 static int ask_cluster(struct session *session, msec_t timeout, struct node_status *status, struct error *err)
 {
 	if (session_connect(session, err) < 0)
@@ -461,8 +480,11 @@ static int ask_cluster(struct session *session, msec_t timeout, struct node_stat
 	struct deadline deadline =
 	        deadline_in(timeout > 0 ? earlier(timeout, CLUSTER_BUDGET) : CLUSTER_BUDGET);
 	session->client->observer.outage = ignore_outage;
+	add_second_namespace(session, status);
 	ARRAY_FOREACH (namespace, status->namespaces) {
 		if (list_namespace(session, *namespace, deadline, &status->cluster_pods, err) == 0)
+			continue;
+		if ((*namespace)->is_optional && err->code == FAILURE_API && !session->client->in_outage)
 			continue;
 		if (tolerate(err, &status->cluster_problem) < 0)
 			return -1;
@@ -525,6 +547,7 @@ static void judge_namespaces(const struct session *session, struct node_status *
 		        .node = session->node,
 		        .namespace = (*namespace)->name,
 		        .pods = &status->cluster_pods,
+		        .second_namespace = (*namespace)->second,
 		        .sandboxes = &status->installer_sandboxes,
 		};
 

@@ -24,11 +24,11 @@ static int judge_for_node(const struct kubelet *given, const struct buffer *text
 	return kubelet.version;
 }
 
-void validate_text(const struct kubelet *kubelet, const struct buffer *text, struct admission *admission)
+static void look_for_host_paths(const struct bundle_files *side_files, struct admission *admission)
 {
-	judge_for_node(kubelet, text, admission);
-
 	ARRAY_FOREACH (needed, admission->host_paths) {
+		if (side_files && bundle_files_find(side_files, needed->path))
+			continue;
 		if (access(needed->path, F_OK) == 0 || errno != ENOENT)
 			continue;
 
@@ -38,6 +38,12 @@ void validate_text(const struct kubelet *kubelet, const struct buffer *text, str
 		diagnostics_add(&admission->diagnostics, SEVERITY_WARNING, needed->line, needed->field,
 		                message);
 	}
+}
+
+void validate_text(const struct kubelet *kubelet, const struct buffer *text, struct admission *admission)
+{
+	judge_for_node(kubelet, text, admission);
+	look_for_host_paths(NULL, admission);
 }
 
 /* Reports the findings but for the first error, which becomes the failure, and so the run's last line. */
@@ -78,7 +84,8 @@ int validate_plain(const struct validation *validation, const char *file, const 
 {
 	AUTO(admission_clear) struct admission admission = {0};
 
-	validate_text(&validation->kubelet, text, &admission);
+	judge_for_node(&validation->kubelet, text, &admission);
+	look_for_host_paths(validation->side_files, &admission);
 	return conclude(validation, file, &admission, FAILURE_INPUT, err);
 }
 

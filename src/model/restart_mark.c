@@ -132,3 +132,11 @@ void restart_mark_set(const struct buffer *text, const struct manifest *manifest
 	else
 		*marked = TAKE(rewritten);
 }
+
+void restart_mark_renew(const struct buffer *text, const struct manifest *manifest, const char *live_mark,
+                        msec_t now, struct buffer *marked)
+{
+	if (streq(timestamp_text(now).text, live_mark))
+		now += SECONDS(1);
+	restart_mark_set(text, manifest, timestamp_text(now).text, marked);
+}

@@ -178,6 +178,18 @@ bool history_is_confirmed(const struct snapshot *snapshot)
 	       snapshot->record.confirmed_mtime == modified_at(&snapshot->live.status);
 }
 
+bool history_is_settled(const struct snapshot *snapshot)
+{
+	const struct live_manifest *live = &snapshot->live;
+
+	if (live->activation != &snapshot->record.last)
+		return false;
+	/* An operator answers a rollback with another installer. */
+	if (live->activation->rollback && !live->manifest.revision_label)
+		return true;
+	return history_is_confirmed(snapshot);
+}
+
 int64_t history_last_good(const struct snapshot *snapshot)
 {
 	const struct version *confirmed = &snapshot->record.confirmed;

@@ -16,7 +16,8 @@ static const struct sandboxes *sandboxes_of(const struct installer_evidence *evi
 
 static bool is_in_scope(const struct installer_evidence *evidence, const char *namespace)
 {
-	return !evidence->namespace || streq(namespace, evidence->namespace);
+	return !evidence->namespace || streq(namespace, evidence->namespace) ||
+	       (evidence->second_namespace && streq(namespace, evidence->second_namespace));
 }
 
 /* Copies the installer's strings, and reads its revision from its name. */
@@ -116,14 +117,22 @@ void installer_list_finish(struct installer_list *list, const struct claim *clai
 	ARRAY_SORT(list->pods, compare_installers);
 }
 
+static void add_set(struct installer_list *list, const struct claim *claim,
+                    const struct installer_evidence *evidence, const struct pod_set *pods)
+{
+	ARRAY_FOREACH (pod, *pods)
+		if (has_installer_label(*pod) && is_in_scope(evidence, (*pod)->namespace))
+			installer_list_add(list, claim, evidence, *pod);
+}
+
 void installer_list_take(struct installer_list *list, const struct claim *claim,
                          const struct installer_evidence *evidence)
 {
 	installer_list_clear(list);
 	if (evidence->pods)
-		ARRAY_FOREACH (pod, *evidence->pods)
-			if (has_installer_label(*pod) && is_in_scope(evidence, (*pod)->namespace))
-				installer_list_add(list, claim, evidence, *pod);
+		add_set(list, claim, evidence, evidence->pods);
+	if (evidence->second_pods)
+		add_set(list, claim, evidence, evidence->second_pods);
 	installer_list_finish(list, claim, evidence);
 }
 

@@ -91,7 +91,7 @@ static enum trial_action action_at_the_end(const struct trial_rules *rules,
                                            const struct trial_progress *progress,
                                            const struct readiness *readiness)
 {
-	if (rules->rollback == ROLLBACK_NEVER)
+	if (rules->rollback == ROLLBACK_NEVER || (rules->is_mend && !progress->has_failed))
 		return TRIAL_GIVE_UP;
 	if (rules->rollback == ROLLBACK_UNCONFIRMED || progress->has_failed)
 		return TRIAL_GO_BACK;

@@ -18,7 +18,7 @@ def test_version(guard):
 
 
 def test_every_command_has_help_with_examples_that_parse(guard):
-    listing = re.search(r"^Commands:\n((?:  .*\n)+)", guard.run("--help", code=0).stdout, re.MULTILINE)[1]
+    listing = guard.run("--help", code=0).stdout.partition("Exit codes:")[0]
     commands = re.findall(r"^  (\w+)", listing, re.MULTILINE)
     assert set(OWN_FLAGS) <= set(commands)
     for command in set(commands) - {"help", "completion", "manual"}:

@@ -40,7 +40,7 @@ def prefix(binary, tmp_path):
 @pytest.fixture
 def flags(guard):
     """The long flags of each command that does a job."""
-    listing = re.search(r"^Commands:\n((?:  .*\n)+)", guard.run("--help", code=0).stdout, re.MULTILINE)[1]
+    listing = guard.run("--help", code=0).stdout.partition("Exit codes:")[0]
     commands = set(re.findall(r"^  (\w+)", listing, re.MULTILINE)) - {"help", "completion", "manual"}
     found = {command: defined_flags(guard.run(command, "--help", code=0).stdout) for command in commands}
     assert {"--revision", "--timeout"} <= found["install"]

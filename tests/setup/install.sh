@@ -11,7 +11,7 @@ DEMO=(ca-certificates curl etcd-server openssl)
 TEST=(
 	git iproute2 jq libcmocka-dev procps python3-pytest python3-pytest-xdist python3-yaml spin strace systemd time
 	clang e2fsprogs libclang-rt-dev xfsprogs
-	bash-completion build-essential debhelper dpkg-dev fakeroot lintian man-db prometheus rpm rpmlint zsh
+	ansible-core bash-completion build-essential debhelper dpkg-dev fakeroot lintian man-db prometheus rpm rpmlint zsh
 )
 NODE_LAB=(busybox-static containerd dbus python3-dbus python3-gi runc)
 LINT=(clang-format clang-tidy flake8 git libcmocka-dev shellcheck)

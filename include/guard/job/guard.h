@@ -13,6 +13,8 @@ struct guard_rules {
 	/* The static pod that we are about to install, or NULL. Its files, its hold and the commit's locks
 	 * count. */
 	const char *static_pod;
+	/* A namespace whose installers count as well as the session's, if we may list them; or NULL. */
+	const char *second_namespace;
 	/* One more lock that must be free, or NULL. */
 	const char *lock_file;
 };
@@ -27,6 +29,7 @@ struct guard {
 
 	/* The rest is private. */
 	struct pod_watch pods;
+	struct pod_watch second_pods;
 	struct sandboxes sandboxes;
 	struct own_pod own_pod;
 	struct quiet quiet;
@@ -43,6 +46,9 @@ void guard_clear(struct guard *guard);
 int guard_look(struct guard *guard, struct deadline deadline, struct verdict *verdict, struct error *err);
 /* Waits until a fresh look is clear. The verdict is blocked only at the deadline. */
 int guard_wait(struct guard *guard, struct deadline deadline, struct verdict *verdict, struct error *err);
+
+/* Ends the watches until the next look. */
+void guard_suspend(struct guard *guard);
 
 /* Under the commit's lock: blocks if the static pod's files have changed lately, and so the node is not
  * quiet. */

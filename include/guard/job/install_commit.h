@@ -15,3 +15,7 @@ int install_commit(struct install *install, struct verdict *verdict, struct erro
  * those who must know beforehand whether the pod will restart.
  */
 int install_choose_texts(struct install *install, struct disk *disk, struct error *err);
+
+/* Superseded if the manifest that the new one was made from is no longer live. The commit asks this too. */
+void install_judge_basis(const struct install *install, const struct snapshot *snapshot,
+                         struct verdict *verdict);

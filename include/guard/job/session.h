@@ -5,6 +5,7 @@
 #include "guard/kube/watch.h"
 #include "guard/model/author.h"
 #include "guard/model/layout.h"
+#include "guard/model/manifest.h"
 #include "guard/node/runtime.h"
 #include "guard/report/report.h"
 
@@ -34,6 +35,11 @@ struct session {
 int session_connect(struct session *session, struct error *err);
 /* Unless a namespace was given, takes that of the credentials. */
 int session_default_namespace(struct session *session, struct error *err);
+/*
+ * With no --namespace, a plain manifest's installers are looked for in its own namespace as well as in that
+ * of the credentials. This gives the former, or NULL if the session's namespace covers it.
+ */
+const char *session_second_namespace(const struct session *session, const struct manifest *manifest);
 /* Finds the container runtime. Finding none is a success, and then runtime_present() is false. */
 int session_open_runtime(struct session *session, struct error *err);
 /* Fails unless there is a runtime, it answers, and its static pods are named after our node. */

@@ -13,6 +13,10 @@
 struct namespace_status {
 	const char *name;
 	bool listed; /* the API server gave its pods on this node */
+	/* Another namespace whose installers count here too, or NULL. */
+	const char *second;
+	/* It is only another's second, so it is no fault if we may not list it. */
+	bool is_optional;
 	struct installer_list installers;
 };
 

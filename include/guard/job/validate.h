@@ -9,7 +9,10 @@ struct validation {
 	struct report *report;
 	struct kubelet
 	        kubelet; /* with KUBELET_UNKNOWN, the node is asked, but only if a finding depends on it */
-	bool skip;       /* errors in a readable Pod with containers become warnings */
+	/* Files that the change itself puts on the host, so that they need not be there yet. It may be NULL.
+	 */
+	const struct bundle_files *side_files;
+	bool skip; /* errors in a readable Pod with containers become warnings */
 };
 
 /* Fills `admission`, which must be zero, with all that `lint` has to say. */

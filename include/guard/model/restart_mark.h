@@ -18,3 +18,6 @@ const char *restart_mark_of(const struct manifest *manifest);
  */
 void restart_mark_set(const struct buffer *text, const struct manifest *manifest, const char *mark,
                       struct buffer *marked);
+/* Likewise, with the time `now` as the mark. The new mark is never `live_mark`, which may be NULL. */
+void restart_mark_renew(const struct buffer *text, const struct manifest *manifest, const char *live_mark,
+                        msec_t now, struct buffer *marked);

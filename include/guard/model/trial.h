@@ -23,6 +23,11 @@ struct trial_rules {
 	enum rollback_policy rollback;
 	/* How long the pod that is being replaced may take to stop. */
 	msec_t old_grace_period;
+	/*
+	 * The old pod was down too, so going back gains nothing unless the new one fails. It may be unready
+	 * only because it waits for a peer that has yet to be mended.
+	 */
+	bool is_mend;
 	/* The pod is the one that we went back to. It cannot be undone, but gets its chance as if it could.
 	 */
 	bool is_recovery;

@@ -36,6 +36,11 @@ bool history_is_anothers(const struct snapshot *snapshot);
 int64_t history_edited_from(const struct snapshot *snapshot);
 /* Whether the live manifest has been confirmed ready since it was written. */
 bool history_is_confirmed(const struct snapshot *snapshot);
+/*
+ * Whether the live manifest is the end of a change of our own: we wrote it and then confirmed it, or it is a
+ * plain one that we went back to. Nothing that was written up to then is a sign of an installer at work.
+ */
+bool history_is_settled(const struct snapshot *snapshot);
 /* The revision that we last confirmed ready, or else the startup monitor's. May be NO_REVISION. */
 int64_t history_last_good(const struct snapshot *snapshot);
 

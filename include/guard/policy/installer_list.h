@@ -30,6 +30,10 @@ struct installer_evidence {
 	const char *namespace;
 	/* The node's pods. Those without the installers' label are passed over. It may be NULL. */
 	const struct pod_set *pods;
+	/* A second namespace that counts, and any of its pods that are not among the above. Either may be
+	 * NULL. */
+	const char *second_namespace;
+	const struct pod_set *second_pods;
 	/* The runtime's sandboxes. Likewise. */
 	const struct sandboxes *sandboxes;
 	/* The API server knows a node of this name, which need not be the one whose runtime we asked. */

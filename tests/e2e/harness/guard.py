@@ -23,7 +23,7 @@ class Guard:
         for path in (self.home, self.resource_dir, self.manifest_dir, self._reports):
             path.mkdir(parents=True)
         sanitizer = f"log_path={self._reports}/report:print_stacktrace=1"
-        self.env = {"PATH": SYSTEM_PATH, "HOME": self.home, "LC_ALL": "C.UTF-8",
+        self.env = {"PATH": SYSTEM_PATH, "HOME": self.home, "TMPDIR": self.home, "LC_ALL": "C.UTF-8",
                     "CONTAINER_RUNTIME_ENDPOINT": "none",
                     "ASAN_OPTIONS": sanitizer, "UBSAN_OPTIONS": sanitizer}
         self._wrapper = []

@@ -1,4 +1,4 @@
-"""A pseudo-terminal to give a program as its output."""
+"""A pseudo-terminal to give a program as its output or input."""
 
 import contextlib
 import os
@@ -19,6 +19,9 @@ class Terminal:
     def __exit__(self, *exception):
         os.close(self._master)
         os.close(self.fd)
+
+    def type(self, text):
+        os.write(self._master, text.encode())
 
     @property
     def text(self):

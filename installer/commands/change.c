@@ -1,0 +1,102 @@
+/* The flags, the request and the output of `apply`, `edit` and `restart`. */
+#include "commands/change.h"
+
+#include "cli/output.h"
+
+/* The turns of the other nodes come first, and each may take minutes. */
+#define DEFAULT_TIMEOUT MINUTES(10)
+
+#define OPTION(member) offsetof(struct change_options, member)
+
+const struct flag new_manifest_flags[] = {
+        {.group = validation_flags, .offset = OPTION(validation)},
+        {.name = "no-rehearse",
+         .type = FLAG_SWITCH,
+         .offset = OPTION(no_rehearse),
+         .help = "Do not first try the new image and flags in a harmless pod."},
+        {.name = "rollback",
+         .type = FLAG_TEXT,
+         .placeholder = "never|degraded|unconfirmed",
+         .offset = OPTION(rollback),
+         .help = "Go back if the new pod is Degraded, or also if it is not confirmed in time. Default: the latter, or for a pod that was down already, only if the new one fails too."},
+        {0},
+};
+
+const struct flag change_flags[] = {
+        {.name = "offline",
+         .type = FLAG_SWITCH,
+         .offset = OPTION(offline),
+         .help = "Do without the API server: take no turn, look at no peer, and confirm by the container runtime."},
+        {.group = peer_flags, .offset = OPTION(peers)},
+        {.group = guard_flags, .offset = OPTION(guard)},
+        {.group = confirmation_flags, .offset = OPTION(confirmation)},
+        {.group = manifests_lock_flags, .offset = OPTION(manifests_lock_file)},
+        {0},
+};
+
+int change_request_from(struct invocation *invocation, struct apply_request *request, struct error *err)
+{
+	const struct change_options *options = invocation->options;
+	enum rollback_policy rollback = ROLLBACK_UNCONFIRMED;
+
+	if (!flag_given(invocation, "timeout"))
+		invocation->common.timeout = DEFAULT_TIMEOUT;
+	invocation->layout.lock_files[0] = options->manifests_lock_file;
+	rollback_policy_parse(options->rollback, &rollback);
+	*request = (struct apply_request){
+	        .rehearses = !options->no_rehearse,
+	        .peers = {.selector = options->peers.selector,
+	                  .namespace = invocation->common.namespace,
+	                  .min_healthy = options->peers.min_healthy},
+	        .offline = options->offline,
+	        .settle_is_given = flag_given(invocation, "settle"),
+	        .trial_is_given = options->rollback != NULL,
+	};
+
+	if (FLAG_EXCLUDES(invocation, err, "offline", "require-healthy", "min-healthy") < 0)
+		return -1;
+	if (invocation_find_node(invocation, err) < 0)
+		return -1;
+	if (validation_from(invocation, &options->validation, &request->validation, err) < 0)
+		return -1;
+	if (guard_rules_from(invocation, &options->guard, NO_REVISION, &request->guard, err) < 0)
+		return -1;
+	return trial_rules_from(invocation, &options->confirmation, rollback, &request->trial, err);
+}
+
+int change_read_live(struct invocation *invocation, struct disk *disk, struct error *err)
+{
+	struct change_options *options = invocation->options;
+	const struct layout *layout = &invocation->layout;
+
+	if (invocation_pod(invocation, &options->pod, err) < 0)
+		return -1;
+	if (disk_check_known(layout, options->pod, err) < 0)
+		return -1;
+	if (disk_read(layout, options->pod, disk, err) < 0)
+		return -1;
+	if (disk->snapshot.live.exists)
+		return 0;
+	error_set(err, FAILURE_INPUT, "%s has no manifest in %s", options->pod, layout->manifest_dir);
+	return fail_advising(err, "See what became of it with '%s'",
+	                     our_command(layout, "status %s", options->pod).text);
+}
+
+int change_run(struct invocation *invocation, const struct apply_request *request, const struct buffer *text,
+               struct apply *apply, struct error *err)
+{
+	if (apply_prepare(apply, &invocation->session, request, text, err) < 0)
+		return -1;
+	if (!invocation->json)
+		print_diff(&apply->diff);
+	return apply_run(apply, invocation->common.timeout, &invocation->verdict, err);
+}
+
+void change_print_result(struct invocation *invocation, const struct apply *apply)
+{
+	const struct change_options *options = invocation->options;
+
+	print_install(invocation, text_or(apply->pod, options->pod), NO_REVISION, &apply->install);
+	if (invocation->json)
+		json_put_strings(result_members(invocation), "diff", &apply->diff);
+}

@@ -1,0 +1,34 @@
+/* What `apply`, `edit` and `restart` share: their flags, and the running and printing of a change. */
+#pragma once
+
+#include "cli/shared_flags.h"
+#include "cli/validation_flags.h"
+#include "guard/job/apply.h"
+
+/* The options of all three. */
+struct change_options {
+	char *pod;
+	struct strings files;
+	struct validation_options validation;
+	bool no_rehearse;
+	char *rollback;
+	bool offline;
+	struct peer_options peers;
+	struct guard_options guard;
+	struct confirmation_options confirmation;
+	char *manifests_lock_file;
+};
+
+/* For a command that has a new manifest, and for all three. */
+extern const struct flag new_manifest_flags[];
+extern const struct flag change_flags[];
+
+/* Checks the options, and makes a request with no file and no pod. */
+int change_request_from(struct invocation *invocation, struct apply_request *request, struct error *err);
+/* Reads the live manifest of the pod that the argument names, which must exist, and sets `options->pod`. */
+int change_read_live(struct invocation *invocation, struct disk *disk, struct error *err);
+/* Shows the diff, and makes the change. */
+int change_run(struct invocation *invocation, const struct apply_request *request, const struct buffer *text,
+               struct apply *apply, struct error *err);
+/* Prints the result, whatever change_run() returned, or if it was never called. */
+void change_print_result(struct invocation *invocation, const struct apply *apply);

@@ -1,0 +1,57 @@
+/* installer-guard restart: a new pod from the same manifest. */
+#include "commands/change.h"
+
+static int restart(struct invocation *invocation, struct disk *disk, struct apply *apply, struct error *err)
+{
+	const struct snapshot *snapshot = &disk->snapshot;
+	struct apply_request request;
+
+	if (change_request_from(invocation, &request, err) < 0)
+		return -1;
+	if (change_read_live(invocation, disk, err) < 0)
+		return -1;
+	if (snapshot->live.manifest.uid) {
+		error_set(err, FAILURE_INPUT,
+		          "%s has a metadata.uid, and the kubelet makes a new pod only when that changes",
+		          snapshot->live_name);
+		return fail_advising(err, "Change it with '%s'",
+		                     our_command(&invocation->layout, "edit %s", snapshot->name).text);
+	}
+
+	request.file = snapshot->live_name;
+	request.pod = snapshot->name;
+	request.based_on = &snapshot->live.version.manifest;
+	request.is_restart = true;
+	request.rehearses = false;
+	return change_run(invocation, &request, &snapshot->live.text, apply, err);
+}
+
+static int run(struct invocation *invocation, struct error *err)
+{
+	AUTO(disk_clear) struct disk disk = {0};
+	AUTO(apply_clear) struct apply apply = {0};
+	int outcome = restart(invocation, &disk, &apply, err);
+
+	change_print_result(invocation, &apply);
+	return outcome;
+}
+
+static const struct example examples[] = {
+        {.purpose = "Take up the certificates from 'kubeadm certs renew'",
+         .command = "installer-guard restart kube-apiserver"},
+        {0},
+};
+
+const struct command restart_command = {
+        .name = "restart",
+        .summary = "Start a new pod from the same manifest, one node at a time",
+        .description =
+                "Takes a turn, sets the annotation installer-guard/restarted-at, and confirms the new pod. A rollback passes over a restart, and to apply the original file afterwards is no change. --timeout is 10m unless it is given.",
+        .examples = examples,
+        .arguments = {.kind = ARGUMENT_POD, .usage = "POD", .least = 1, .most = 1},
+        .flags = change_flags,
+        .options_size = sizeof(struct change_options),
+        .has_dry_run = true,
+        .uses_manifests = true,
+        .run = run,
+};
