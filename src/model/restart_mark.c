@@ -76,6 +76,17 @@ static const char *find_key(const char *line, const char *key)
 	return NULL;
 }
 
+/* Programs that write YAML give an empty mapping as "{}" or "null", under which no line can follow. */
+static bool has_empty_value(const char *line)
+{
+	const char *value = strchr(line, ':') + 1;
+
+	value += strspn(value, " ");
+	AUTO_FREE char *word = xformat("%.*s", (int)strcspn(value, "\r\n"), value);
+	return IS_ONE_OF(word, "", "{}", "null") &&
+	       indent_of(skip_blank_lines(next_line(line))) <= indent_of(line);
+}
+
 /* Leaves `marked` empty if the text has no metadata in block style. */
 static void insert_line(const struct buffer *text, const char *mark, struct buffer *marked)
 {
@@ -88,26 +99,27 @@ static void insert_line(const struct buffer *text, const char *mark, struct buff
 
 	const char *place = skip_blank_lines(next_line(metadata));
 	const char *annotations = find_key(place, "annotations:");
-	const char *old_mark = NULL;
+	bool has_annotations = annotations && !has_empty_value(annotations);
+	const char *replaced = annotations;
 	int indent = (int)indent_of(place);
 
-	if (annotations) {
+	if (has_annotations) {
 		place = skip_blank_lines(next_line(annotations));
 		indent = (int)indent_of(place);
-		old_mark = find_key(place, RESTART_ANNOTATION ":");
+		replaced = find_key(place, RESTART_ANNOTATION ":");
 	}
-	if (old_mark)
-		place = old_mark;
+	if (replaced)
+		place = replaced;
 
 	buffer_append(marked, start, (size_t)(place - start));
-	if (!annotations) {
+	if (!has_annotations) {
 		buffer_printf(marked, "%*sannotations:%s", indent, "", newline);
 		indent += 2;
 	}
 	buffer_printf(marked, "%*s" RESTART_ANNOTATION ": ", indent, "");
 	json_quote(marked, mark, strlen(mark));
 	buffer_puts(marked, newline);
-	buffer_puts(marked, old_mark ? next_line(old_mark) : place);
+	buffer_puts(marked, replaced ? next_line(replaced) : place);
 }
 
 static bool define_same_pod(const struct buffer *a, const struct buffer *b)

@@ -148,6 +148,16 @@ TEST(delays_that_are_not_the_revisions_fault)
 	       {20, OLD_POD_RUNS, TRIAL_GIVE_UP});
 }
 
+TEST(a_mend_goes_back_only_if_it_fails_itself)
+{
+	struct trial_rules mend = terms(ROLLBACK_UNCONFIRMED, 20);
+
+	mend.is_mend = true;
+	EXPECT("unready", mend, {1, NODE(POD_UNREADY), TRIAL_WAIT}, {100, NODE(POD_UNREADY), TRIAL_GIVE_UP});
+	EXPECT("crashing", mend, {1, CRASHED(first_crash), TRIAL_WAIT},
+	       {2, CRASHED(second_crash), TRIAL_GO_BACK});
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -155,6 +165,7 @@ int main(void)
 	        cmocka_unit_test(a_certain_failure_is_undone_at_once),
 	        cmocka_unit_test(the_end_of_the_budget),
 	        cmocka_unit_test(delays_that_are_not_the_revisions_fault),
+	        cmocka_unit_test(a_mend_goes_back_only_if_it_fails_itself),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
