@@ -114,6 +114,7 @@ static int await_turn(struct install *install, struct deadline deadline, bool *w
 	        .peers = request->peers,
 	        .pod = request->source.pod,
 	        .bundle = &install->bundle,
+	        .side_files = request->side_files,
 	        .revision = request->source.revision,
 	        .trial = request->confirms ? &request->trial : NULL,
 	};
@@ -223,8 +224,7 @@ static enum attempt_end attempt(struct install *install, struct deadline deadlin
 	return end;
 }
 
-/* Waits for the node, and commits. Whatever we waited for may have changed the rest, so each wait starts
- * over. */
+/* Waits for the node, and commits. Each wait starts over, as what we saw before it may have changed. */
 static int make_live(struct install *install, struct deadline deadline, struct verdict *verdict,
                      struct error *err)
 {

@@ -51,7 +51,8 @@ static int read_change(struct wait *wait, struct error *err)
 	turn->mirror_known = false;
 	turn->fence = NEVER;
 	if (request->revision == NO_REVISION)
-		turn->candidate.change = change_id_of_edit(&live->manifest, manifest, wait->session->node);
+		turn->candidate.change = change_id_of_edit(&live->manifest, manifest, request->side_files,
+		                                           wait->session->node);
 	else
 		turn->candidate.change = change_id_of_revision(request->revision);
 	return 0;

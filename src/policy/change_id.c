@@ -4,6 +4,8 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 
+#include "guard/model/restart_mark.h"
+
 /* The length of the address of this family at the start of `text`, or 0. */
 static size_t address_length(int family, const char *text)
 {
@@ -36,11 +38,16 @@ static void append_without_addresses(struct buffer *out, const char *text)
 	}
 }
 
-/* The items of an array share one path, as a flag may stand in another place on another node. */
+/*
+ * The items of an array share one path, as a flag may stand in another place on another node. The restart
+ * mark differs from node to node, so it is left out, and so is the empty mapping that it may have filled.
+ */
 static void flatten(const struct value *value, struct buffer *path, struct strings *lines)
 {
 	size_t parent_size = path->size;
 
+	if (streq(value->key, RESTART_ANNOTATION) || (streq(value->key, "annotations") && !value->first))
+		return;
 	if (value->key)
 		buffer_printf(path, "/%s", value->key);
 	VALUE_FOREACH (child, value)
@@ -86,6 +93,13 @@ static void add_line(struct difference *difference, const char *sign, const char
 	strings_add(&difference->shape, touched);
 }
 
+static void add_side_file(struct difference *difference, const struct bundle_file *file)
+{
+	AUTO_FREE char *line = xformat("file %s\n=%s", file->name, buffer_text(&file->content));
+
+	add_line(difference, "+", line);
+}
+
 static struct digest digest_of_set(struct strings *lines)
 {
 	AUTO(buffer_clear) struct buffer text = {0};
@@ -100,7 +114,7 @@ static struct digest digest_of_set(struct strings *lines)
 }
 
 struct change_id change_id_of_edit(const struct manifest *before, const struct manifest *after,
-                                   const char *node)
+                                   const struct bundle_files *side_files, const char *node)
 {
 	AUTO(strings_clear) struct strings old = sorted_lines(before);
 	AUTO(strings_clear) struct strings new = sorted_lines(after);
@@ -122,7 +136,17 @@ struct change_id change_id_of_edit(const struct manifest *before, const struct m
 		add_line(&difference, "-", old.items[i]);
 	for (; j < new.count; j++)
 		add_line(&difference, "+", new.items[j]);
+	if (side_files)
+		ARRAY_FOREACH (file, *side_files)
+			add_side_file(&difference, file);
 
+	/* A restart that fails on one node is no reason to forbid the next, so each is a change of its own.
+	 */
+	if (difference.exact.count == 0) {
+		AUTO_FREE char *line = xformat("restart\n%s", text_or(restart_mark_of(after), ""));
+
+		add_line(&difference, "+", line);
+	}
 	return (struct change_id){
 	        .exact = digest_of_set(&difference.exact),
 	        .shape = digest_of_set(&difference.shape),

@@ -1,6 +1,8 @@
 /* Which edits on two nodes count as the same change. */
+#include "snapshots.h"
 #include "support.h"
 
+#include "guard/model/restart_mark.h"
 #include "guard/policy/change_id.h"
 
 static void read_manifest(const char *arguments, struct manifest *manifest)
@@ -27,7 +29,7 @@ static struct change_id id_of(struct edit edit, const char *node)
 
 	read_manifest(edit.before, &before);
 	read_manifest(edit.after, &after);
-	return change_id_of_edit(&before, &after, node);
+	return change_id_of_edit(&before, &after, NULL, node);
 }
 
 TEST(edits_on_two_nodes)
@@ -68,6 +70,41 @@ TEST(edits_on_two_nodes)
 	}
 }
 
+/* A change to nothing but the restart mark and, unless `content` is NULL, a side file. */
+static struct change_id id_of_marking(const char *mark, const char *content)
+{
+	AUTO(manifest_clear) struct manifest before = {0}, after = {0};
+	AUTO(buffer_clear) struct buffer plain = {0}, marked = {0}, file_text = {0};
+
+	manifest_text_of("etcd", 1, 0, &plain);
+	assert_int_equal(manifest_parse(&plain, &before, &(struct error){0}), 0);
+	restart_mark_set(&plain, &before, mark, &marked);
+	assert_int_equal(manifest_parse(&marked, &after, &(struct error){0}), 0);
+	if (!content)
+		return change_id_of_edit(&before, &after, NULL, "cp1");
+
+	buffer_puts(&file_text, content);
+	struct bundle_file file = {.name = "/etc/audit.yaml", .content = file_text};
+	return change_id_of_edit(&before, &after, &(struct bundle_files){.items = &file, .count = 1}, "cp1");
+}
+
+TEST(a_side_file_is_the_same_change_at_any_time)
+{
+	const struct change_id bad = id_of_marking("10:00", "bad"), mended = id_of_marking("10:00", "mended");
+
+	assert_string_equal(bad.exact.hex, id_of_marking("10:05", "bad").exact.hex);
+	assert_string_not_equal(bad.exact.hex, mended.exact.hex);
+	assert_string_equal(bad.shape.hex, mended.shape.hex);
+}
+
+TEST(each_restart_is_a_change_of_its_own)
+{
+	const struct change_id first = id_of_marking("10:00", NULL), second = id_of_marking("10:05", NULL);
+
+	assert_string_not_equal(first.exact.hex, second.exact.hex);
+	assert_string_equal(first.shape.hex, second.shape.hex);
+}
+
 TEST(an_operators_revisions_are_not_alike)
 {
 	const struct change_id seven = change_id_of_revision(7), eight = change_id_of_revision(8);
@@ -80,6 +117,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(edits_on_two_nodes),
+	        cmocka_unit_test(a_side_file_is_the_same_change_at_any_time),
+	        cmocka_unit_test(each_restart_is_a_change_of_its_own),
 	        cmocka_unit_test(an_operators_revisions_are_not_alike),
 	};
 

@@ -11,6 +11,7 @@ struct turn_request {
 	/* The static pod, and what is to go live. */
 	const char *pod;
 	const struct bundle *bundle;
+	const struct bundle_files *side_files; /* or NULL */
 	/* An operator's revision, or NO_REVISION. */
 	int64_t revision;
 	/* NULL unless a trial will follow the commit. */
