@@ -77,8 +77,8 @@ static void on_dropped_manifest(const struct advisor *advisor)
 {
 	if (!advisor->facts->dropped || advisor->facts->drift == DRIFT_LOST || advisor->facts->on_hold)
 		return;
-	say(advisor, "Correct a copy of the manifest, and install it: '%s'",
-	    command(advisor, "install", " --manifest FILE --offline").text);
+	say(advisor, "Correct the manifest: '%s'",
+	    our_command(advisor->layout, "edit %s", shell_word(advisor->facts->pod).text).text);
 	offer_rollback(advisor);
 }
 
@@ -116,8 +116,7 @@ static void advise_on_loss(const struct advisor *advisor)
 		    ", that revision would downgrade it",
 		    facts->way_back.number);
 	offer_rollback(advisor);
-	say(advisor, "To use a manifest of your own: '%s'",
-	    command(advisor, "install", " --manifest FILE --offline").text);
+	say(advisor, "To use a manifest of your own: '%s'", command(advisor, "apply", " FILE").text);
 }
 
 /* It installs the bytes that are live, which restarts nothing, so it needs neither the cluster nor quiet. */

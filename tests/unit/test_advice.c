@@ -52,7 +52,7 @@ static const struct row {
          "Move it"},
         {"dropped, while a copy runs",
          {BACK, .dropped = true, .duplicate = "/m/etcd.bak"},
-         "Correct a copy of the manifest, and install it: 'installer-guard install --pod etcd --manifest FILE --offline'. " GO_BACK},
+         "Correct the manifest: 'installer-guard edit etcd'. " GO_BACK},
         {"a backup",
          {.duplicate = "/m/etcd.bak", CRASHED},
          "Move /m/etcd.bak out of the directory: the kubelet may run it instead"},
@@ -64,8 +64,7 @@ static const struct row {
          "etcd.yaml defines the same pod as another file. If it is the copy, move it out of the directory"},
         {"lost",
          {BACK, .drift = DRIFT_LOST, .manifest_missing = true, .run = RUN_ABSENT},
-         GO_BACK
-         ". To use a manifest of your own: 'installer-guard install --pod etcd --manifest FILE --offline'"},
+         GO_BACK ". To use a manifest of your own: 'installer-guard apply --pod etcd FILE'"},
         {"lost under a hold", {BACK, .drift = DRIFT_LOST, .on_hold = true}, RELEASE},
         {"edited",
          {BACK, .drift = DRIFT_EDITED, .edited_from = REVISION(5), CRASHED},
@@ -90,7 +89,7 @@ static const struct row {
         {"kubeadm's manifest is lost",
          {BACK, .is_plain = true, .drift = DRIFT_LOST},
          "If kubeadm has upgraded this node since revision 4, that revision would downgrade it. " GO_BACK
-         ". To use a manifest of your own: 'installer-guard install --pod etcd --manifest FILE --offline'"},
+         ". To use a manifest of your own: 'installer-guard apply --pod etcd FILE'"},
         {"damaged",
          {BACK, .drift = DRIFT_DAMAGED},
          "Run this revision's install again, which repairs it. " GO_BACK},
