@@ -71,3 +71,11 @@ struct error *error_advise(struct error *err, const char *format, ...)
 	va_end(arguments);
 	return err;
 }
+
+int error_keep(const struct error *err, struct error *problem)
+{
+	if (err->code >= FAILURE_SIGNAL)
+		return -1;
+	*problem = *err;
+	return 0;
+}

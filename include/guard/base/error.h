@@ -30,6 +30,9 @@ struct error *error_prefix(struct error *err, const char *format, ...) PRINTF_LI
 /* Says what to do next. The first advice stands, as it was given closest to the cause. */
 struct error *error_advise(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
+/* Keeps `err` in `problem`, for a caller that goes on without what failed. A stop signal gives -1 instead. */
+int error_keep(const struct error *err, struct error *problem);
+
 /* Inline, so that the compiler and the analyser see that these expressions are -1. */
 static inline int failed(const struct error *err)
 {
