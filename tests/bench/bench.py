@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import row_change
 import row_install
 import row_lint
 import row_lists
@@ -21,6 +22,7 @@ from stage import Stage
 ROWS = {
     "check-10": row_lists.small_list,
     "check-2000": row_lists.large_list,
+    "check-runtime": row_lists.with_runtime,
     "pods-20000": row_lists.huge_list,
     "wake": row_wake.wake,
     "install": row_install.install,
@@ -31,6 +33,8 @@ ROWS = {
     "ungate-3000": row_ungate.arrivals,
     "status-2000": row_status.many_manifests,
     "status-outage": row_status.outage,
+    "refusal": row_change.refusal,
+    "undoing": row_change.undoing,
     "dump": row_lists.dump,
 }
 

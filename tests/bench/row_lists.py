@@ -1,10 +1,13 @@
 """Reading pods, from the server and from a file."""
 
 import json
+import os
 
 import yaml
 
 from etcd import SERIAL
+from harness import Cluster, eventually, labs
+from harness.namespaces import in_network_of
 from measure import Contender, alternate, target
 
 
@@ -22,6 +25,30 @@ def large_list(stage):
     ours, curl, kubectl = stage.check(), stage.list_with_curl(), stage.list_with_kubectl()
     alternate(stage.rounds(7), ours, curl, kubectl)
     target("times kubectl", ours.median / kubectl.median, 0.25)
+    target("MiB", ours.peak_mib, 20)
+
+
+def with_runtime(stage):
+    """check, asking containerd too, on a node where ten installers have really run"""
+    if os.geteuid() != 0:
+        print("  left out: the node lab needs root")
+        return
+    node = stage.cleanup.enter_context(labs.Node())
+    runtime = f"--runtime-endpoint={node.runtime_endpoint}"
+    real = stage.another()
+    real.cluster = Cluster(node, real.directory, node.name)
+    for revision in range(1, 11):
+        name = real.cluster.add_installer(revision, script="true")
+        eventually(lambda: real.cluster.pod(name)["status"]["phase"] == "Succeeded", 60)
+    ours, curl = real.check(runtime), real.list_with_curl()
+    in_network_of(node.pid, lambda: alternate(stage.rounds(51), ours, curl))
+    target("times curl", ours.median / curl.median, 1.2)
+
+    # These pods are on another server, as the kubelet would try to run them.
+    stage.grow_to(stage.scaled(2000, least=2))
+    ours = stage.check(runtime)
+    ours.name += " of 2,000"
+    alternate(stage.rounds(7), ours)
     target("MiB", ours.peak_mib, 20)
 
 

@@ -53,8 +53,8 @@ class Stage:
                 "--cert", pki / "admin.crt", "--key", pki / "admin.key",
                 *(self.cluster.server.url + path for path in paths)]
 
-    def check(self):
-        return Contender("check", self.guard("check", f"--node={self.cluster.node}"))
+    def check(self, *flags):
+        return Contender("check", self.guard("check", f"--node={self.cluster.node}", *flags))
 
     def list_with_curl(self):
         query = urlencode({"labelSelector": INSTALLERS, "fieldSelector": self._on_node})
