@@ -171,6 +171,23 @@ static void judge_missing_container(const struct static_pod_evidence *evidence,
 		         "container %.63s could not be created; 'journalctl -u kubelet' says why", name);
 }
 
+/* The container `name` runs, and has failed our probe or has not had it yet. */
+static void judge_unpassed_probe(const struct container_probes *probes, const struct readiness *mirror,
+                                 const char *name, struct readiness *readiness)
+{
+	/* A firewall may keep our probe out, or the probe may be meant for another process's port. */
+	bool kubelet_disagrees = probes->state == PROBES_FAILING && mirror->state == POD_WELL;
+	enum pod_state state = kubelet_disagrees ? POD_UNSEEN : POD_UNREADY;
+
+	if (probes->failures_in_a_row == 0)
+		conclude(readiness, state, "container %.63s has yet to pass its probe", name);
+	else if (kubelet_disagrees)
+		conclude(readiness, state,
+		         "the kubelet calls container %.63s ready, but its probe fails for us", name);
+	else
+		conclude(readiness, state, "container %.63s is not ready: its probe fails", name);
+}
+
 /* Every container runs. */
 static void judge_probes(const struct static_pod_evidence *evidence, const struct readiness *mirror,
                          struct readiness *readiness)
@@ -189,15 +206,8 @@ static void judge_probes(const struct static_pod_evidence *evidence, const struc
 			readiness->culprit = container;
 			readiness->detail = text_or(probes->detail, NULL);
 		}
-		/* A firewall may keep our probe out, or the probe may be meant for another process's port. */
-		if (probes->state == PROBES_FAILING && mirror->state == POD_WELL) {
-			conclude(readiness, POD_UNSEEN,
-			         "the kubelet calls container %.63s ready, but its probe fails for us", name);
-			return;
-		}
 		if (probes->state == PROBES_FAILING || !streq(probes->container_id, container->id)) {
-			conclude(readiness, POD_UNREADY, "container %.63s is not ready: its probe fails",
-			         name);
+			judge_unpassed_probe(probes, mirror, name, readiness);
 			return;
 		}
 		if (probes->state == PROBES_UNKNOWN)

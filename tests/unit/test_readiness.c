@@ -62,6 +62,7 @@ struct row {
 	int waited;
 	const char *absent_image;
 	bool never_pulled;
+	int failed_probes;
 };
 
 static void expect_row(const struct row *row)
@@ -103,7 +104,9 @@ static void expect_row(const struct row *row)
 	        .mirror_seen = row->mirror != UNSEEN,
 	        .mirror = mirror,
 	        .sandboxes = &sandboxes,
-	        .probes = &(struct container_probes){.container_id = "new", .state = row->probes},
+	        .probes = &(struct container_probes){.container_id = "new",
+	                                             .state = row->probes,
+	                                             .failures_in_a_row = row->failed_probes},
 	        .absent_image = row->absent_image,
 	        .absent_image_is_never_pulled = row->never_pulled,
 	};
@@ -142,9 +145,11 @@ TEST(what_the_evidence_adds_up_to)
 	        {"one probe failed", NEW_RUNS, NEW_READY, PROBES_WAVERING, POD_DOUBTFUL, "probe",
 	         .hopeless = false},
 	        {"the probe fails", NEW_RUNS, UNSEEN, PROBES_FAILING, POD_UNREADY, "not ready",
-	         .hopeless = false},
+	         .failed_probes = 1},
+	        {"the probe has not run", NEW_RUNS, NEW_READY, PROBES_FAILING, POD_UNSEEN, "has yet to pass",
+	         .failed_probes = 0},
 	        {"the probe fails only for us", NEW_RUNS, NEW_READY, PROBES_FAILING, POD_UNSEEN,
-	         "fails for us", .hopeless = false},
+	         "fails for us", .failed_probes = 1},
 	        {"an exec probe, unseen", NEW_RUNS, UNSEEN, PROBES_UNKNOWN, POD_UNSEEN, "cannot run",
 	         .hopeless = false},
 	        {"an exec probe that fails", NEW_RUNS, NEW_UNREADY, PROBES_UNKNOWN, POD_UNREADY, "not ready",
