@@ -11,19 +11,16 @@ import shutil
 
 import pytest
 
-from harness import DATA
-from harness.revisions import (POD, RECORDS, Revision, install_plain, last_known_good, live_revision,
-                               plain_manifest, revisions_on_disk, tree, untouched, write_tree)
+from harness.revisions import (POD, RECORDS, Revision, install_plain, last_known_good, lay_sample,
+                               live_revision, plain_manifest, revisions_on_disk, untouched)
 
 CONFIRMED_MTIME_NS = 1798206582705 * 10**6
 
 
 @pytest.fixture
 def node(guard):
-    """The sample, with the modes and the time that git does not keep."""
-    for directory in (guard.resource_dir, guard.manifest_dir):
-        write_tree(directory, {name: (0o755 if content is None else 0o600, content)
-                               for name, (_, content) in tree(DATA / "format-1" / directory.name).items()})
+    """The sample, with the time that git does not keep."""
+    lay_sample(guard, "format-1")
     os.utime(guard.manifest_dir / "scheduler.yaml", ns=(CONFIRMED_MTIME_NS, CONFIRMED_MTIME_NS))
     return guard
 

@@ -17,6 +17,7 @@ from pathlib import Path
 import yaml
 
 from . import pods
+from .paths import DATA
 
 POD = "etcd-pod"
 RECORDS = ".installer-guard"
@@ -78,6 +79,13 @@ def install_plain(guard, text, *flags, code=0):
     path = guard.home / "etcd.yaml"
     path.write_bytes(text.encode() if isinstance(text, str) else text)
     return guard.run("install", f"--manifest={path}", "--offline", "--settle=0", *flags, code=code)
+
+
+def lay_sample(node, sample):
+    """Copies a node from tests/data, with the modes that git does not keep."""
+    for directory in (node.resource_dir, node.manifest_dir):
+        write_tree(directory, {name: (0o755 if content is None else 0o600, content)
+                               for name, (_, content) in tree(DATA / sample / directory.name).items()})
 
 
 def plain_manifest(version):
