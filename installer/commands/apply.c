@@ -51,11 +51,12 @@ static int apply_file(struct invocation *invocation, struct bundle_files *side_f
 
 static int run(struct invocation *invocation, struct error *err)
 {
+	const struct change_options *options = invocation->options;
 	AUTO(bundle_files_clear) struct bundle_files side_files = {0};
 	AUTO(apply_clear) struct apply apply = {0};
 	int outcome = apply_file(invocation, &side_files, &apply, err);
 
-	change_print_result(invocation, &apply);
+	change_print_result(invocation, options->pod, &apply);
 	return outcome;
 }
 

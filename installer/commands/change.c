@@ -64,22 +64,21 @@ int change_request_from(struct invocation *invocation, struct apply_request *req
 	return trial_rules_from(invocation, &options->confirmation, rollback, &request->trial, err);
 }
 
-int change_read_live(struct invocation *invocation, struct disk *disk, struct error *err)
+int change_read_live(struct invocation *invocation, char **pod, struct disk *disk, struct error *err)
 {
-	struct change_options *options = invocation->options;
 	const struct layout *layout = &invocation->layout;
 
-	if (invocation_pod(invocation, &options->pod, err) < 0)
+	if (invocation_pod(invocation, pod, err) < 0)
 		return -1;
-	if (disk_check_known(layout, options->pod, err) < 0)
+	if (disk_check_known(layout, *pod, err) < 0)
 		return -1;
-	if (disk_read(layout, options->pod, disk, err) < 0)
+	if (disk_read(layout, *pod, disk, err) < 0)
 		return -1;
 	if (disk->snapshot.live.exists)
 		return 0;
-	error_set(err, FAILURE_INPUT, "%s has no manifest in %s", options->pod, layout->manifest_dir);
+	error_set(err, FAILURE_INPUT, "%s has no manifest in %s", *pod, layout->manifest_dir);
 	return fail_advising(err, "See what became of it with '%s'",
-	                     our_command(layout, "status %s", options->pod).text);
+	                     our_command(layout, "status %s", *pod).text);
 }
 
 int change_run(struct invocation *invocation, const struct apply_request *request, const struct buffer *text,
@@ -92,11 +91,9 @@ int change_run(struct invocation *invocation, const struct apply_request *reques
 	return apply_run(apply, invocation->common.timeout, &invocation->verdict, err);
 }
 
-void change_print_result(struct invocation *invocation, const struct apply *apply)
+void change_print_result(struct invocation *invocation, const char *pod, const struct apply *apply)
 {
-	const struct change_options *options = invocation->options;
-
-	print_install(invocation, text_or(apply->pod, options->pod), NO_REVISION, &apply->install);
+	print_install(invocation, text_or(apply->pod, pod), NO_REVISION, &apply->install);
 	if (invocation->json)
 		json_put_strings(result_members(invocation), "diff", &apply->diff);
 }

@@ -7,8 +7,10 @@
 
 /* The options of all three. */
 struct change_options {
+	/* Only `apply` has these two. */
 	char *pod;
 	struct strings files;
+
 	struct validation_options validation;
 	bool no_rehearse;
 	char *rollback;
@@ -25,10 +27,10 @@ extern const struct flag change_flags[];
 
 /* Checks the options, and makes a request with no file and no pod. */
 int change_request_from(struct invocation *invocation, struct apply_request *request, struct error *err);
-/* Reads the live manifest of the pod that the argument names, which must exist, and sets `options->pod`. */
-int change_read_live(struct invocation *invocation, struct disk *disk, struct error *err);
+/* Reads the live manifest of the pod that the argument names, which must exist. The caller frees `*pod`. */
+int change_read_live(struct invocation *invocation, char **pod, struct disk *disk, struct error *err);
 /* Shows the diff, and makes the change. */
 int change_run(struct invocation *invocation, const struct apply_request *request, const struct buffer *text,
                struct apply *apply, struct error *err);
-/* Prints the result, whatever change_run() returned, or if it was never called. */
-void change_print_result(struct invocation *invocation, const struct apply *apply);
+/* Prints the result, whatever change_run() returned, or if it was never called. `pod` may be NULL. */
+void change_print_result(struct invocation *invocation, const char *pod, const struct apply *apply);

@@ -15,6 +15,7 @@ static const struct flag flags[] = {
 };
 
 struct edit {
+	char *pod;
 	/* As it was when the editor first opened. */
 	struct disk original;
 	struct draft draft;
@@ -27,6 +28,7 @@ static void edit_clear(struct edit *edit)
 	apply_clear(&edit->apply);
 	draft_clear(&edit->draft);
 	disk_clear(&edit->original);
+	free(edit->pod);
 }
 
 static int begin(struct invocation *invocation, struct edit *edit, struct error *err)
@@ -35,7 +37,7 @@ static int begin(struct invocation *invocation, struct edit *edit, struct error 
 
 	if (change_request_from(invocation, &edit->request, err) < 0)
 		return -1;
-	if (change_read_live(invocation, &edit->original, err) < 0)
+	if (change_read_live(invocation, &edit->pod, &edit->original, err) < 0)
 		return -1;
 	if (draft_create(&edit->draft, original->live_name, &original->live.text, err) < 0) {
 		draft_remove(&edit->draft);
@@ -133,7 +135,7 @@ static int run(struct invocation *invocation, struct error *err)
 	bool is_live = edit.apply.install.committed && !invocation->common.dry_run &&
 	               invocation->verdict.kind != VERDICT_ROLLED_BACK;
 	keep_or_remove_draft(invocation, &edit, outcome == 0 && is_live);
-	change_print_result(invocation, &edit.apply);
+	change_print_result(invocation, edit.pod, &edit.apply);
 	return outcome;
 }
 

@@ -1,14 +1,15 @@
 /* installer-guard restart: a new pod from the same manifest. */
 #include "commands/change.h"
 
-static int restart(struct invocation *invocation, struct disk *disk, struct apply *apply, struct error *err)
+static int restart(struct invocation *invocation, char **pod, struct disk *disk, struct apply *apply,
+                   struct error *err)
 {
 	const struct snapshot *snapshot = &disk->snapshot;
 	struct apply_request request;
 
 	if (change_request_from(invocation, &request, err) < 0)
 		return -1;
-	if (change_read_live(invocation, disk, err) < 0)
+	if (change_read_live(invocation, pod, disk, err) < 0)
 		return -1;
 	if (snapshot->live.manifest.uid) {
 		error_set(err, FAILURE_INPUT,
@@ -28,11 +29,12 @@ static int restart(struct invocation *invocation, struct disk *disk, struct appl
 
 static int run(struct invocation *invocation, struct error *err)
 {
+	AUTO_FREE char *pod = NULL;
 	AUTO(disk_clear) struct disk disk = {0};
 	AUTO(apply_clear) struct apply apply = {0};
-	int outcome = restart(invocation, &disk, &apply, err);
+	int outcome = restart(invocation, &pod, &disk, &apply, err);
 
-	change_print_result(invocation, &apply);
+	change_print_result(invocation, pod, &apply);
 	return outcome;
 }
 
