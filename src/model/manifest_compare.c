@@ -54,12 +54,30 @@ static bool means_nothing(const char *parent, const struct value *member)
 	return false;
 }
 
-static const struct value *meaningful_member(const char *name, const struct value *object, const char *key)
+struct members {
+	ARRAY(const struct value *) list;
+};
+
+static int compare_keys(const void *a, const void *b)
 {
+	return strcmp((*(const struct value *const *)a)->key, (*(const struct value *const *)b)->key);
+}
+
+static void members_clear(struct members *members)
+{
+	ARRAY_CLEAR(members->list);
+}
+
+/* The members that mean something, sorted by key so that a large object is compared in one pass. */
+static struct members meaningful_members(const char *name, const struct value *object)
+{
+	struct members members = {0};
+
 	VALUE_FOREACH (member, object)
-		if (streq(member->key, key) && !means_nothing(name, member))
-			return member;
-	return NULL;
+		if (!means_nothing(name, member))
+			ARRAY_APPEND(members.list, member);
+	ARRAY_SORT(members.list, compare_keys);
+	return members;
 }
 
 /* `name` is the key of both values, or of the list that they are in. */
@@ -80,13 +98,17 @@ static bool same_value(const char *name, const struct value *a, const struct val
 	}
 
 	if (a->type == VALUE_OBJECT) {
-		VALUE_FOREACH (member, a)
-			if (!means_nothing(name, member) &&
-			    !same_value(member->key, member, meaningful_member(name, b, member->key)))
+		AUTO(members_clear) struct members ours = meaningful_members(name, a);
+		AUTO(members_clear) struct members theirs = meaningful_members(name, b);
+
+		if (ours.list.count != theirs.list.count)
+			return false;
+		for (size_t i = 0; i < ours.list.count; i++) {
+			const struct value *mine = ours.list.items[i], *other = theirs.list.items[i];
+
+			if (!streq(mine->key, other->key) || !same_value(mine->key, mine, other))
 				return false;
-		VALUE_FOREACH (member, b)
-			if (!means_nothing(name, member) && !meaningful_member(name, a, member->key))
-				return false;
+		}
 		return true;
 	}
 
