@@ -114,6 +114,20 @@ install_a_revision() {
 	[ "$(<resources/etcd-pod-7/secrets/serving-cert/tls.key)" = not-a-real-key ] || fail "the secret differs"
 }
 
+refuse_a_typo() {
+	say "5. For one misspelt word the kubelet would stop etcd, and say why only in its own log."
+	cat >etcd.yaml <<-END
+		apiVersion: v1
+		kind: Pod
+		metadata: {name: etcd, namespace: default}
+		spec:
+		  containers:
+		  - {name: etcd, image: etcd, imagePullPolicy: IfNotPresnt}
+	END
+	expect 2 apply etcd.yaml --resource-dir resources --pod-manifest-dir manifests
+	! grep -q IfNotPresnt manifests/etcd-pod.yaml || fail "the typo is live"
+}
+
 trap clean_up EXIT
 trap 'exit 130' INT
 trap 'exit 143' TERM
@@ -121,4 +135,5 @@ start_cluster
 pass_a_rejected_pod
 wait_for_a_running_pod
 install_a_revision
+refuse_a_typo
 say "Done in ${SECONDS}s. Stopping the servers and removing their files."
