@@ -2,6 +2,7 @@
 #include "guard/store/inspect.h"
 
 #include "guard/model/bundle.h"
+#include "guard/model/rehearsal.h"
 #include "guard/store/hold.h"
 #include "guard/store/manifest_index.h"
 #include "guard/store/records.h"
@@ -102,7 +103,7 @@ static int add_stems(const struct dir *dir, const char *suffix, struct strings *
 	if (dir_list(dir, &names, err) < 0)
 		return -1;
 	ARRAY_FOREACH (name, names) {
-		if (!has_suffix(*name, suffix))
+		if (!has_suffix(*name, suffix) || is_rehearsal_file(*name))
 			continue;
 		(*name)[strlen(*name) - strlen(suffix)] = '\0';
 		if (is_static_pod_name(*name))
