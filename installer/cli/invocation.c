@@ -32,7 +32,7 @@ void invocation_start(struct invocation *invocation)
 
 	if (!common->manifest_dir && invocation->command->uses_manifests)
 		common->manifest_dir = kubelet_static_pod_path();
-	if (!common->manifest_dir)
+	if (!common->manifest_dir && !invocation->command->describes_program)
 		common->manifest_dir = xstrdup(DEFAULT_MANIFEST_DIR);
 
 	invocation->report.namespace = common->namespace;
