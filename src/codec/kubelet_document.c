@@ -49,7 +49,7 @@ static int by_key_then_position(const void *a, const void *b)
 	return order != 0 ? order : by_position(a, b);
 }
 
-/* Lists the members in the order in which go-yaml assigns them. Of several merged mappings, the first wins. */
+/* Lists the members in the order that go-yaml assigns them. Of several merged mappings, the first wins. */
 static void list_members(const struct value *object, enum language language, bool merged,
                          struct members *members, struct quirks *quirks)
 {

@@ -61,9 +61,10 @@ def test_ansible_reports_a_change_once(selfhosted, guard, binary, tmp_path):
                                         "ansible_python_interpreter=/usr/bin/python3\n")
 
     def changes():
-        recap = selfhosted.run("env", f"PATH={binary.parent}:/usr/bin:/bin", f"HOME={tmp_path}", "LC_ALL=C.UTF-8",
-                               f"ANSIBLE_REMOTE_TEMP={tmp_path}", "ansible-playbook", "-i", tmp_path / "inventory",
-                               "-e", f"manifest={template}", ROOT / "docs/examples/ansible.yaml", timeout=SLOW)
+        variables = [f"PATH={binary.parent}:/usr/bin:/bin", f"HOME={tmp_path}", "LC_ALL=C.UTF-8",
+                     f"ANSIBLE_REMOTE_TEMP={tmp_path}"]
+        recap = selfhosted.run("env", *variables, "ansible-playbook", "-i", tmp_path / "inventory", "-e",
+                               f"manifest={template}", ROOT / "docs/examples/ansible.yaml", timeout=SLOW)
         return int(re.search(r"changed=(\d+)", recap.stdout)[1])
 
     assert [changes(), changes()] == [1, 0]
@@ -111,7 +112,8 @@ def test_with_the_api_server_down_only_a_pod_that_is_down_is_changed(selfhosted,
 def test_history_and_metrics_tell_of_it(selfhosted, guard):
     revisions = guard.run("history", "kube-scheduler", "-o=json", code=0).json["revisions"]
     assert [(each["cause"], each["user"], each["outcome"]) for each in revisions] == [
-        ("found", None, None), ("edit", "ada", "ready"), ("restart", "root", "ready"), ("apply", "root", "ready")]
+        ("found", None, None), ("edit", "ada", "ready"), ("restart", "root", "ready"),
+        ("apply", "root", "ready")]
     assert "rolled-back" in guard.run("history", "kube-apiserver", code=0).stdout
 
     metrics = guard.run("status", "-o=prometheus", code=0).stdout

@@ -66,7 +66,8 @@ def test_it_does_not_choose_between_two_files(guard, live):
 
 
 @pytest.mark.parametrize("text, cause", [
-    (plain_manifest(1).replace("containers:", "container:"), "containers"), ("a: [", "line "), ("", "new.yaml"),
+    (plain_manifest(1).replace("containers:", "container:"), "containers"),
+    ("a: [", "line "), ("", "new.yaml"),
     (plain_manifest(1).replace("Policy: Never", "Policy: Sometimes"), "imagePullPolicy"),
 ], ids=["no containers", "no YAML", "empty", "invalid"])
 def test_bad_manifest_is_refused(guard, live, text, cause):
@@ -210,7 +211,8 @@ class TestWithAServer:
         dead = cluster.write_kubeconfig(server="https://127.0.0.1:1")
         with untouched(guard):
             result = self.start(cluster, guard, 1, f"--kubeconfig={dead}", "--timeout=1s").wait()
-        assert result.code == 5 and "peers cannot be seen" in result.last_line and "--offline" in result.last_line
+        assert result.code == 5 and "peers cannot be seen" in result.last_line
+        assert "--offline" in result.last_line
 
     @pytest.mark.parametrize("where", ["manifest", "credentials"])
     def test_install_and_status_see_the_same_installers(self, cluster, guard, where):

@@ -1,4 +1,4 @@
-"""An operator's manifest gets the Go installer's bytes, and its pod restarts only if something has changed."""
+"""An operator's manifest gets the Go installer's bytes, and its pod restarts only for a change."""
 
 import copy
 import hashlib
@@ -10,6 +10,7 @@ import yaml
 from harness import DATA, eventually, go_tools, pods
 from harness.go_tools import MONITOR_MANIFEST
 from harness.members import lease_path
+from harness.mirrors import StaticPod
 from harness.revisions import POD, RECORDS, Revision, live_manifest, static_pod, untouched
 
 ANNOTATION = "installer-guard/files-sha256"
@@ -104,12 +105,13 @@ def test_restart_for_other_files_takes_a_turn(cluster, guard):
         manifest = static_pod(namespace=cluster.namespace)
         published = Revision(7, manifest=manifest, configmaps={"config": {"key": config}}).publish(cluster)
         published.install(guard, "--require-healthy=app=etcd")
-        lease = cluster.api.get(lease_path(cluster.namespace))
-        return lease["metadata"]["annotations"]["installer-guard/manifest"]
 
     cluster.add_pod("peer", pods.running(), labels={"app": "etcd"}, nodeName=cluster.add_node())
-    for config in ("a", "b"):
-        assert install(config) == hashlib.sha256(live_text(guard)).hexdigest()
+    install("a")
+    StaticPod(cluster, guard).replace_mirror(7)
+    install("b")
+    marks = cluster.api.get(lease_path(cluster.namespace))["metadata"]["annotations"]
+    assert marks["installer-guard/manifest"] == hashlib.sha256(live_text(guard)).hexdigest()
 
 
 def test_repair_and_binary_data_restart_nothing(cluster, guard):

@@ -1,4 +1,4 @@
-"""The Go installer, the startup monitor and the cert syncer write to the same node, before us and beside us."""
+"""The Go installer, the startup monitor and the cert syncer write to our node, before us and beside us."""
 
 import contextlib
 import json

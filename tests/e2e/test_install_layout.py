@@ -154,7 +154,8 @@ def test_objects_are_replaced_whole_and_others_are_left_alone(cluster, guard):
     revision = Revision(5, configmaps={"config": {"new": "n"}, "gone": None}, optional={"gone", "no-cert"},
                         cert_secrets={"tls": {"new": "n"}, "no-cert": None}).publish(cluster)
     replaced = [revision.directory(guard) / "configmaps/config", cert_dir(guard) / "secrets/tls"]
-    removed = [revision.directory(guard) / "configmaps/gone", cert_dir(guard) / "staging/installer-guard/stale"]
+    removed = [revision.directory(guard) / "configmaps/gone",
+               cert_dir(guard) / "staging/installer-guard/stale"]
     kept = [revision.directory(guard) / "configmaps/unlisted", cert_dir(guard) / "secrets/unlisted",
             cert_dir(guard) / "secrets/no-cert", cert_dir(guard) / "staging/cert-sync"]
     for directory in replaced + removed + kept:
@@ -203,7 +204,9 @@ def test_dry_run_lists_what_the_real_run_then_does(cluster, guard):
 
     assert {each["path"]: each["action"] for each in plan} == {
         f"{secrets}/keys/added": "add", f"{secrets}/keys/changed": "change",
-        f"{secrets}/keys/dropped": "remove", f"{secrets}/gone": "remove"}
+        f"{secrets}/keys/dropped": "remove", f"{secrets}/gone": "remove",
+        # The pod must restart, as its files change.
+        f"{revision.directory(guard)}/{POD}.yaml": "change", f"{guard.manifest_dir}/{POD}.yaml": "change"}
     assert all(each["path"] in table for each in plan)
     assert len(cluster.events()) == 1
     assert revision.install(guard, "-o=json").json["changes"] == plan

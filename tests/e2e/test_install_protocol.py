@@ -329,7 +329,7 @@ def test_certs_are_fetched_again_after_an_outage_in_the_last_look(cluster, guard
 @pytest.mark.parametrize("recent", [f"manifests/{POD}.yaml", f"static-pod-resources/{POD}-6",
                                     f"static-pod-resources/{POD}-6/secrets/keys"])
 def test_recent_change_on_disk_must_settle(cluster, guard, recent):
-    full_revision(6).install_as_go(guard)
+    full_revision(6).publish(cluster).install(guard)
     backdate(guard)
     os.utime(guard.resource_dir.parent / recent)
     with untouched(guard):

@@ -18,9 +18,12 @@ CUT_SHORT = b'{"kind": "Po'
 
 
 def canonical(text):
-    """The Go installer and we lay out the same JSON differently."""
+    """We write an operator's Pod with Go's empty objects, and the stand-in for the Go installer does not."""
+    def without_empty_objects(members):
+        return {key: value for key, value in members.items() if value != {}}
+
     try:
-        return json.dumps(json.loads(text), sort_keys=True)
+        return json.dumps(json.loads(text, object_hook=without_empty_objects), sort_keys=True)
     except ValueError:
         return text
 

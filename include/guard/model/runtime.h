@@ -31,7 +31,7 @@ struct runtime_container {
 
 /* One run of a pod. The kubelet makes another, with the same uid, if this one dies or the node reboots. */
 struct sandbox {
-	const char *id; /* this and the names are never NULL */
+	const char *id;                     /* this and the names are never NULL */
 	const char *namespace, *name, *uid; /* a static pod's name ends in "-NODE", like its mirror pod's */
 	int64_t attempt;
 	bool ready; /* its namespaces exist; this says nothing about its containers */
