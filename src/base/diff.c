@@ -104,11 +104,12 @@ static void find_edits(const struct comparison *comparison, struct edits *edits)
 		struct edit edit = {
 		        .kind = choose_edit(comparison, old, new), .old_before = old, .new_before = new};
 
-		if (edit.kind != EDIT_ADD)
-			edit.text = comparison->old.items[old++];
-		if (edit.kind != EDIT_REMOVE)
-			edit.text = comparison->new.items[new ++];
+		edit.text = edit.kind == EDIT_ADD ? comparison->new.items[new] : comparison->old.items[old];
 		ARRAY_APPEND(*edits, edit);
+		if (edit.kind != EDIT_ADD)
+			old += 1;
+		if (edit.kind != EDIT_REMOVE)
+			new += 1;
 	}
 }
 

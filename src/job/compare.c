@@ -120,12 +120,12 @@ static bool read_text(const struct side *side, const char *path, struct buffer *
 static void compare_file(const struct side *from, const struct side *to, const char *path,
                          struct strings *lines)
 {
-	const struct checksum *old = find_file(from, path), *new = find_file(to, path);
-	AUTO_FREE char *old_path = old ? xformat("%s/%s", from->dir.path, path) : xstrdup("/dev/null");
-	AUTO_FREE char *new_path = new ? xformat("%s/%s", to->dir.path, path) : xstrdup("/dev/null");
+	const struct checksum *old_file = find_file(from, path), *new_file = find_file(to, path);
+	AUTO_FREE char *old_path = old_file ? xformat("%s/%s", from->dir.path, path) : xstrdup("/dev/null");
+	AUTO_FREE char *new_path = new_file ? xformat("%s/%s", to->dir.path, path) : xstrdup("/dev/null");
 	AUTO(buffer_clear) struct buffer before = {0}, after = {0};
 
-	if (old && new &&digest_equal(&old->digest, &new->digest))
+	if (old_file && new_file && digest_equal(&old_file->digest, &new_file->digest))
 		return;
 	if (may_be_shown(path) && read_text(from, path, &before) && read_text(to, path, &after))
 		diff_files(old_path, &before, new_path, &after, lines);
@@ -183,9 +183,9 @@ int compare_revisions(const struct layout *layout, const char *pod, const char *
 
 	/* An operator's revision has the manifest twice: as it went live, and in its ConfigMap. */
 	AUTO_FREE char *template = xformat("configmaps/%s/pod.yaml", pod);
-	const char *last = NULL;
+	const char *last = "";
 	ARRAY_FOREACH (path, paths) {
-		if (!streq(*path, last) && !IS_ONE_OF(*path, disk.snapshot.manifest_name, template))
+		if (strcmp(*path, last) != 0 && !IS_ONE_OF(*path, disk.snapshot.manifest_name, template))
 			compare_file(&from, &to, *path, &comparison->lines);
 		last = *path;
 	}

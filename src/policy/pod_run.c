@@ -53,9 +53,9 @@ static struct pod_run judge_container(const struct sandbox *sandbox, const char 
 /* Of two that run, the one that has crashed says more. */
 static void keep_worse(struct pod_run *worst, struct pod_run run)
 {
-	if (worst->state == RUN_NOT_SEEN || run.state < worst->state)
-		*worst = run;
-	else if (run.state == worst->state && run.last_crash && !worst->last_crash)
+	bool says_more = run.state == worst->state && run.last_crash && !worst->last_crash;
+
+	if (worst->state == RUN_NOT_SEEN || run.state < worst->state || says_more)
 		*worst = run;
 }
 

@@ -133,18 +133,18 @@ int side_plan_make(const struct snapshot *snapshot, const struct side_wish *wish
 
 	plan->outcome.target = wish->revision;
 	ARRAY_FOREACH (file, plan->intent) {
-		const struct bundle_file *new = bundle_files_find(wished, file->path);
+		const struct bundle_file *given = bundle_files_find(wished, file->path);
 		struct decision decision = {.file = file,
 		                            .actual = host_files_find(&snapshot->host_files, file->path),
-		                            .wished = new ? &new->content : NULL};
+		                            .wished = given ? &given->content : NULL};
 
-		if (new &&decision.actual->problem)
+		if (given && decision.actual->problem)
 			return fail(err, FAILURE_GENERAL, "%s", decision.actual->problem);
 		if (holds_keys(decision.wished) || holds_keys(&decision.actual->text))
 			file->holds_keys = true;
 		if (!decision.actual->problem)
 			catch_up(snapshot, file, decision.actual);
-		if (new)
+		if (given)
 			decide_on_wished(snapshot, wish, &decision, plan);
 		else
 			decide_on_other(wish, &decision, plan, warnings);

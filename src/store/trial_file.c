@@ -119,12 +119,13 @@ int trial_files_end(const struct store *store, const char *pod, const struct tri
                     struct error *err)
 {
 	AUTO(strings_clear) struct strings names = {0};
+	const char *kept_name = kept->path ? basename(kept->path) : "";
 	bool removed = false;
 
 	if (dir_list(&store->records, &names, err) < 0)
 		return -1;
 	ARRAY_FOREACH (name, names) {
-		if (!is_trial_of(*name, pod) || (kept->path && streq(strrchr(kept->path, '/') + 1, *name)))
+		if (!is_trial_of(*name, pod) || strcmp(*name, kept_name) == 0)
 			continue;
 		if (unlinkat(store->records.fd, *name, 0) < 0 && errno != ENOENT)
 			return fail_errno(err, FAILURE_GENERAL, "cannot remove %s/%s", store->records.path,
