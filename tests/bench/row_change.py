@@ -1,7 +1,6 @@
 """What a bad flag of kube-apiserver costs on a kubeadm node: when it is refused, and when it is undone."""
 
 import http.client
-import os
 import ssl
 import statistics
 import time
@@ -9,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import eventually
 from harness.namespaces import in_network_of
-from harness.selfhosted import RECOVERY, SelfHosted
+from harness.selfhosted import RECOVERY
 from measure import target
 
 POD = "kube-apiserver"
@@ -71,16 +70,9 @@ def _restore_at_first_log_line(lab):
     lab.write_manifest(POD, good)
 
 
-def _open_lab(stage):
-    if os.geteuid() != 0:
-        print("  left out: the self-hosted lab needs root")
-        return None
-    return stage.cleanup.enter_context(SelfHosted())
-
-
 def refusal(stage):
     """apply of a kube-apiserver manifest that the rehearsal refuses"""
-    if not (lab := _open_lab(stage)):
+    if not (lab := stage.self_hosted()):
         return
     for name, flag in (("a misspelt flag", TYPO), ("a value of the wrong type", "--audit-log-maxage=week")):
         seconds = []
@@ -98,7 +90,7 @@ def refusal(stage):
 
 def undoing(stage):
     """The API outage from a misspelt flag with --no-rehearse, beside a script that restores the manifest"""
-    if not (lab := _open_lab(stage)):
+    if not (lab := stage.self_hosted()):
         return
     actions = {"apply": lambda: _apply(stage, lab, TYPO, "--no-rehearse", "--settle=0", code=8),
                "the script": lambda: _restore_at_first_log_line(lab)}

@@ -1,11 +1,10 @@
 """`status`: how it grows with the node, and how soon it answers in an outage."""
 
 import json
-import os
 
 from harness import eventually
 from harness.revisions import static_pod
-from harness.selfhosted import RECOVERY, SelfHosted
+from harness.selfhosted import RECOVERY
 from measure import Contender, alternate, target
 
 
@@ -33,10 +32,8 @@ def many_manifests(stage):
 
 def outage(stage):
     """status on a kubeadm node whose API server has a bad flag, and so refuses connections"""
-    if os.geteuid() != 0:
-        print("  left out: the self-hosted lab needs root")
+    if not (lab := stage.self_hosted()):
         return
-    lab = stage.cleanup.enter_context(SelfHosted())
     command = [stage.binary, "status", "--kubeconfig=/etc/kubernetes/admin.conf"]
     lab.write_manifest("kube-apiserver", lab.with_flags("kube-apiserver", "--no-such-flag"))
 

@@ -1,12 +1,15 @@
 """What one row of the benchmark runs on: an API server of its own, and the programs aimed at it."""
 
 import json
+import os
 from functools import cached_property
+from unittest import mock
 from urllib.parse import urlencode
 
 from etcd import SERIAL, Etcd, Mould
 from harness import Cluster, eventually, labs, pods
 from harness.paths import kubernetes_program
+from harness.selfhosted import SelfHosted
 from measure import Contender
 
 POD_BYTES = 5000
@@ -28,6 +31,15 @@ class Stage:
     @cached_property
     def etcd(self):
         return Etcd(self.cluster.server)
+
+    def self_hosted(self):
+        """A kubeadm node, or None without root. The program finds that node's runtime by itself."""
+        if os.geteuid() != 0:
+            print("  left out: the self-hosted lab needs root")
+            return None
+        self.cleanup.enter_context(mock.patch.dict(os.environ))
+        del os.environ["CONTAINER_RUNTIME_ENDPOINT"]
+        return self.cleanup.enter_context(SelfHosted())
 
     def another(self):
         directory = self.directory / "another"
