@@ -141,7 +141,7 @@ static msec_t budget_left(const struct stored_trial *stored)
 	return earlier(rules->budget, later(left, rules->ready_for + TIME_TO_LOOK));
 }
 
-/* The manifest of a void trial is not live, but its commit may have got as far as the side files. */
+/* The manifest of a void trial is not live, but its side files may be: they come first, and go last. */
 static int end_void_trial(struct disk *disk, struct trial_file *file, struct strings *warnings,
                           struct error *err)
 {

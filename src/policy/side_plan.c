@@ -180,3 +180,25 @@ int side_plan_make(const struct snapshot *snapshot, const struct side_wish *wish
 	}
 	return 0;
 }
+
+/* The revision that holds the live manifest. Rolling back to it changes nothing but side files. */
+static int64_t revision_of_live(const struct snapshot *snapshot)
+{
+	const struct live_manifest *live = &snapshot->live;
+	const struct recorded_revision *begun = record_find(&snapshot->record, snapshot->side_files.target);
+
+	if (live->stored && !history_is_edited(snapshot))
+		return live->version.revision;
+	/* A commit first saves someone else's manifest, such as kubeadm's, as the revision before its own. */
+	if (live->exists && begun && digest_equal(&begun->previous.manifest, &live->version.manifest))
+		return begun->previous.revision;
+	return NO_REVISION;
+}
+
+int64_t side_plan_undo_target(const struct snapshot *snapshot)
+{
+	ARRAY_FOREACH (file, snapshot->side_files)
+		if (file->unsettled)
+			return revision_of_live(snapshot);
+	return NO_REVISION;
+}

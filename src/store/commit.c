@@ -603,18 +603,13 @@ int commit_rollback(struct store *store, struct snapshot *snapshot, int64_t revi
 int commit_undo_interrupted(struct store *store, struct snapshot *snapshot, struct commit *commit,
                             struct error *err)
 {
-	const struct live_manifest *live = &snapshot->live;
-
 	if (side_files_read(store, NULL, snapshot, err) < 0)
 		return -1;
-	/* A rollback to the live revision changes only its side files. Over an edit, it would do more. */
-	if (!live->stored || history_is_edited(snapshot) ||
-	    snapshot->side_files.target == live->version.revision)
+
+	int64_t revision = side_plan_undo_target(snapshot);
+	if (revision == NO_REVISION)
 		return 0;
-	ARRAY_FOREACH (file, snapshot->side_files)
-		if (file->unsettled)
-			return commit_rollback(store, snapshot, live->version.revision, commit, err);
-	return 0;
+	return commit_rollback(store, snapshot, revision, commit, err);
 }
 
 int commit_confirmation(struct store *store, struct snapshot *snapshot, struct error *err)

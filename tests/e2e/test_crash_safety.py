@@ -15,7 +15,7 @@ import pytest
 
 from harness import Guard, syscalls
 from harness.revisions import (POD, RECORDS, Revision, cert_dir, differing, install_plain, live_revision,
-                               plain_manifest, revisions_on_disk, static_pod, tree)
+                               plain_manifest, revisions_on_disk, static_pod, tree, write_tree)
 
 pytestmark = pytest.mark.release_only
 
@@ -27,6 +27,12 @@ class Job:
     arguments: list
     assert_safe: Callable  # at any moment
     assert_done: Callable
+    codes: tuple = (0,)  # with which it may end when nothing stops it
+    after_warning: list = None  # what finishes it, if it may go on past a fault among the host's files
+
+    def rerun(self, guard):
+        result = guard.run(*self.arguments)
+        assert result.code in self.codes, result
 
 
 def revision(number, cert="cert"):
@@ -171,7 +177,75 @@ def prune(guard, cluster):
     return Job(["prune", f"--pod={POD}", "--keep=1"], assert_safe, assert_done)
 
 
-JOBS = [new_revision, first_revision, repair, plain_over_foreign, rollback, rollback_of_an_edit, prune]
+def host_dir(node):
+    return node.resource_dir.parent / "host"
+
+
+class SideFiles:
+    """A change of the manifest that also replaces one file on the host, and creates another."""
+
+    OLD = {"policy.yaml": (0o640, b"old")}
+    NEW = {"policy.yaml": (0o640, b"new"), "webhook.yaml": (0o600, b"new")}
+
+    def __init__(self, guard):
+        self._host, self._live = host_dir(guard), guard.manifest_dir / "etcd.yaml"
+        self._live.write_text(plain_manifest("old"))
+        write_tree(self._host, self.OLD)
+        (guard.home / "etcd.yaml").write_text(plain_manifest("new"))
+        (guard.home / "source").write_text("new")
+        command = ["apply", "etcd.yaml", "--settle=0",
+                   *(f"--file={self._host / name}=source" for name in self.NEW)]
+        self.apply = [*command, "--offline"]
+        self.apply_on_trial = [*command, "--wait-ready=1s", "--ready-for=0", "--rollback=unconfirmed"]
+
+    def assert_whole(self):
+        """The pod that is live can start: each file that it names is there, in one of its two states."""
+        assert self._live.read_text() in (plain_manifest("old"), plain_manifest("new"))
+        files = self._files()
+        assert files["policy.yaml"] in (self.OLD["policy.yaml"], self.NEW["policy.yaml"])
+        if "webhook.yaml" in files or self._live.read_text() == plain_manifest("new"):
+            assert files.get("webhook.yaml") == self.NEW["webhook.yaml"]
+
+    def assert_files_come_first(self, version):
+        self.assert_whole()
+        if self._live.read_text() == plain_manifest(version):
+            assert self._files()["policy.yaml"] == (0o640, version.encode())
+
+    def assert_is_back(self):
+        """A temporary file may remain, until the next change."""
+        assert self._live.read_text() == plain_manifest("old") and self._files() == self.OLD
+
+    def assert_is(self, version):
+        assert self._live.read_text() == plain_manifest(version)
+        assert tree(self._host) == {"old": self.OLD, "new": self.NEW}[version]
+
+    def _files(self):
+        return {name: entry for name, entry in tree(self._host).items()
+                if not syscalls.is_scratch(Path(name))}
+
+
+def side_files(guard, _cluster):
+    """With no kubelet the change goes live unconfirmed, which is exit 7."""
+    change = SideFiles(guard)
+
+    def assert_done():
+        change.assert_is("new")
+        assert_next_rollback(guard, "etcd", 1)
+
+    return Job(change.apply, lambda: change.assert_files_come_first("new"), assert_done, codes=(0, 7),
+               after_warning=change.apply)
+
+
+def rollback_of_side_files(guard, _cluster):
+    """A file that cannot be written does not keep the manifest from going back."""
+    change = SideFiles(guard)
+    guard.run(*change.apply, code=7)
+    return Job(["rollback", "--pod=etcd"], lambda: change.assert_files_come_first("old"),
+               lambda: change.assert_is("old"), after_warning=["rollback", "--pod=etcd", "--to-revision=1"])
+
+
+JOBS = [new_revision, first_revision, repair, plain_over_foreign, rollback, rollback_of_an_edit, prune,
+        side_files, rollback_of_side_files]
 
 
 class Bench:
@@ -181,23 +255,26 @@ class Bench:
         self._guard, self._job = guard, job
         self._root = guard.resource_dir.parent
         self._log, self._saved = self._root.parent / "trace", self._root.parent / "saved"
-        self._directories = [guard.resource_dir, guard.manifest_dir]
+        self._directories = [guard.resource_dir, guard.manifest_dir, host_dir(guard)]
         for directory in filter(Path.exists, self._directories):
             shutil.copytree(directory, self._saved / directory.name)
         result, self.calls = self._run()
-        assert result.code == 0, result
+        assert result.code in job.codes, result
         self._finished = self._contents()
 
     def strike(self, call, fault):
         """Injects one fault, and checks the node, and checks it again after a rerun."""
-        result, calls = self._run_until_struck(call, fault)
+        result, calls = self.run_until_struck(call, fault)
         try:
-            self._job.assert_safe()
-            self._check_report(result, call, fault)
+            if self._went_on_with_a_warning(result, call, fault):
+                self._guard.run(*self._job.after_warning, code=0)
+            else:
+                self._job.assert_safe()
+                self._check_report(result, call, fault)
             if fault == "SIGKILL":
                 self._rerun_and_check_syncs(calls)
-            elif result.code != 0:
-                self._guard.run(*self._job.arguments, code=0)
+            elif result.code not in self._job.codes:
+                self._job.rerun(self._guard)
             self._job.assert_safe()
             self._job.assert_done()
             assert differing(self._contents(), self._finished) == []
@@ -212,7 +289,7 @@ class Bench:
     def _rerun_and_check_syncs(self, killed):
         """What the killed run renamed or made looks right to the rerun, which must still sync it."""
         result, calls = self._run()
-        assert result.code == 0, result
+        assert result.code in self._job.codes, result
         self.assert_durable([call for call in killed
                              if call.name not in syscalls.CREATIONS or not syscalls.is_scratch(call.paths[0])]
                             + [call for call in calls if call.name not in syscalls.REMOVALS])
@@ -221,7 +298,7 @@ class Bench:
         result = self._guard.under(*syscalls.strace(self._log, *injection)).run(*self._job.arguments)
         return result, syscalls.disk_calls(self._log, self._root)
 
-    def _run_until_struck(self, call, fault):
+    def run_until_struck(self, call, fault):
         for _ in range(ATTEMPTS):
             for directory in self._directories:
                 shutil.rmtree(directory, ignore_errors=True)
@@ -231,6 +308,10 @@ class Bench:
             if [each.paths for each in calls if each.struck] == [call.paths]:
                 return result, calls
         pytest.fail(f"{fault} never struck {call}")
+
+    def _went_on_with_a_warning(self, result, call, fault):
+        return (self._job.after_warning and call.paths[0].is_relative_to(host_dir(self._guard))
+                and result.code in self._job.codes and os.strerror(getattr(errno, fault)) in result.stderr)
 
     def _check_report(self, result, call, fault):
         if fault == "SIGKILL":
@@ -273,6 +354,36 @@ def test_main_manifest_goes_live_last(cluster, guard):
     targets = [call.paths[1] for call in calls if call.name in syscalls.RENAMES]
     assert [path.name for path in targets if RECORDS not in path.parts] == [
         f"{POD}-7", "tls", "monitor-pod.yaml", f"{POD}.yaml"]
+
+
+def kill_before_the_manifest(guard, change):
+    bench = Bench(guard, Job(change.apply_on_trial, None, None, codes=(8,)))
+    bench.run_until_struck(next(call for call in bench.calls if call.name in syscalls.RENAMES
+                                and call.paths[1].parent == guard.manifest_dir), "SIGKILL")
+    assert tree(host_dir(guard)) == change.NEW
+
+
+@pytest.mark.parametrize("earlier", [[], ["old"], ["older"]], ids=["kubeadm's", "ours", "edited"])
+def test_resume_puts_back_the_side_files_of_a_manifest_that_never_went_live(cluster, guard, earlier):
+    for version in earlier:
+        install_plain(guard, plain_manifest(version))
+    change = SideFiles(guard)
+    kill_before_the_manifest(guard, change)
+
+    assert "policy.yaml is back as it was" in guard.run("resume", code=0).stderr
+    change.assert_is("old")
+    guard.run(*change.apply, code=7)
+    change.assert_is("new")
+    guard.run("rollback", "etcd", code=0)
+    change.assert_is("old")
+
+
+def test_resume_leaves_side_files_that_a_later_edit_may_need(cluster, guard):
+    change = SideFiles(guard)
+    kill_before_the_manifest(guard, change)
+    (guard.manifest_dir / "etcd.yaml").write_text(plain_manifest("finished by hand"))
+    guard.run("resume", code=0)
+    assert tree(host_dir(guard)) == change.NEW
 
 
 def test_order_check_notices_each_missing_sync(cluster, guard):

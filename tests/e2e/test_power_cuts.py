@@ -15,7 +15,7 @@ from harness import Guard, pods, syscalls
 from harness.mirrors import StaticPod
 from harness.power import Disk
 from harness.revisions import POD, RECORDS, differing, live_revision, tree
-from test_crash_safety import ATTEMPTS, JOBS, Job, assert_one_is_live, new_revision
+from test_crash_safety import ATTEMPTS, JOBS, Job, SideFiles, assert_one_is_live, new_revision
 
 pytestmark = [pytest.mark.release_only, pytest.mark.root]
 
@@ -83,6 +83,19 @@ def boot_with_an_open_trial(node, cluster):
     return Job(["resume", "--boot"], lambda: trial.assert_boots(2), lambda: trial.assert_boots(2))
 
 
+def trial_with_side_files(node, _cluster):
+    """No kubelet confirms it, so the manifest that was there must be back, and its files with it."""
+    change = SideFiles(node)
+
+    def assert_boots_as_before():
+        change.assert_whole()
+        result = node.run("resume", "--boot")
+        assert result.code in (0, 8) and not trials(node), result
+        change.assert_is_back()
+
+    return Job(change.apply_on_trial, assert_boots_as_before, assert_boots_as_before)
+
+
 class Outages:
     """Runs a job again and again from the same disk, and cuts the power at another point each time."""
 
@@ -92,7 +105,7 @@ class Outages:
         self._log, self._saved = disk.root.parent / "trace", disk.root.parent / "saved"
         subprocess.check_call(["cp", "--archive", self._root, self._saved])
         result, self._calls = self._run()
-        assert result.code in (0, 8), result
+        assert result.code in (*job.codes, 8), result
         self._code = result.code
 
     def cut_in_the_middle(self):
@@ -148,18 +161,19 @@ def test_a_job_is_safe_and_a_rerun_finishes_it(cluster, disk, node, prepare):
     outages = Outages(disk, node, job)
     for _ in outages.cut_in_the_middle():
         job.assert_safe()
-        node.run(*job.arguments, code=0)
+        job.rerun(node)
         job.assert_done()
 
     outages.cut_after_the_end(journal_written=True)
     job.assert_done()
     outages.cut_after_the_end(journal_written=False)
     if job.arguments[0] == "rollback":  # its last rename is not synced, on purpose: see finish() in commit.c
-        node.run(*job.arguments, code=0)
+        job.rerun(node)
     job.assert_done()
 
 
-@pytest.mark.parametrize("prepare", [trial_that_passes, trial_that_fails, boot_with_an_open_trial])
+@pytest.mark.parametrize("prepare", [trial_that_passes, trial_that_fails, boot_with_an_open_trial,
+                                     trial_with_side_files])
 def test_the_boot_after_a_trial_finds_a_good_revision(cluster, disk, node, prepare):
     job = prepare(node, cluster)
     outages = Outages(disk, node, job)

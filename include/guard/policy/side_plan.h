@@ -46,5 +46,11 @@ int side_plan_make(const struct snapshot *snapshot, const struct side_wish *wish
                    struct strings *warnings, struct error *err);
 void side_plan_clear(struct side_plan *plan);
 
+/*
+ * The rollback that fits the side files to the live manifest, after a commit has stopped between the two. It
+ * is NO_REVISION if none has, or if the manifest was edited since, as it may then need the files as they are.
+ */
+int64_t side_plan_undo_target(const struct snapshot *snapshot);
+
 /* Drops what the list says of any revision but these. */
 void side_files_keep_only(struct side_files *files, const struct revisions *revisions);

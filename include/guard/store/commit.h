@@ -59,8 +59,7 @@ int commit_plain(struct store *store, struct snapshot *snapshot, const struct bu
  */
 int commit_rollback(struct store *store, struct snapshot *snapshot, int64_t revision, struct commit *commit,
                     struct error *err);
-/* Puts back the side files of a commit that was interrupted before its manifest went live, if there was one.
- */
+/* Fits the side files to the live manifest, if a commit was interrupted between the two. */
 int commit_undo_interrupted(struct store *store, struct snapshot *snapshot, struct commit *commit,
                             struct error *err);
 /* Records that the live manifest is ready, on disk and in the snapshot. */
