@@ -16,6 +16,8 @@ enum {
 #define LATE_KUBELET SECONDS(90)
 /* The most time that a pod which started late gets beyond the budget. */
 #define START_UP_TIME SECONDS(60)
+/* kube-apiserver waits 20 s for etcd. If it exits much sooner, it has refused its own flags or files. */
+#define REFUSAL_TIME SECONDS(5)
 
 struct trial_progress trial_progress_new(struct instant now)
 {
@@ -50,6 +52,20 @@ void trial_progress_note(struct trial_progress *progress, const struct readiness
 	}
 }
 
+/*
+ * A kubelet with no API server can take 20 s or more to retry a container, and here all of that is outage.
+ * So one crash is enough if neither etcd nor the old pod, by holding the port, can have caused it.
+ */
+static bool api_server_refuses_to_start(const struct trial_progress *progress,
+                                        const struct runtime_container *crashed)
+{
+	msec_t started_at = progress->began.monotonic + (crashed->started_at - progress->began.wall);
+
+	return streq(crashed->name, "kube-apiserver") &&
+	       started_at > later(progress->began.monotonic, progress->old_pod_seen_at) &&
+	       crashed->finished_at - crashed->started_at < REFUSAL_TIME;
+}
+
 static bool has_certainly_failed(const struct trial_progress *progress, const struct readiness *readiness)
 {
 	if (readiness->state != POD_FAILING)
@@ -58,8 +74,12 @@ static bool has_certainly_failed(const struct trial_progress *progress, const st
 		return readiness->restarts >= CERTAIN_RESTARTS;
 	if (readiness->hopeless)
 		return true;
+	if (!readiness->culprit)
+		return false;
+	if (readiness->api_server_is_down && api_server_refuses_to_start(progress, readiness->culprit))
+		return true;
 	/* Two containers that each crash once, as when one needs the other, are no crash loop. */
-	return progress->crashes >= CERTAIN_CRASHES && readiness->culprit && readiness->culprit->attempt > 0;
+	return progress->crashes >= CERTAIN_CRASHES && readiness->culprit->attempt > 0;
 }
 
 /*

@@ -102,6 +102,36 @@ TEST(a_certain_failure_is_undone_at_once)
 	       {300, CRASHED(second_crash), TRIAL_GIVE_UP});
 }
 
+TEST(one_crash_is_enough_only_if_the_api_server_refuses_to_start)
+{
+	/* The old pod is last seen at 30 s. */
+	static const struct {
+		const char *name, *container;
+		int started, finished;
+		bool api_server_is_down;
+		enum trial_action action;
+	} rows[] = {
+	        {"a bad flag", "kube-apiserver", 35, 36, true, TRIAL_GO_BACK},
+	        {"it gave up on etcd", "kube-apiserver", 35, 55, true, TRIAL_WAIT},
+	        {"the old pod held the port", "kube-apiserver", 29, 30, true, TRIAL_WAIT},
+	        {"a crash from before the trial", "kube-apiserver", -9, -8, true, TRIAL_WAIT},
+	        {"another API server answers", "kube-apiserver", 35, 36, false, TRIAL_WAIT},
+	        {"another program", "kube-vip", 35, 36, true, TRIAL_WAIT},
+	};
+
+	for (size_t i = 0; i < LENGTH_OF(rows); i++) {
+		const struct runtime_container crash = {.id = "a",
+		                                        .name = rows[i].container,
+		                                        .started_at = BEGAN + SECONDS(rows[i].started),
+		                                        .finished_at = BEGAN + SECONDS(rows[i].finished)};
+		struct readiness crashed = CRASHED(crash);
+
+		crashed.api_server_is_down = rows[i].api_server_is_down;
+		EXPECT(rows[i].name, terms(ROLLBACK_DEGRADED, 300), {30, OLD_POD_RUNS, TRIAL_WAIT},
+		       {56, crashed, rows[i].action});
+	}
+}
+
 TEST(the_end_of_the_budget)
 {
 	static const struct {
