@@ -4,10 +4,16 @@
 
 #define PROXY "http://proxy:3128"
 
-static int clear_environment(void **state)
+/* The rest of the environment stays, as cmocka reads its output format from it. */
+static int unset_proxies(void **state)
 {
+	static const char *const names[] = {"HTTPS_PROXY", "https_proxy", "HTTP_PROXY",
+	                                    "http_proxy",  "NO_PROXY",    "no_proxy"};
+
 	(void)state;
-	return clearenv();
+	for (size_t i = 0; i < LENGTH_OF(names); i++)
+		unsetenv(names[i]);
+	return 0;
 }
 
 static void expect_proxy(const char *row, const char *configured, bool secure, const char *expected)
@@ -87,8 +93,8 @@ TEST(which_setting_wins)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-	        cmocka_unit_test_setup(entries_of_no_proxy, clear_environment),
-	        cmocka_unit_test_setup(which_setting_wins, clear_environment),
+	        cmocka_unit_test_setup(entries_of_no_proxy, unset_proxies),
+	        cmocka_unit_test_setup(which_setting_wins, unset_proxies),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
