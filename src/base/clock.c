@@ -152,7 +152,13 @@ bool timestamp_parse(const char *text, msec_t *time)
 	if (!rest || *rest != '\0')
 		return false;
 
-	*time = SECONDS(timegm(&fields) - zone.tm_gmtoff) + fraction;
+	/* strptime() takes 30 February and a 61st second, which timegm() carries over. Go refuses both. */
+	struct tm carried = fields;
+	time_t seconds = timegm(&carried);
+	if (carried.tm_mday != fields.tm_mday || carried.tm_sec != fields.tm_sec)
+		return false;
+
+	*time = SECONDS(seconds - zone.tm_gmtoff) + fraction;
 	return true;
 }
 

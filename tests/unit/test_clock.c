@@ -73,6 +73,9 @@ TEST(timestamps)
 	        {"2001-09-09T01:46:40.Z", REFUSED},
 	        {"2001-13-09T01:46:40Z", REFUSED},
 	        {"2001-09-09T24:46:40Z", REFUSED},
+	        {"2001-09-09T01:46:60Z", REFUSED},
+	        {"2001-02-29T01:46:40Z", REFUSED},
+	        {"2004-02-29T00:00:00Z", SECONDS(1078012800)},
 	};
 
 	ARRAY_FOREACH (row, ROWS(rows))
