@@ -7,7 +7,6 @@ import pytest
 
 from harness import consistently, eventually, pods
 from harness.mirrors import StaticPod
-from harness.paths import kubernetes_is_at_least
 from harness.revisions import POD, RECORDS, untouched
 
 pytestmark = pytest.mark.release_only
@@ -66,8 +65,8 @@ def test_pod_that_cannot_start_is_undone(etcd, guard, container, cause):
 
 def test_pod_that_is_unready_when_the_budget_ends_is_undone(etcd, guard):
     main = pods.container(script=STOPS_AT_ONCE, readinessProbe={"tcpSocket": {"port": 1}})
-    budget = 12 if kubernetes_is_at_least("1.29") else 25  # an older kubelet pauses between the two pods
-    result = guard.run(*etcd.plain_flags(containers=[main]), *TRY, f"--wait-ready={budget}s", timeout=SLOW)
+    # The budget leaves time for the kubelet's pause between the two pods, which is longer in older ones.
+    result = guard.run(*etcd.plain_flags(containers=[main]), *TRY, "--wait-ready=25s", timeout=SLOW)
     assert_went_back(result)
     assert "not ready" in result.last_line
 
