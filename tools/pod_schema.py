@@ -31,6 +31,8 @@ SINCE = {
     34: "Container.restartPolicyRules EnvVarSource.fileKeyRef PodSpec.hostnameOverride "
         "PodStatus.extendedResourceClaimStatus VolumeProjection.podCertificate",
 }
+# Fields that the document no longer has, each with the version that dropped it and its string members.
+UNTIL = {"PodResourceClaim.source": (31, ["resourceClaimName", "resourceClaimTemplateName"])}
 # The document calls these required, but validation lets them be empty.
 MAY_BE_EMPTY = {"HTTPHeader.value", "Sysctl.value"}
 # Types that Go decodes with code of their own.
@@ -61,6 +63,7 @@ class Table:
             schema = self.schemas[reference]
             rows = [self.row(f"{name}.{key}", described, key in schema.get("required", []))
                     for key, described in sorted(schema["properties"].items())]
+            rows += [self.dropped_row(field) for field in UNTIL if field.startswith(f"{name}.")]
             self.define(snake_case(name), "struct schema_field", [*rows, "{0}"])
         return snake_case(name)
 
@@ -74,6 +77,14 @@ class Table:
     def define(self, name, element, rows):
         body = "".join(f"\t{row},\n" for row in rows)
         self.arrays[name] = f"static const {element} {name}[] = {{\n{body}}};\n"
+
+    def dropped_row(self, field):
+        version, keys = UNTIL[field]
+        members = snake_case(field.replace(".", "_"))
+        rows = [self.row(f"{members}.{key}", {"type": "string"}, False) for key in keys]
+        self.define(members, "struct schema_field", [*rows, "{0}"])
+        name = json.dumps(field.partition(".")[2])
+        return f"{{.name = {name}, .type = SCHEMA_OBJECT, .members = {members}, .until = {version}}}"
 
     def row(self, field, described, required):
         members = {"name": json.dumps(field.partition(".")[2])}

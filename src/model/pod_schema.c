@@ -596,10 +596,17 @@ static const struct schema_field pod_readiness_gate[] = {
 	{0},
 };
 
+static const struct schema_field pod_resource_claim_source[] = {
+	{.name = "resourceClaimName", .type = SCHEMA_STRING},
+	{.name = "resourceClaimTemplateName", .type = SCHEMA_STRING},
+	{0},
+};
+
 static const struct schema_field pod_resource_claim[] = {
 	{.name = "name", .type = SCHEMA_STRING, .required = true},
 	{.name = "resourceClaimName", .type = SCHEMA_STRING, .since = 31},
 	{.name = "resourceClaimTemplateName", .type = SCHEMA_STRING, .since = 31},
+	{.name = "source", .type = SCHEMA_OBJECT, .members = pod_resource_claim_source, .until = 31},
 	{0},
 };
 

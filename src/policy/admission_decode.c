@@ -172,6 +172,9 @@ static void decode_object(struct review *review, struct field *object, const str
 			warn(review, field,
 			     "a kubelet before 1.%d ignores this field: remove it, or upgrade first",
 			     schema->since);
+		} else if (schema->until && kubelet_is_at_least(review, schema->until)) {
+			warn(review, field, "a kubelet from 1.%d ignores this field: remove it",
+			     schema->until);
 		} else {
 			decode_member(review, field, member);
 			*link = field;

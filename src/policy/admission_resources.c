@@ -139,10 +139,14 @@ void check_resource_claims(struct review *review)
 	FIELD_FOREACH (claim, field_get(review->spec, "resourceClaims")) {
 		expect_format(review, field_get(claim, "name"), FORMAT_DNS_LABEL);
 		expect_unique(review, &review->claims, field_get(claim, "name"), "claim");
-		expect_format(review, field_get(claim, "resourceClaimName"), FORMAT_DNS_SUBDOMAIN);
-		expect_format(review, field_get(claim, "resourceClaimTemplateName"), FORMAT_DNS_SUBDOMAIN);
-		if (kubelet_is_at_least(review, 31))
-			EXPECT_ONE_MEMBER(review, claim, "resourceClaimName", "resourceClaimTemplateName");
+
+		const struct field *source =
+		        kubelet_is_at_least(review, 31) ? claim : field_get(claim, "source");
+		if (!source->present)
+			require(review, source);
+		expect_format(review, field_get(source, "resourceClaimName"), FORMAT_DNS_SUBDOMAIN);
+		expect_format(review, field_get(source, "resourceClaimTemplateName"), FORMAT_DNS_SUBDOMAIN);
+		EXPECT_ONE_MEMBER(review, source, "resourceClaimName", "resourceClaimTemplateName");
 	}
 }
 

@@ -43,7 +43,8 @@ def compare(guard, oracle, directory, files):
     false_refusals = {name: finding for name, finding in refused.items() if name not in dropped}
     print(f"kubelet {oracle.version} drops {len(dropped)} of {len(files)}: "
           f"{len(misses)} missed, {len(false_refusals)} falsely refused")
-    assert (misses, false_refusals) == ({}, {}), f"the files are in {directory}"
+    differences = "".join(f"\n{name}: {why}" for name, why in (misses | false_refusals).items())
+    assert not differences, f"the files are in {directory}:{differences}"
     return set(dropped)
 
 

@@ -142,6 +142,9 @@ TEST(a_rule_is_an_error_only_in_its_versions)
 	} rows[] = {
 	        {{.spec = "imagePullSecrets: [{name: a}],"}, 34, 36},
 	        {{.spec = "schedulingGates: [{name: a}],"}, 26, 36},
+	        {{.spec = "resourceClaims: [{name: a}],"}, 26, 36},
+	        {{.spec = "resourceClaims: [{name: a, source: {}}],"}, 26, 36},
+	        {{.spec = "resourceClaims: [{name: a, source: {resourceClaimName: b}}],"}, 31, 36},
 	        {{.spec = "hostUsers: maybe,"}, 25, 36},
 	        {{.spec = "os: {name: linux},"}, 24, 24},
 	        {{.spec = "initContainers: [{name: a, image: i, restartPolicy: Always, livenessProbe: {grpc: {port: 1}}}],"},

@@ -29,8 +29,8 @@ struct schema_field {
 	const struct schema_field *members; /* of an object, up to one with no name */
 	const char *const *choices;         /* of an enumeration, up to NULL */
 	bool required;
-	int since; /* the minor version of Kubernetes that added it, or zero if every kubelet that we know has
-	              it */
+	/* The minor versions of Kubernetes that added it and dropped it. Zero if none that we know did. */
+	int since, until;
 };
 
 extern const struct schema_field pod_schema;
