@@ -193,6 +193,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(ready_takes_ten_unbroken_seconds),
 	        cmocka_unit_test(a_certain_failure_is_undone_at_once),
+	        cmocka_unit_test(one_crash_is_enough_only_if_the_api_server_refuses_to_start),
 	        cmocka_unit_test(the_end_of_the_budget),
 	        cmocka_unit_test(delays_that_are_not_the_revisions_fault),
 	        cmocka_unit_test(a_mend_goes_back_only_if_it_fails_itself),
