@@ -34,10 +34,16 @@ def running_tasks(selfhosted):
     return set(selfhosted.run("ctr", "--namespace=k8s.io", "tasks", "list", "--quiet").stdout.split())
 
 
+@pytest.fixture(scope="module")
+def tasks(selfhosted):
+    """Listed before any rehearsal, as the kubelet may briefly start one whose test has already ended."""
+    return running_tasks(selfhosted)
+
+
 @pytest.fixture
-def undisturbed(selfhosted):
+def undisturbed(selfhosted, tasks):
     """Afterwards the same containers run, from the same files, and the API server knows of no rehearsal."""
-    tasks, manifests = running_tasks(selfhosted), files(selfhosted.manifests)
+    manifests = files(selfhosted.manifests)
     yield
     assert files(selfhosted.manifests) == manifests
     eventually(lambda: running_tasks(selfhosted) == tasks)
