@@ -18,15 +18,18 @@ ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed $(LDFLAGS)
 LIBRARY_CFLAGS = $(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
 LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 
-LIBRARY_SOURCES := $(sort $(wildcard src/*/*.c))
+LIBRARY_SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c))
 PROGRAM_SOURCES := $(sort $(wildcard installer/*.c installer/*/*.c))
-LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) $(GENERATED)/cri.pb-c.o
+PROTOCOL_SOURCES := $(sort $(wildcard src/*/*.proto))
+PROTOCOLS := $(patsubst %.proto,$(GENERATED)/%.pb-c,$(notdir $(PROTOCOL_SOURCES)))
+LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) $(PROTOCOLS:%=%.o)
 PROGRAM_OBJECTS := $(PROGRAM_SOURCES:%.c=$(BUILD)/obj/%.o)
 LIBRARY := $(BUILD)/libguard.a
 PROGRAM := $(BUILD)/installer-guard
 
 .PHONY: all clean check-libraries
 .DELETE_ON_ERROR:
+.SECONDARY: $(PROTOCOLS:%=%.c) $(PROTOCOLS:%=%.h)
 
 all: $(PROGRAM)
 
@@ -37,15 +40,16 @@ $(LIBRARY): $(LIBRARY_OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/obj/%.o: %.c VERSION | check-libraries $(GENERATED)/cri.pb-c.h
+$(BUILD)/obj/%.o: %.c VERSION | check-libraries $(PROTOCOLS:%=%.h)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: src/node/%.proto | check-libraries
+vpath %.proto $(dir $(PROTOCOL_SOURCES))
+$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: %.proto | check-libraries
 	@mkdir -p $(@D)
 	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 
-$(GENERATED)/cri.pb-c.o: $(GENERATED)/cri.pb-c.c $(GENERATED)/cri.pb-c.h
+$(PROTOCOLS:%=%.o): %.o: %.c %.h
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
 
 check-libraries:

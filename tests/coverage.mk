@@ -2,7 +2,7 @@ COVERAGE_BUILD := $(BUILD)/coverage
 # Leaves out the tests that trace system calls or build packages, which writing the counts would upset.
 # Those on a lab with a kubelet stay in: conftest.py gives them a group.
 COVERAGE_SELECTION := -m 'not release_only or xdist_group' \
-	--ignore=tests/e2e/test_deb.py --ignore=tests/e2e/test_rpm.py
+	--ignore=tests/e2e/packaging/test_deb.py --ignore=tests/e2e/packaging/test_rpm.py
 
 .PHONY: coverage
 

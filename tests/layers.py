@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Lowest first. A file may include headers of its own layer and of those before it.
-LAYERS = ["base", "codec", "model", "policy", "http", "kube", "node", "store", "observe", "report", "job",
-          "cli", "commands"]
+LAYERS = ["base", "codec", "model", "lint", "policy", "http", "kube", "node", "etcd", "store", "check",
+          "observe", "report", "job", "cli", "commands"]
+PURE_LAYERS = ["lint", "policy"]
 # What would give a policy a clock or I/O. It gets the time and the evidence as arguments.
 IMPURE_CALL = re.compile(r"\b([a-z]+_now|deadline_in|deadline_passed|jitter|getenv|file_read"
                          r"|input_open|f?open|f?stat|loop_\w+|signals_\w+)\(")
@@ -40,9 +41,11 @@ def read_file(root, path):
         name = Path(*path.parts[1:])
         layer = name.parts[0] if len(name.parts) > 1 else LAYERS[-1]
     else:
-        name = Path("guard", *path.parts[-2:])
-        layer = path.parts[-2]
+        name = Path("guard", *path.parts[1 if path.parts[0] == "src" else 2:])
+        layer = name.parts[1]
     includes = [quoted or bracketed for quoted, bracketed in INCLUDE.findall(text)]
+    # A header that lies beside its source is included by its bare name.
+    includes = [str(name.parent / each) if "/" not in each else each for each in includes]
     return File(path, str(name), layer, includes, COMMENT_OR_LITERAL.sub("", text))
 
 
@@ -57,13 +60,17 @@ def check_layers(file, files):
             yield f"{file.path}: {name} is not one of our headers, named from its include directory"
         elif files[name].layer in LAYERS[LAYERS.index(file.layer) + 1:]:
             yield f"{file.path}: includes {name}, but {files[name].layer}/ is above {file.layer}/"
-    if file.layer == "policy":
+    if file.layer in PURE_LAYERS:
         for call in sorted(set(IMPURE_CALL.findall(file.code))):
             yield f"{file.path}: calls {call}(), but a policy is pure"
 
 
 def check_own_header(source, files):
     header = source.name.removesuffix(".c") + ".h"
+    if header not in files:  # the parts of one feature may share a header
+        header = str(Path(source.name).with_name("internal.h"))
+        if header not in source.includes:
+            header = source.name.removesuffix(".c") + ".h"
     if header in files and header not in source.includes:
         yield f"{source.path}: does not include {header}"
     declarations = files[header].code if header in files else ""

@@ -14,12 +14,12 @@ lint:
 
 # Written afresh each time, as it depends on the flags and on which files exist.
 .PHONY: compile_commands.json
-compile_commands.json: $(GENERATED)/cri.pb-c.h
-	@$(PYTHON) tests/compile_commands.py $(wildcard src/*/*.c tests/*/*.c) $(PROGRAM_SOURCES) -- \
+compile_commands.json: $(PROTOCOLS:%=%.h)
+	@$(PYTHON) tests/compile_commands.py $(LIBRARY_SOURCES) $(wildcard tests/*/*.c) $(PROGRAM_SOURCES) -- \
 		$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) >$@
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 lint-format:
 	clang-format --dry-run --Werror $(C_FILES)
@@ -36,6 +36,6 @@ lint-python:
 lint-warnings:
 	$(MAKE) BUILD=$(BUILD)/lint CFLAGS='-O2 -Werror' all unit-programs
 
-lint-tidy: $(GENERATED)/cri.pb-c.h
+lint-tidy: $(PROTOCOLS:%=%.h)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P $(shell nproc) -I {} clang-tidy --quiet {} -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics

@@ -19,7 +19,7 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(UNIT_MAINS),$(UNI
 UNIT_PROGRAMS := $(UNIT_MAINS:%.c=$(BUILD)/%)
 RUN_TESTS := $(PYTHON) tests/run.py --unit $(UNIT_PROGRAMS) $(UNIT_MAINS:%.c=$(SANITIZE_BUILD)/%)
 
-.PHONY: build-deps demo test test-unit test-prerequisites unit-programs sanitized
+.PHONY: build-deps demo test test-long test-unit test-prerequisites unit-programs sanitized
 
 build-deps:
 	@$(INSTALL_MISSING) build
@@ -33,6 +33,13 @@ test:
 	@$(INSTALL_MISSING) test
 	@$(MAKE) $(PARALLEL) --silent test-prerequisites
 	@$(RUN_TESTS) --pytest $(TESTS) --binary=$(PROGRAM) --sanitized=$(SANITIZE_BUILD)/installer-guard \
+		--quiet --numprocesses=$(TEST_JOBS) --dist=loadgroup $(PYTEST_FLAGS)
+
+# The runs on real control planes that would take `make test` past 40 minutes.
+test-long:
+	@$(INSTALL_MISSING) test
+	@$(MAKE) $(PARALLEL) --silent all
+	@$(PYTHON) tests/run.py --pytest $(TESTS) --long --binary=$(PROGRAM) \
 		--quiet --numprocesses=$(TEST_JOBS) --dist=loadgroup $(PYTEST_FLAGS)
 
 test-unit: unit-programs sanitized

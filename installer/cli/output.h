@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cli/invocation.h"
-#include "guard/job/install_state.h"
-#include "guard/job/outcome.h"
-#include "guard/job/trial.h"
-#include "guard/policy/installer_list.h"
+#include "guard/job/change/install_state.h"
+#include "guard/job/change/trial.h"
+#include "guard/job/pods/outcome.h"
+#include "guard/policy/guard/installer_list.h"
 #include "guard/report/table.h"
 #include "guard/store/commit.h"
 

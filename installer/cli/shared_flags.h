@@ -5,8 +5,8 @@
 #pragma once
 
 #include "cli/invocation.h"
-#include "guard/job/guard.h"
-#include "guard/model/trial.h"
+#include "guard/job/guard/guard.h"
+#include "guard/model/stored_trial.h"
 
 /* How to wait for other installers. */
 struct guard_options {

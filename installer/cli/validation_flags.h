@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/invocation.h"
-#include "guard/job/validate.h"
+#include "guard/job/change/validate.h"
 
 struct validation_options {
 	char *kubelet_version;

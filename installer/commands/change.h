@@ -3,7 +3,7 @@
 
 #include "cli/shared_flags.h"
 #include "cli/validation_flags.h"
-#include "guard/job/apply.h"
+#include "guard/job/change/apply.h"
 
 /* The options of all three. */
 struct change_options {

@@ -1,5 +1,5 @@
 /* installer-guard check: looks once at this node's installer pods. */
-#include "guard/job/check.h"
+#include "guard/job/guard/check.h"
 #include "cli/output.h"
 #include "cli/shared_flags.h"
 

@@ -1,6 +1,6 @@
 /* installer-guard diff: how two revisions of a static pod differ. */
 #include "cli/output.h"
-#include "guard/job/compare.h"
+#include "guard/job/status/compare.h"
 
 static int run(struct invocation *invocation, struct error *err)
 {

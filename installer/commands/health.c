@@ -1,5 +1,5 @@
 /* installer-guard health: judges pods. */
-#include "guard/job/health.h"
+#include "guard/job/pods/health.h"
 #include "cli/output.h"
 
 struct health_options {

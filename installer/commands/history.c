@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/output.h"
-#include "guard/job/revision_list.h"
+#include "guard/job/status/revision_list.h"
 
 static struct author author_of(const struct listed_revision *listed)
 {

@@ -1,5 +1,5 @@
 /* installer-guard hold: keeps installers off a static pod. */
-#include "guard/job/hold.h"
+#include "guard/job/change/hold.h"
 
 #include "cli/output.h"
 

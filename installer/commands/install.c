@@ -1,5 +1,5 @@
 /* installer-guard install: puts a revision on disk and makes it live. */
-#include "guard/job/install.h"
+#include "guard/job/change/install.h"
 #include "cli/output.h"
 #include "cli/shared_flags.h"
 #include "cli/validation_flags.h"

@@ -1,5 +1,5 @@
 /* installer-guard prune: removes old revisions. */
-#include "guard/job/prune.h"
+#include "guard/job/change/prune.h"
 
 #include "cli/output.h"
 #include "guard/job/disk.h"

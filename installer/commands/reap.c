@@ -1,7 +1,7 @@
 /* installer-guard reap: evicts stuck pods. */
-#include "guard/job/reap.h"
+#include "guard/job/pods/reap.h"
 #include "cli/output.h"
-#include "guard/policy/reap_state.h"
+#include "guard/policy/pods/reap_state.h"
 
 /* With --stuck-installers and no --older-than, an installer has this long to come right by itself. */
 #define STUCK_AFTER MINUTES(10)

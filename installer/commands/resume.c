@@ -1,5 +1,5 @@
 /* installer-guard resume: finishes the trials whose process is gone. */
-#include "guard/job/resume.h"
+#include "guard/job/change/resume.h"
 #include "cli/output.h"
 
 struct resume_options {

@@ -1,5 +1,5 @@
 /* installer-guard rollback: makes an earlier revision live. */
-#include "guard/job/rollback.h"
+#include "guard/job/change/rollback.h"
 #include "cli/output.h"
 #include "cli/shared_flags.h"
 

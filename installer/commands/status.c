@@ -5,7 +5,7 @@
 #include "commands/status_json.h"
 #include "commands/status_metrics.h"
 #include "commands/status_screen.h"
-#include "guard/job/next_step.h"
+#include "guard/job/status/next_step.h"
 #include "guard/report/metrics.h"
 
 struct status_options {

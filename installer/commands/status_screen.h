@@ -1,7 +1,7 @@
 /* `status` for people. */
 #pragma once
 
-#include "guard/job/status.h"
+#include "guard/job/status/status.h"
 
 /* Prints the root cause, if there is one, and then a block of rows for each static pod. `node` may be NULL.
  */

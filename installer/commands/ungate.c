@@ -1,5 +1,5 @@
 /* installer-guard ungate: lifts our scheduling gate. */
-#include "guard/job/ungate.h"
+#include "guard/job/pods/ungate.h"
 #include "cli/output.h"
 #include "cli/shared_flags.h"
 

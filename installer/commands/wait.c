@@ -1,7 +1,7 @@
 /* installer-guard wait: waits for other installers, and may then run a program under a lock. */
 #include "cli/output.h"
 #include "cli/shared_flags.h"
-#include "guard/job/exclusive.h"
+#include "guard/job/guard/exclusive.h"
 #include "guard/store/lock.h"
 
 struct wait_options {

@@ -1,4 +1,4 @@
-/* The requests behind a turn. model/turn.c has the Lease's format. */
+/* The requests behind a turn. model/turn_lease.c has the Lease's format. */
 #include "guard/kube/lease.h"
 
 #include "guard/kube/object.h"

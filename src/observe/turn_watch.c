@@ -1,4 +1,4 @@
-/* Each source is asked only once policy/turn.c has a use for it. */
+/* Each source is asked only once policy/change/turn_step.c has a use for it. */
 #include "guard/observe/turn_watch.h"
 
 void turn_watch_open(struct turn_watch *watch, const struct lease_address *address, const char *pod_name,

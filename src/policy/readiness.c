@@ -7,8 +7,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "guard/policy/health.h"
 #include "guard/policy/mirror.h"
+#include "guard/policy/pods/health.h"
 
 /* The kubelet creates a container right after its sandbox, unless it fails to or must pull the image. */
 #define PATIENCE_WITH_A_CAUSE SECONDS(15)

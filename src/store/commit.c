@@ -526,7 +526,7 @@ static int fulfil(struct store *store, struct snapshot *snapshot, struct wish wi
 	wish.side_files = commit->side_files;
 	wish.owner = geteuid();
 	wish.group = getegid();
-	wish.is_restart = commit->is_restart;
+	wish.terms = commit->terms;
 	if (commit->mirror_known)
 		wish.replaced_hash = commit->mirror_hash;
 

@@ -3,7 +3,7 @@
 
 #include "guard/model/rehearsal.h"
 
-#include "guard/policy/admission.h"
+#include "guard/lint/admission.h"
 
 static int compare_pods(const struct indexed_manifest *a, const struct indexed_manifest *b)
 {

@@ -1,7 +1,7 @@
 /* Reads one revision's directory. Only what an installer writes counts: a stray file is never opened. */
 #include "guard/store/revision.h"
 
-#include "guard/policy/admission.h"
+#include "guard/lint/admission.h"
 
 void findings_add(struct findings *findings, const char *dir, const char *name, const char *problem,
                   bool harmful)

@@ -6,7 +6,7 @@
 
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
-#include "guard/policy/side_plan.h"
+#include "guard/policy/change/side_plan.h"
 #include "guard/store/records.h"
 
 #define COPY_SUFFIX ".copy"

@@ -19,6 +19,7 @@ RUNS_SHOWN = 10
 def pytest_addoption(parser):
     parser.addoption("--binary", type=Path, default=ROOT / "build/installer-guard", help="the normal build")
     parser.addoption("--sanitized", type=Path, help="a build with sanitizers, to test as well")
+    parser.addoption("--long", action="store_true", help="run the tests marked long, and no others")
 
 
 def pytest_configure(config):
@@ -41,10 +42,14 @@ def needs_later_kubernetes(item):
     return not all(kubernetes_is_at_least(*mark.args) for mark in item.iter_markers("since"))
 
 
+def is_left_out(config, item):
+    return needs_later_kubernetes(item) or bool(item.get_closest_marker("long")) != config.option.long
+
+
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(config, items):
-    config.hook.pytest_deselected(items=[item for item in items if needs_later_kubernetes(item)])
-    items[:] = [item for item in items if not needs_later_kubernetes(item)]
+    config.hook.pytest_deselected(items=[item for item in items if is_left_out(config, item)])
+    items[:] = [item for item in items if not is_left_out(config, item)]
     for item in items:
         if os.geteuid() != 0 and (item.get_closest_marker("root") or ROOT_LABS & set(item.fixturenames)):
             item.add_marker(pytest.mark.skip(reason="needs root, for namespaces and mounts"))

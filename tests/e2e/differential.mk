@@ -8,7 +8,7 @@ KUBELET ?=
 differential: all
 	@$(INSTALL_MISSING) test
 	VARIATIONS=$(VARIATIONS) FIRST_SEED=$(FIRST_SEED) KUBELET=$(KUBELET) $(PYTHON) -m pytest --quiet \
-		--show-capture=no --binary=$(PROGRAM) tests/e2e/test_differential.py::test_variations
+		--show-capture=no --binary=$(PROGRAM) tests/e2e/lint/test_differential.py::test_variations
 
 # Rewrites the table of a Pod's fields from the API server that the tests use.
 schema:

@@ -18,7 +18,7 @@ matrix:
 	done; \
 	[ -z "$$failed" ] || { echo "Failed:$$failed" >&2; exit 1; }
 
-run_cell = $(PYTHON) tests/run.py --pytest $(or $(MATRIX_TESTS),$(2:%=tests/e2e/test_%.py)) --binary=$(1) \
+run_cell = $(PYTHON) tests/run.py --pytest $(or $(MATRIX_TESTS),$(wildcard $(2:%=tests/e2e/*/test_%.py))) --binary=$(1) \
 	--quiet --numprocesses=$(TEST_JOBS) --dist=loadgroup $(PYTEST_FLAGS)
 
 matrix-kubernetes-%: all FORCE

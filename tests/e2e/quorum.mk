@@ -5,4 +5,4 @@ ROUNDS ?= 20
 quorum: all
 	@$(INSTALL_MISSING) test
 	QUORUM_ROUNDS=$(ROUNDS) $(PYTHON) -m pytest --quiet --capture=no --binary=$(PROGRAM) \
-		tests/e2e/test_quorum.py::test_the_quorum_is_never_lost
+		tests/e2e/turns/test_quorum.py::test_the_quorum_is_never_lost

@@ -6,4 +6,4 @@ FIRST_SEED ?= 0
 soak: all
 	@$(INSTALL_MISSING) test
 	SCHEDULES=$(SCHEDULES) FIRST_SEED=$(FIRST_SEED) $(PYTHON) -m pytest --quiet --binary=$(PROGRAM) \
-		tests/e2e/test_schedules.py::test_the_invariants_hold
+		tests/e2e/api/test_schedules.py::test_the_invariants_hold

@@ -1,5 +1,5 @@
 /* The validator, and the reader of manifests below it. */
-#include "guard/policy/admission.h"
+#include "guard/lint/admission.h"
 #include "support.h"
 
 static void require_sound(const struct diagnostics *diagnostics)

@@ -1,7 +1,7 @@
 /* What is parsed from one string: durations, timestamps, label selectors, base64 and installers' names. */
 #include "guard/codec/crypto.h"
 #include "guard/model/selector.h"
-#include "guard/policy/installer.h"
+#include "guard/policy/guard/installer.h"
 #include "support.h"
 
 static void check_duration(const char *text)

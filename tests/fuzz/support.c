@@ -5,8 +5,8 @@
 
 #include "guard/codec/document.h"
 #include "guard/codec/json_write.h"
-#include "guard/policy/health.h"
-#include "guard/policy/installer.h"
+#include "guard/policy/guard/installer.h"
+#include "guard/policy/pods/health.h"
 
 void broken(const char *file, int line, const char *condition)
 {

@@ -13,10 +13,11 @@ TEST=(
 	clang e2fsprogs libclang-rt-dev xfsprogs
 	ansible-core bash-completion build-essential debhelper dpkg-dev fakeroot lintian man-db prometheus rpm rpmlint zsh
 )
-NODE_LAB=(busybox-static containerd dbus python3-dbus python3-gi runc)
+NODE_LAB=(busybox-static containerd dbus etcd-client haproxy nftables python3-dbus python3-gi runc)
 LINT=(clang-format clang-tidy flake8 git libcmocka-dev shellcheck)
 # The labs run private copies of these daemons; the host's own must stay off.
-declare -A SERVICE=([containerd]=containerd.service [etcd-server]=etcd.service [prometheus]=prometheus.service)
+declare -A SERVICE=([containerd]=containerd.service [etcd-server]=etcd.service [haproxy]=haproxy.service
+	[prometheus]=prometheus.service)
 
 as_root() {
 	if [ "$EUID" -eq 0 ]; then "$@"; else sudo "$@"; fi

@@ -1,9 +1,9 @@
-/* The wording of findings, and what depends on the version. tests/e2e/test_differential.py checks the
+/* The wording of findings, and what depends on the version. tests/e2e/lint/test_differential.py checks the
  * verdicts. */
 #include "support.h"
 
+#include "guard/lint/admission.h"
 #include "guard/model/quantity.h"
-#include "guard/policy/admission.h"
 
 /* Members of the first container and of the spec, in YAML's flow style, each with a comma after it. */
 struct parts {

@@ -1,5 +1,5 @@
 /* The next step that `status` gives, for each kind of trouble and for troubles that compete. */
-#include "guard/policy/advice.h"
+#include "guard/policy/status/advice.h"
 #include "support.h"
 
 #define REVISION(n)                                                                                          \

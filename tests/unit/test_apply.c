@@ -2,7 +2,8 @@
 #include "support.h"
 
 #include "guard/model/restart_mark.h"
-#include "guard/policy/apply.h"
+#include "guard/policy/change/change.h"
+#include "guard/policy/change/peers.h"
 
 #define HEAD "apiVersion: v1\nkind: Pod\nmetadata:\n"
 #define NAME "  name: etcd\n"
@@ -103,7 +104,7 @@ TEST(the_peers_and_kubeadms_section)
 		read_bundle(live_text, &live);
 		read_bundle(next_text, &next);
 
-		AUTO_FREE char *selector = apply_peer_selector(&live.main, &next.main);
+		AUTO_FREE char *selector = peers_selector(&live.main, &next.main);
 		expect_text(row->live, text_or(selector, "none"), row->selector);
 		expect_text(row->live, text_or(kubeadm_section(&live.main), "none"), row->section);
 	}

@@ -3,7 +3,7 @@
 #include "support.h"
 
 #include "guard/model/restart_mark.h"
-#include "guard/policy/change_id.h"
+#include "guard/policy/change/change_id.h"
 
 static void read_manifest(const char *arguments, struct manifest *manifest)
 {

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "guard/policy/gate.h"
+#include "guard/policy/pods/gate.h"
 
 #define REQUIRED(terms)                                                                                      \
 	"affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: "     \

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "guard/policy/health_report.h"
+#include "guard/policy/pods/health_report.h"
 
 #define ANNOTATED(more) "annotations: {argocd.argoproj.io/ignore-restart-policy: 'true', " more "}"
 #define ARGO_HOOK "argocd.argoproj.io/hook: "

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "guard/policy/installer_list.h"
+#include "guard/policy/guard/installer_list.h"
 
 #define WITH_INIT NO_RESTART ", initContainers: [{name: init}]"
 #define WITH_SIDECAR NO_RESTART ", initContainers: [{name: init, restartPolicy: Always}]"

@@ -1,8 +1,8 @@
 /* Which peers count against a restart, and whether our own pod is down already. */
 #include "support.h"
 
-#include "guard/policy/disruption.h"
-#include "guard/policy/peers.h"
+#include "guard/policy/change/disruption.h"
+#include "guard/policy/change/peers.h"
 
 static const char *status_for(char letter)
 {

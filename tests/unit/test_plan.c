@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "guard/policy/plan.h"
+#include "guard/policy/change/plan.h"
 #include "snapshots.h"
 
 static const struct layout layout = {.resource_dir = "/resources", .manifest_dir = "/manifests"};

@@ -1,5 +1,5 @@
 /* What a static pod's containers add up to. */
-#include "guard/policy/pod_run.h"
+#include "guard/policy/status/pod_run.h"
 #include "support.h"
 
 #define NOW SECONDS(100)

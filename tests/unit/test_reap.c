@@ -1,7 +1,7 @@
 #include "support.h"
 
-#include "guard/policy/reap.h"
-#include "guard/policy/reap_state.h"
+#include "guard/policy/pods/reap.h"
+#include "guard/policy/pods/reap_state.h"
 
 #define LIST(...) ((struct strings){(char *[]){__VA_ARGS__}, LENGTH_OF(((char *[]){__VA_ARGS__}))})
 #define OWNED_BY(kind) "ownerReferences: [{kind: " kind ", name: owner}]"

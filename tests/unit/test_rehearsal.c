@@ -1,5 +1,5 @@
 /* Which manifests are rehearsed, by what pod, and what comes of it. */
-#include "guard/policy/rehearsal.h"
+#include "guard/policy/change/rehearsal.h"
 #include "support.h"
 
 static struct manifest manifest_with(const char *containers)

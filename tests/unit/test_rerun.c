@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "guard/model/go_manifest.h"
-#include "guard/policy/rerun.h"
+#include "guard/policy/change/rerun.h"
 #include "snapshots.h"
 
 #define POD "apiVersion: v1\nkind: Pod\n"

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "guard/policy/retention.h"
+#include "guard/policy/change/retention.h"
 
 TEST(which_revisions_stay)
 {

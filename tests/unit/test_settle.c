@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "guard/policy/settle.h"
+#include "guard/policy/guard/settle.h"
 #include "snapshots.h"
 
 #define NEW "2030-01-01T00:00:00Z"

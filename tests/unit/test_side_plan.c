@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "guard/policy/side_plan.h"
+#include "guard/policy/change/side_plan.h"
 #include "snapshots.h"
 
 #define PATH "/etc/policy.yaml"

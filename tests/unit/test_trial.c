@@ -1,7 +1,7 @@
 /* The trial policy: a series of looks at the pod, and the action after each. */
 #include "support.h"
 
-#include "guard/policy/trial.h"
+#include "guard/policy/change/trial_step.h"
 
 /* The trial begins at 100 s on both clocks, so that no time in it is 0. Rows count from there. */
 #define BEGAN SECONDS(100)

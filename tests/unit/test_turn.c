@@ -1,7 +1,7 @@
 /* When a turn is over, what a node that wants one does next, and the Lease's format. */
 #include "support.h"
 
-#include "guard/policy/turn.h"
+#include "guard/policy/change/turn_step.h"
 
 #define WELL "phase: Running, " READY
 #define UNREADY "phase: Running, " MAIN(RUNS)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "guard/kube/list.h"
-#include "guard/model/turn.h"
+#include "guard/model/turn_lease.h"
 
 extern const struct resource_type lease_type;
 

@@ -39,9 +39,9 @@ struct bundle {
 	struct bundle_files secondary_manifests;
 	struct buffer main_text;
 	struct manifest main;
-	/* The operator's own manifest, once policy/rerun.h has made `main` from it. */
+	/* The operator's own manifest, once policy/change/rerun.h has made `main` from it. */
 	struct manifest published;
-	/* The manifest differs from the live one only to restart its pod: see policy/rerun.h. */
+	/* The manifest differs from the live one only to restart its pod: see policy/change/rerun.h. */
 	bool restarts_for_files;
 };
 

@@ -1,4 +1,4 @@
-/* A static pod's manifest, read as the kubelet reads it. policy/admission judges whether it is valid. */
+/* A static pod's manifest, read as the kubelet reads it. lint/admission judges whether it is valid. */
 #pragma once
 
 #include "guard/codec/document.h"

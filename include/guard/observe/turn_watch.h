@@ -3,7 +3,7 @@
 
 #include "guard/observe/lease_watch.h"
 #include "guard/observe/pod_watch.h"
-#include "guard/policy/turn.h"
+#include "guard/policy/change/turn_step.h"
 
 /* Zero follows nothing. It must stay in place. */
 struct turn_watch {

@@ -1,12 +1,13 @@
 /*
- * Makes a revision live, by carrying out what policy/plan decides. After a crash or an error at any point,
- * the live manifest is the old or the new one, its revision's directory is complete, and a rerun finishes.
- * `snapshot` must have been read under the locks, and afterwards still describes the disk as it was.
+ * Makes a revision live, by carrying out what policy/change/plan decides. After a crash or an error at any
+ * point, the live manifest is the old or the new one, its revision's directory is complete, and a rerun
+ * finishes. `snapshot` must have been read under the locks, and afterwards still describes the disk as it
+ * was.
  */
 #pragma once
 
 #include "guard/model/author.h"
-#include "guard/policy/plan.h"
+#include "guard/policy/change/plan.h"
 #include "guard/store/snapshot.h"
 #include "guard/store/transaction.h"
 
@@ -23,8 +24,8 @@ struct commit {
 	const struct bundle_files *side_files;
 	/* For a revision with certs: the stamps from before they were fetched. */
 	struct cert_stamps cert_stamps;
-	/* For a plain manifest: it only restarts the pod, and inherits the live revision's way back. */
-	bool is_restart;
+	/* What the change has decided about the revisions that the commit leaves behind. */
+	struct plan_terms terms;
 	/* For the history: who asks, and whether a trial will follow. */
 	struct author author;
 	bool tried;

@@ -1,7 +1,7 @@
 /* Removes revisions from the disk. */
 #pragma once
 
-#include "guard/policy/plan.h"
+#include "guard/policy/change/plan.h"
 #include "guard/store/snapshot.h"
 
 /*

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "guard/model/trial.h"
+#include "guard/model/stored_trial.h"
 #include "guard/store/store.h"
 
 /* A trial that this process runs. Zero is none. */

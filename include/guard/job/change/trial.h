@@ -1,0 +1,76 @@
+/*
+ * Tries the revision that has just gone live: confirms it, gives up on it, or goes back and sees the old pod
+ * run again. A trial advances in steps that never wait, so `resume` can run several at once.
+ */
+#pragma once
+
+#include "guard/job/change/confirmation.h"
+#include "guard/store/trial_file.h"
+
+struct trial_request {
+	const char *pod;
+	struct version version;
+	struct trial_rules rules;
+	/* It went live by a rollback, which must not be run again: that would go a step further. */
+	bool is_rollback;
+	/* The wall clock, for a trial that another process began. A crash since then counts. */
+	msec_t started_at;
+};
+
+enum recovery {
+	RECOVERY_NOT_SEEN,
+	RECOVERY_SEEN,
+	RECOVERY_FAILED,
+};
+
+/* Zero is empty. */
+struct trial_outcome {
+	/* OK if the revision was confirmed. */
+	struct verdict verdict;
+	/* Set if we went back. */
+	struct version went_back_to;
+	enum recovery recovery;
+	/* The failed container's last lines. */
+	struct strings log;
+};
+
+void trial_outcome_clear(struct trial_outcome *outcome);
+
+enum trial_phase {
+	TRIAL_JUDGING,
+	/* We have gone back, and wait for the old pod. */
+	TRIAL_RECOVERING,
+	TRIAL_OVER,
+};
+
+/* Zero is closed. It must stay in place. */
+struct trial {
+	enum trial_phase phase;
+	struct trial_outcome outcome;
+
+	/* The rest is private. */
+	struct session *session;
+	struct trial_request request;
+	struct trial_file file;
+	struct confirmation confirmation;
+	struct deadline deadline;
+	/* The container whose lines are in the outcome. */
+	char logged_container[64];
+};
+
+/* Takes the stored trial, which may be zero. With none, the rules must not ask for a rollback. */
+void trial_open(struct trial *trial, struct session *session, const struct trial_request *request,
+                struct trial_file *file);
+/* Unless the trial is over, it stays open for `resume`. */
+void trial_clear(struct trial *trial);
+
+/* Observes, decides and acts once. Unless the trial is then over, wait until `*wake` and call it again. */
+int trial_advance(struct trial *trial, msec_t *wake, struct error *err);
+/* Advances the trial until it is over. */
+int trial_run(struct trial *trial, struct error *err);
+
+/* Goes back at once, without looking at the pod, and does not wait for the old one. The trial is then over.
+ */
+int trial_abandon(struct trial *trial, const char *why, struct error *err);
+/* After a signal: cancels the trial if that was SIGINT, and replaces the advice with what holds now. */
+void trial_interrupt(struct trial *trial, struct error *err);

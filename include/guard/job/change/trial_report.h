@@ -1,0 +1,19 @@
+/* What a trial tells the admin. The functions that "word" something fill in its verdict, and log nothing. */
+#pragma once
+
+#include "guard/job/change/trial.h"
+
+void trial_report_waiting(const struct trial *trial);
+void trial_report_going_back(const struct trial *trial);
+/* Stores why the revision failed, with the container's last lines, and prints those lines. */
+void trial_keep_and_show_log(const struct trial *trial);
+
+/* The snapshot has another live manifest than the one on trial. */
+void trial_word_replaced(struct trial *trial, const struct snapshot *snapshot);
+/* The revision has failed, or its time is up, as of the last look. */
+void trial_word_unconfirmed(struct trial *trial);
+/* These two add to that verdict. */
+void trial_word_not_undone(struct trial *trial, const struct verdict *obstacle);
+void trial_word_rolled_back(struct trial *trial);
+/* Says in `err` what is live after a signal or an error, and what to do about it. */
+void trial_word_interrupted(const struct trial *trial, struct error *err);

@@ -1,0 +1,28 @@
+/* Waits until this node may restart its static pod: it has the turn, or needs none, and its peers are well.
+ */
+#pragma once
+
+#include "guard/job/change/peers.h"
+#include "guard/job/change/turn.h"
+
+/* The pointers are borrowed. */
+struct turn_request {
+	struct peer_rules peers;
+	/* The static pod, and what is to go live. */
+	const char *pod;
+	const struct bundle *bundle;
+	const struct bundle_files *side_files; /* or NULL */
+	/* An operator's revision, or NO_REVISION. */
+	int64_t revision;
+	/* NULL unless a trial will follow the commit. */
+	const struct trial_rules *trial;
+};
+
+/*
+ * Opens the turn if need be. With an OK verdict and no wait, call turn_mark() and commit. After a wait
+ * nothing that was seen is fresh: call it again, and the turn stays ours meanwhile. The verdict is blocked or
+ * unhealthy at the deadline, and unhealthy at once for a change that has failed elsewhere. A dry run writes
+ * nothing.
+ */
+int turn_wait(struct turn *turn, struct session *session, const struct turn_request *request,
+              struct deadline deadline, bool *waited, struct verdict *verdict, struct error *err);

@@ -1,0 +1,107 @@
+/* What `status` knows of a node. Each of its steps fills in one group of members. */
+#pragma once
+
+#include "guard/job/session.h"
+#include "guard/job/status/status_turn.h"
+#include "guard/model/layout.h"
+#include "guard/policy/guard/installer_list.h"
+#include "guard/policy/status/advice.h"
+#include "guard/store/hold.h"
+#include "guard/store/inspect.h"
+
+/* What is known of one namespace that has static pods or their installers. */
+struct namespace_status {
+	const char *name;
+	bool listed; /* the API server gave its pods on this node */
+	/* Another namespace whose installers count here too, or NULL. */
+	const char *second;
+	/* It is only another's second, so it is no fault if we may not list it. */
+	bool is_optional;
+	struct installer_list installers;
+};
+
+struct pod_status {
+	/* From the disk. If `unreadable` has a code, the rest of this group is incomplete. */
+	struct error unreadable;
+	struct snapshot snapshot;
+	/* The live manifest or, if that is no Pod, a revision's. It points into the snapshot, or is NULL. */
+	const struct manifest *identity;
+	enum tier tier;
+	char *dropped; /* why the kubelet refuses the live manifest, or NULL */
+	struct hold hold;
+	struct findings drift;
+	struct strings duplicates;
+	struct revisions damaged;
+	int64_t last_good;
+	int64_t rollback_target;
+	msec_t rolled_back_at; /* or 0 */
+	/* The change of image, if the live manifest was edited in that way. */
+	struct buffer edited_image;
+	enum trial_standing trial;
+	msec_t trial_started_at;
+
+	/* From the container runtime. */
+	struct pod_probes spec;
+	struct pod_run run;
+	bool run_is_current; /* it is the live manifest's pod */
+	bool probe_is_slow;  /* a probe gave no answer in the time that we had for it */
+	struct buffer run_reason;
+	char *log_path;
+	char *last_log_line;
+
+	/* From the API server. */
+	bool cluster_seen;
+	const struct pod *mirror; /* or NULL */
+	bool mirror_is_current;
+	enum health health;
+	struct buffer health_reason;
+	msec_t restarted_at;                /* the mirror pod's latest restart, or 0 */
+	const struct pod *failed_installer; /* the newest, if it failed and its revision is not live */
+	struct turn_status turn;
+
+	/* From both. NULL if the pod's namespace is not known. */
+	const struct installer_list *installers;
+
+	/* Another pod was asked for. This one was read only because it may be the cause of that one's
+	 * trouble. */
+	bool is_hidden;
+
+	/* From status_conclude(). */
+	enum wellness wellness;
+	struct buffer next_step;
+};
+
+/* Zero is empty. */
+struct node_status {
+	/* The pods in trouble first, each before those that need it. The rest are in the order of their
+	 * names. */
+	ARRAY(struct pod_status *) pods;
+	/* The control plane's pod whose trouble explains that of the others, or NULL. */
+	const struct pod_status *root_cause;
+
+	bool has_manifest_dir;
+	/* Files that the kubelet runs, and that are neither among `pods` nor a duplicate of one. */
+	struct strings other_manifests;
+	struct strings unreadable_trials;
+
+	/* Each has a code if that source was asked and not seen. */
+	struct error runtime_problem;
+	struct error cluster_problem;
+	bool cluster_unreachable; /* as opposed to our credentials or flags being wrong */
+
+	/* What the pods point into. */
+	struct strings names;
+	struct sandboxes static_sandboxes;
+	struct sandboxes installer_sandboxes;
+	struct pod_set cluster_pods;
+	ARRAY(struct namespace_status *) namespaces;
+};
+
+struct status_request {
+	const struct layout *layout;
+	const char *pod; /* NULL for all */
+	bool offline;
+	msec_t timeout;
+};
+
+void status_clear(struct node_status *status);

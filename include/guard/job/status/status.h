@@ -1,0 +1,11 @@
+/* Gathers what the disk, the container runtime and the API server say of each static pod. Changes nothing. */
+#pragma once
+
+#include "guard/job/status/node_status.h"
+
+/*
+ * Fills in all but the next steps. It fails only if the directories cannot be read, the pod is not known, or
+ * on a signal. A source that does not answer gets a few seconds at most, and is then noted as a problem.
+ */
+int status_gather(struct session *session, const struct status_request *request, struct node_status *status,
+                  struct error *err);

@@ -1,0 +1,12 @@
+/* What the API server says of each static pod, and of its installers. */
+#pragma once
+
+#include "guard/job/status/node_status.h"
+
+/* Notes the namespaces that have the pods or their installers. Call it before the others. */
+void status_find_namespaces(const struct session *session, struct node_status *status);
+/* Fails only on a signal. A server that does not answer is noted in `cluster_problem`. */
+int status_ask_cluster(struct session *session, msec_t timeout, struct node_status *status,
+                       struct error *err);
+/* Judges the installers and the mirror pods by whichever sources were seen. */
+void status_judge_namespaces(const struct session *session, struct node_status *status);

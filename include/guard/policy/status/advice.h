@@ -1,0 +1,101 @@
+/* The one thing to do next about a static pod. `status` gathers the facts, and this weighs them. */
+#pragma once
+
+#include "guard/model/layout.h"
+#include "guard/policy/pods/health.h"
+#include "guard/policy/status/pod_run.h"
+
+/* For this long a crash may be part of a loop, and a new manifest may still be waiting for the kubelet. */
+#define RECENTLY MINUTES(5)
+
+/* How the disk differs from what was installed. */
+enum drift_kind {
+	DRIFT_NONE,
+	DRIFT_LOST,    /* the live manifest is gone, or is no Pod */
+	DRIFT_EDITED,  /* the live manifest is no revision's */
+	DRIFT_DAMAGED, /* a file of the live revision is missing or changed */
+};
+
+enum trial_standing {
+	TRIAL_STANDING_NONE,
+	TRIAL_STANDING_OPEN,      /* a process is watching it */
+	TRIAL_STANDING_ABANDONED, /* its process is gone */
+};
+
+enum cluster_sight {
+	CLUSTER_NOT_SEEN,    /* it was not asked, or our flags or credentials are at fault */
+	CLUSTER_UNREACHABLE, /* the API server did not answer */
+	CLUSTER_SEEN,
+};
+
+/* A revision that may be missing. Zero is "none". */
+struct maybe_revision {
+	bool exists;
+	int64_t number;
+};
+
+/* The facts about one static pod. Zero is a pod with nothing wrong on disk, of which nothing else was seen.
+ */
+struct situation {
+	const char *pod;
+	const char *live_name; /* of its manifest */
+	enum tier tier;
+
+	/* From the disk. */
+	const char *unreadable; /* what to do about a file that could not be read, or NULL */
+	const char *duplicate;  /* the path of another file that defines the same pod, or NULL */
+	bool dropped;           /* the kubelet refuses the live manifest */
+	bool has_revisions;
+	bool is_plain; /* no operator numbers its revisions, so kubeadm or a person may rewrite it */
+	bool on_hold;
+	enum drift_kind drift;
+	struct maybe_revision edited_from; /* the usable revision that an edit was made to */
+	struct maybe_revision way_back;    /* where `rollback` would go, if it would work */
+	bool way_back_undoes_upgrade;
+	const char *edited_image;             /* "OLD to NEW" if the edit changed an image, or NULL */
+	struct maybe_revision fell_back_from; /* by the startup monitor, whose manifest is still live */
+	struct maybe_revision interrupted;    /* a commit that did not finish */
+	bool interrupted_rollback;
+	enum trial_standing trial;
+	bool manifest_missing;
+	bool manifest_is_new; /* written so lately that the kubelet may not have acted yet */
+
+	/* From the runtime. */
+	enum run_state run;
+	bool run_predates_manifest;
+	const char *log_path;
+	const char *broken_dependency; /* a static pod that this one needs and that is in trouble, or NULL */
+	const char *slow_dependency;   /* one that runs, but did not answer its probe in time, or NULL */
+
+	/* From the API server. */
+	enum cluster_sight cluster;
+	const char *cluster_advice; /* how it could be seen, or NULL */
+	bool mirror_is_current;
+	enum health health; /* of a current mirror pod */
+	const char *failed_installer;
+	const char *failed_installer_namespace;
+	const char *stuck_turn_node; /* the holder of a turn that waits for its pod, or NULL */
+	const char *turn_namespace;
+	const char *turn_lease;
+
+	/* From either. */
+	bool just_restarted;
+	const char *blocker; /* an installer pod that can still write, or NULL */
+	const char *blocker_namespace;
+	bool blocker_is_being_deleted;
+	const char *blocker_log_path; /* if the runtime runs it */
+	const char *blocker_advice;   /* for when the runtime has nothing to add */
+};
+
+enum wellness {
+	WELLNESS_UNKNOWN,
+	WELLNESS_UNWELL,
+	WELLNESS_WELL,
+};
+
+/* Whether the live manifest's own pod runs and is well. It is so only if some source shows it, and none
+ * denies it. */
+enum wellness wellness_of(const struct situation *situation);
+
+/* Fills an empty buffer with the next step. The most dangerous trouble comes first. */
+void advise(const struct situation *situation, const struct layout *layout, struct buffer *out);

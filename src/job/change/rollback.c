@@ -1,0 +1,81 @@
+/* The manifest goes back first. Only the confirmation needs an API server or a runtime. */
+#include "guard/job/change/rollback.h"
+
+#include <inttypes.h>
+
+#include "guard/base/signals.h"
+#include "guard/job/change/go_back.h"
+
+#define TIME_TO_NOTE_OLD_POD SECONDS(2)
+
+void rollback_result_clear(struct rollback_result *result)
+{
+	commit_clear(&result->commit);
+}
+
+/* Knowing the old pod helps the confirmation, but an outage must not hold up the rollback. */
+static int note_old_pod(struct session *session, const char *pod, struct commit *commit, struct error *err)
+{
+	AUTO(disk_clear) struct disk disk = {0};
+	const struct manifest *live = &disk.snapshot.live.manifest;
+	struct error ignored = {0};
+
+	if (disk_read(session->layout, pod, &disk, &ignored) == 0 && live->name)
+		confirmation_note_old_pod(session, live, session->client != NULL,
+		                          deadline_in(TIME_TO_NOTE_OLD_POD), commit, &ignored);
+	return signals_check(err);
+}
+
+int rollback_run(struct session *session, const struct rollback_request *request, struct deadline deadline,
+                 struct rollback_result *result, struct verdict *verdict, struct error *err)
+{
+	const struct go_back_request way_back = {.pod = request->pod, .to_revision = request->to_revision};
+	struct commit *commit = &result->commit;
+	bool confirms = request->confirms && !session->dry_run;
+
+	commit->dry_run = session->dry_run;
+	if (disk_check_known(session->layout, request->pod, err) < 0)
+		return -1;
+	if (confirms && note_old_pod(session, request->pod, commit, err) < 0)
+		return -1;
+
+	if (go_back(session, &way_back, deadline, commit, &result->from_revision, verdict, err) < 0)
+		return -1;
+	if (verdict->kind != VERDICT_OK)
+		return 0;
+	result->committed = true;
+	result->state = commit->changed ? STATE_ROLLED_BACK : STATE_UNCHANGED;
+	if (!session->dry_run)
+		report_state(
+		        session->report,
+		        &(struct notice){.state = result->state, .pod = request->pod, .reason = "requested"},
+		        "revision %" PRId64 " of %s is %s", commit->version.revision, request->pod,
+		        commit->changed ? "live again" : "live already");
+	if (!confirms)
+		return 0;
+
+	if (!session->client && !runtime_present(session->runtime)) {
+		verdict_set(
+		        verdict, VERDICT_UNCONFIRMED,
+		        "revision %" PRId64
+		        " of %s is live, but with --offline only a container runtime could confirm it: %s",
+		        commit->version.revision, request->pod,
+		        text_or(runtime_absence(session->runtime), "there is none"));
+		verdict_advise(
+		        verdict,
+		        "The rollback is done, and another would go one step further; watch the pod with 'crictl ps'");
+		return 0;
+	}
+
+	const struct trial_request terms = {.pod = request->pod,
+	                                    .version = commit->version,
+	                                    .rules = request->trial,
+	                                    .is_rollback = true};
+	AUTO(trial_clear) struct trial trial = {0};
+	trial_open(&trial, session, &terms, &(struct trial_file){0});
+	if (trial_run(&trial, err) < 0)
+		return -1;
+	*verdict = trial.outcome.verdict;
+	result->state = STATE_READY;
+	return 0;
+}

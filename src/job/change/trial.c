@@ -1,0 +1,302 @@
+/* The trial's steps. What is decided at each is in policy/change/trial_step.c, and how it is worded in
+ * trial_report.c. */
+#include "guard/job/change/trial.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "guard/base/loop.h"
+#include "guard/job/change/go_back.h"
+#include "guard/job/change/trial_report.h"
+#include "guard/node/container_log.h"
+
+enum {
+	LOG_LINES = 20
+};
+
+/* Anyone may replace the manifest, so the disk is read this often. */
+#define DISK_INTERVAL SECONDS(1)
+#define TIME_TO_RECORD SECONDS(10)
+#define TIME_TO_GO_BACK MINUTES(2)
+/* The old pod has proved itself before, so it only has to be seen running again. */
+#define TIME_TO_RECOVER MINUTES(3)
+#define RECOVERED_FOR SECONDS(2)
+
+void trial_outcome_clear(struct trial_outcome *outcome)
+{
+	strings_clear(&outcome->log);
+}
+
+void trial_open(struct trial *trial, struct session *session, const struct trial_request *request,
+                struct trial_file *file)
+{
+	*trial = (struct trial){
+	        .session = session,
+	        .request = *request,
+	        .file = TAKE(*file),
+	        .deadline = deadline_in(request->rules.budget),
+	};
+}
+
+void trial_clear(struct trial *trial)
+{
+	confirmation_clear(&trial->confirmation);
+	trial_file_release(&trial->file);
+	trial_outcome_clear(&trial->outcome);
+}
+
+static void close_file(struct trial *trial)
+{
+	struct error problem = {0};
+
+	if (trial_file_end(&trial->file, &problem) < 0)
+		report_warning(trial->session->report, "the trial is over, but is still stored as open: %s",
+		               problem.message);
+}
+
+static void finish(struct trial *trial)
+{
+	trial->phase = TRIAL_OVER;
+	close_file(trial);
+	watch_suspend(&trial->confirmation.pod.mirror.watch);
+	report_progress(trial->session->report, NULL, 0);
+}
+
+/* Ends the trial, and returns true, if its manifest is no longer the live one. */
+static bool finish_if_replaced(struct trial *trial, const struct snapshot *snapshot)
+{
+	if (version_equal(&snapshot->live.version, &trial->request.version) && snapshot->live.manifest.name)
+		return false;
+	trial_word_replaced(trial, snapshot);
+	finish(trial);
+	return true;
+}
+
+static void follow_live_pod(struct trial *trial, const struct snapshot *snapshot)
+{
+	struct watch_options options = session_watch_options(trial->session);
+	struct error ignored = {0};
+
+	options.patient = true;
+	confirmation_start(&trial->confirmation, trial->session, &options, snapshot);
+	if (trial->phase == TRIAL_JUDGING && trial->request.started_at)
+		trial->confirmation.progress.began.wall = earlier(trial->request.started_at, wall_now());
+
+	/* With no budget there is one look and no wait, so that look has to block. */
+	if (deadline_length(trial->deadline) == 0 && trial->session->client)
+		watch_sync(&trial->confirmation.pod.mirror.watch, trial->deadline, &ignored);
+}
+
+static int confirm(struct trial *trial, struct error *err)
+{
+	AUTO(disk_clear) struct disk disk = {0};
+	struct verdict busy;
+
+	int result =
+	        disk_lock(trial->session, trial->request.pod, deadline_in(TIME_TO_RECORD), &disk, &busy, err);
+	if (result < 0 && err->code >= FAILURE_SIGNAL)
+		return -1;
+	if (result == 0 && busy.kind == VERDICT_OK) {
+		if (finish_if_replaced(trial, &disk.snapshot))
+			return 0;
+		result = commit_confirmation(&disk.store, &disk.snapshot, err);
+	}
+	disk_unlock(&disk);
+
+	/* The pod is ready whether or not we can write that down. */
+	if (result < 0 || busy.kind != VERDICT_OK)
+		report_warning(trial->session->report, "the confirmation was not recorded: %s",
+		               result < 0 ? err->message : busy.reason);
+	finish(trial);
+	confirmation_report_ready(&trial->confirmation, trial->request.pod, trial->request.rules.ready_for);
+	return 0;
+}
+
+/* The kubelet soon deletes the log of a pod that was replaced, so it is read before anything else is done. */
+static void read_log(struct trial *trial)
+{
+	const struct readiness *readiness = &trial->confirmation.readiness;
+	const struct runtime_container *container = readiness->culprit;
+	struct error problem = {0};
+
+	/* A container that crashed and runs again has said more in its last run than in this one. */
+	if (readiness->crash && trial->confirmation.progress.crashes > 0 && readiness->state != POD_FAILING)
+		container = readiness->crash;
+	if (!container)
+		return;
+
+	AUTO_FREE char *path = container_log_path(readiness->sandbox, container);
+	snprintf(trial->logged_container, sizeof trial->logged_container, "%s", container->name);
+	if (path && container_log_tail(path, LOG_LINES, &trial->outcome.log, &problem) < 0)
+		report_warning(trial->session->report, "%s", problem.message);
+}
+
+/* The verdict says why. It stays "unconfirmed" unless the old manifest is live again. */
+static int undo(struct trial *trial, struct error *err)
+{
+	const struct go_back_request request = {
+	        .pod = trial->request.pod,
+	        .to_revision = NO_REVISION,
+	        .if_live = &trial->request.version,
+	};
+	AUTO(commit_clear) struct commit commit = {0};
+	struct verdict obstacle = {0};
+	int64_t from;
+
+	if (go_back(trial->session, &request, deadline_in(TIME_TO_GO_BACK), &commit, &from, &obstacle, err) <
+	    0) {
+		if (err->code >= FAILURE_SIGNAL)
+			return -1;
+		verdict_set(&obstacle, VERDICT_UNCONFIRMED, "%s", err->message);
+		verdict_advise(&obstacle, "%s", err->advice);
+	}
+
+	if (obstacle.kind == VERDICT_OK)
+		trial->outcome.went_back_to = commit.version;
+	else
+		trial_word_not_undone(trial, &obstacle);
+	return 0;
+}
+
+static int fail_revision(struct trial *trial, bool goes_back, struct error *err)
+{
+	report_progress(trial->session->report, NULL, 0);
+	if (goes_back && undo(trial, err) < 0)
+		return -1;
+	close_file(trial);
+	trial_keep_and_show_log(trial);
+
+	bool went_back = version_is_set(&trial->outcome.went_back_to);
+	if (!went_back || !trial->confirmation.readiness.from_node) {
+		if (went_back)
+			trial_word_rolled_back(trial);
+		finish(trial);
+		return 0;
+	}
+
+	/* The failed pod is now the old one, and may take its whole grace period to stop. */
+	struct trial_rules *rules = &trial->request.rules;
+	*rules = (struct trial_rules){
+	        .budget = earlier(rules->budget, TIME_TO_RECOVER),
+	        .ready_for = earlier(rules->ready_for, RECOVERED_FOR),
+	        .old_grace_period = trial->confirmation.pod.evidence.spec->grace_period,
+	        .is_recovery = true,
+	};
+	trial->phase = TRIAL_RECOVERING;
+	trial->deadline = deadline_in(rules->budget);
+	confirmation_clear(&trial->confirmation);
+	trial_report_going_back(trial);
+	return 0;
+}
+
+static int act_on_new_pod(struct trial *trial, enum trial_action action, struct error *err)
+{
+	if (action == TRIAL_CONFIRM)
+		return confirm(trial, err);
+
+	read_log(trial);
+	trial_word_unconfirmed(trial);
+	return fail_revision(trial, action == TRIAL_GO_BACK, err);
+}
+
+static void finish_recovery(struct trial *trial, enum recovery recovery)
+{
+	trial->outcome.recovery = recovery;
+	trial_word_rolled_back(trial);
+	finish(trial);
+}
+
+static void act_on_old_pod(struct trial *trial, enum trial_action action)
+{
+	enum pod_state state = trial->confirmation.readiness.state;
+
+	if (action == TRIAL_CONFIRM)
+		finish_recovery(trial, RECOVERY_SEEN);
+	else if (state == POD_NOT_STARTED || state == POD_UNREADY || state == POD_FAILING)
+		finish_recovery(trial, RECOVERY_FAILED);
+	else
+		finish_recovery(trial, RECOVERY_NOT_SEEN);
+}
+
+/* Reads the disk, and ends the trial if the manifest that it waits for is no longer live. */
+static int observe_disk(struct trial *trial, struct error *err)
+{
+	AUTO(disk_clear) struct disk disk = {0};
+	const struct snapshot *snapshot = &disk.snapshot;
+
+	if (disk_read(trial->session->layout, trial->request.pod, &disk, err) < 0)
+		return -1;
+	if (trial->phase == TRIAL_JUDGING && finish_if_replaced(trial, snapshot))
+		return 0;
+	if (trial->phase == TRIAL_RECOVERING &&
+	    !version_equal(&snapshot->live.version, &trial->outcome.went_back_to)) {
+		finish_recovery(trial, RECOVERY_NOT_SEEN);
+		return 0;
+	}
+
+	/* A later install of the same manifest has ended our trial. We may still confirm, but not go back. */
+	if (!trial_file_is_open(&trial->file))
+		trial->request.rules.rollback = ROLLBACK_NEVER;
+	if (!trial->confirmation.pod.name)
+		follow_live_pod(trial, snapshot);
+	return 0;
+}
+
+int trial_advance(struct trial *trial, msec_t *wake, struct error *err)
+{
+	struct trial_decision decision;
+
+	if (observe_disk(trial, err) < 0)
+		return -1;
+	if (trial->phase == TRIAL_OVER)
+		return 0;
+	if (confirmation_look(&trial->confirmation, &trial->request.rules, trial->deadline, &decision, wake,
+	                      err) < 0)
+		return -1;
+
+	if (decision.action == TRIAL_WAIT || decision.action == TRIAL_LOOK_AFRESH) {
+		trial->deadline.at = decision.ends_at;
+		trial_report_waiting(trial);
+		*wake = earlier(*wake, monotonic_now() + DISK_INTERVAL);
+		return static_pod_watch_arm(&trial->confirmation.pod, trial->deadline, wake, err);
+	}
+
+	*wake = 0;
+	if (trial->phase == TRIAL_JUDGING)
+		return act_on_new_pod(trial, decision.action, err);
+	act_on_old_pod(trial, decision.action);
+	return 0;
+}
+
+int trial_run(struct trial *trial, struct error *err)
+{
+	while (trial->phase != TRIAL_OVER) {
+		msec_t wake = NEVER;
+
+		report_next_look(trial->session->report);
+		int result = trial_advance(trial, &wake, err);
+		if (result == 0 && trial->phase != TRIAL_OVER)
+			result = loop_wait(wake, err);
+		if (result < 0) {
+			trial_interrupt(trial, err);
+			return -1;
+		}
+	}
+	return 0;
+}
+
+int trial_abandon(struct trial *trial, const char *why, struct error *err)
+{
+	verdict_set(&trial->outcome.verdict, VERDICT_UNCONFIRMED,
+	            "revision %" PRId64 " of %s was never confirmed: %s", trial->request.version.revision,
+	            trial->request.pod, why);
+	return fail_revision(trial, true, err);
+}
+
+void trial_interrupt(struct trial *trial, struct error *err)
+{
+	if (err->code == FAILURE_SIGNAL + SIGINT)
+		close_file(trial);
+	trial_word_interrupted(trial, err);
+}

@@ -1,0 +1,208 @@
+/* The words of a trial. Each piece of advice must be safe to follow at the moment that it is given. */
+#include "guard/job/change/trial_report.h"
+
+#include <inttypes.h>
+
+#include "guard/store/failure_file.h"
+
+#define TIME_TO_KEEP_LOG SECONDS(5)
+
+static struct command_line status_command(const struct trial *trial)
+{
+	return our_command(trial->session->layout, "status");
+}
+
+static struct command_line rollback_command(const struct trial *trial)
+{
+	return our_command(trial->session->layout, "rollback --pod %s", trial->request.pod);
+}
+
+void trial_report_waiting(const struct trial *trial)
+{
+	const struct static_pod_watch *pod = &trial->confirmation.pod;
+	struct report *report = trial->session->report;
+	AUTO(buffer_clear) struct buffer reason = {0};
+
+	/* The first list is on its way, or the client has already said that the server is away. */
+	if (trial->confirmation.readiness.state == POD_UNSEEN && !trial->confirmation.readiness.from_node) {
+		report_progress(report, "waiting for the API server", trial->deadline.at);
+		return;
+	}
+
+	confirmation_describe(&trial->confirmation, trial->request.rules.ready_for, &reason);
+	const struct notice notice = {
+	        .state = STATE_WAITING, .namespace = pod->namespace, .pod = pod->name, .reason = reason.data};
+	report_state(report, &notice, "for %s: %s", pod->name, reason.data);
+	report_progress(report, reason.data, trial->deadline.at);
+}
+
+void trial_report_going_back(const struct trial *trial)
+{
+	report_warning(trial->session->report, "%s; going back to revision %" PRId64,
+	               trial->outcome.verdict.reason, trial->outcome.went_back_to.revision);
+}
+
+void trial_keep_and_show_log(const struct trial *trial)
+{
+	struct report *report = trial->session->report;
+	const struct strings *log = &trial->outcome.log;
+	const struct trial_failure failure = {
+	        .version = trial->request.version,
+	        .at = wall_now(),
+	        .rolled_back = version_is_set(&trial->outcome.went_back_to),
+	        .reason = trial->outcome.verdict.reason,
+	        .log = log,
+	};
+	AUTO(store_close) struct store store = {0};
+	AUTO_FREE char *path = NULL;
+	struct error problem = {0};
+	struct verdict busy = {0};
+
+	if (disk_lock_store(trial->session, deadline_in(TIME_TO_KEEP_LOG), &store, &busy, &problem) == 0 &&
+	    busy.kind == VERDICT_OK)
+		failure_file_write(&store, trial->request.pod, &failure, &path, &problem);
+	store_close(&store);
+	if (!path)
+		report_warning(report, "why the revision failed was not stored: %s",
+		               text_or(busy.reason, problem.message));
+
+	if (log->count == 0)
+		return;
+	if (path)
+		report_detail(report, 0, "the last lines of container %s, which are kept in %s:",
+		              trial->logged_container, path);
+	else
+		report_detail(report, 0, "the last lines of container %s:", trial->logged_container);
+	ARRAY_FOREACH (line, *log)
+		report_quote(report, *line);
+}
+
+void trial_word_replaced(struct trial *trial, const struct snapshot *snapshot)
+{
+	struct verdict *verdict = &trial->outcome.verdict;
+	const char *pod = trial->request.pod;
+	int64_t ours = trial->request.version.revision;
+	int64_t live = snapshot->live.version.revision;
+	const struct fallback *fallback = history_fallback(snapshot);
+
+	if (fallback && fallback->failed_revision == ours)
+		verdict_set(verdict, VERDICT_UNCONFIRMED,
+		            "the startup monitor fell back from revision %" PRId64 " of %s: %.100s: %.400s",
+		            ours, pod, fallback->reason, fallback->message);
+	else if (live > ours)
+		verdict_set(verdict, VERDICT_SUPERSEDED,
+		            "revision %" PRId64 " of %s went live before revision %" PRId64 " was confirmed",
+		            live, pod, ours);
+	else
+		verdict_set(verdict, VERDICT_UNCONFIRMED,
+		            "someone replaced the manifest of %s before revision %" PRId64 " was confirmed",
+		            pod, ours);
+	verdict_advise(verdict, "It was left as it is; see '%s'", status_command(trial).text);
+}
+
+void trial_word_unconfirmed(struct trial *trial)
+{
+	const struct confirmation *confirmation = &trial->confirmation;
+	const struct readiness *readiness = &confirmation->readiness;
+	struct verdict *verdict = &trial->outcome.verdict;
+	AUTO(buffer_clear) struct buffer why = {0};
+
+	const char *condition = "not confirmed ready";
+	if (readiness->state == POD_FAILING)
+		condition = "Degraded";
+	else if (confirmation->progress.has_failed)
+		condition = "crashing";
+
+	confirmation_describe(confirmation, trial->request.rules.ready_for, &why);
+	if (readiness->detail)
+		buffer_printf(&why, ": %s", readiness->detail);
+
+	/* This line becomes the last one on the screen, and a program that gives up usually says why last. */
+	const struct strings *log = &trial->outcome.log;
+	if (readiness->state == POD_FAILING && log->count > 0)
+		buffer_printf(&why, ", saying \"%.300s\"", log->items[log->count - 1]);
+
+	verdict_set(verdict, VERDICT_UNCONFIRMED,
+	            "revision %" PRId64 " of %s went live, but %s was %s after %s: %s",
+	            trial->request.version.revision, trial->request.pod, confirmation->pod.name, condition,
+	            duration_text(monotonic_now() - trial->deadline.started).text, why.data);
+	verdict_blame(verdict, confirmation->pod.namespace, confirmation->pod.name);
+
+	if (trial->request.is_rollback)
+		verdict_advise(verdict,
+		               "The rollback is done, and another would go one step further; look with '%s'",
+		               status_command(trial).text);
+	else
+		verdict_advise(verdict, "Look with '%s', or go back with '%s'", status_command(trial).text,
+		               rollback_command(trial).text);
+}
+
+void trial_word_not_undone(struct trial *trial, const struct verdict *obstacle)
+{
+	struct verdict *verdict = &trial->outcome.verdict;
+	enum verdict_kind kind =
+	        obstacle->kind == VERDICT_SUPERSEDED ? VERDICT_SUPERSEDED : VERDICT_UNCONFIRMED;
+
+	verdict_set(verdict, kind, "%.600s; it was not rolled back: %.600s", verdict->reason,
+	            obstacle->reason);
+	verdict_blame(verdict, NULL, trial->request.pod);
+	if (is_empty(obstacle->advice))
+		verdict_advise(verdict, "See '%s'", status_command(trial).text);
+	else
+		verdict_advise(verdict, "%s", obstacle->advice);
+}
+
+void trial_word_rolled_back(struct trial *trial)
+{
+	const struct trial_outcome *outcome = &trial->outcome;
+	const struct readiness *old_pod = &trial->confirmation.readiness;
+	struct verdict *verdict = &trial->outcome.verdict;
+	int64_t live = outcome->went_back_to.revision;
+
+	verdict->kind = VERDICT_ROLLED_BACK;
+	verdict_blame(verdict, NULL, trial->request.pod);
+	if (outcome->recovery == RECOVERY_SEEN)
+		verdict_prefix(verdict, "revision %" PRId64 " is live again, and its pod runs", live);
+	else if (outcome->recovery == RECOVERY_FAILED)
+		verdict_prefix(verdict, "revision %" PRId64 " is live again, but has not recovered (%.300s)",
+		               live, old_pod->reason);
+	else
+		verdict_prefix(verdict, "revision %" PRId64 " is live again", live);
+
+	if (outcome->recovery == RECOVERY_FAILED && old_pod->state == POD_NOT_STARTED)
+		verdict_advise(verdict,
+		               "The kubelet seems to be stuck: restart it with 'systemctl restart kubelet'");
+	else if (outcome->recovery != RECOVERY_SEEN)
+		verdict_advise(verdict,
+		               "See with '%s' whether it runs, and find the cause before you install again",
+		               status_command(trial).text);
+	else if (outcome->log.count > 0)
+		verdict_advise(
+		        verdict,
+		        "The container's last lines are above; mend the cause before you install it again");
+	else
+		verdict_advise(verdict, "Mend the cause before you install it again");
+}
+
+void trial_word_interrupted(const struct trial *trial, struct error *err)
+{
+	const char *pod = trial->request.pod;
+	bool went_back = version_is_set(&trial->outcome.went_back_to);
+	int64_t live = went_back ? trial->outcome.went_back_to.revision : trial->request.version.revision;
+
+	error_set(err, err->code, "%s; revision %" PRId64 " of %s is live, but not confirmed", err->message,
+	          live, pod);
+	if (went_back || trial->request.is_rollback)
+		error_advise(
+		        err,
+		        "The rollback is done, and another would go one step further; to confirm this one, run '%s'",
+		        our_command(trial->session->layout,
+		                    "rollback --pod %s --to-revision %" PRId64 " --wait-ready", pod, live)
+		                .text);
+	else if (trial_file_is_open(&trial->file))
+		error_advise(err, "Its trial stays open: finish it with '%s', or go back with '%s'",
+		             our_command(trial->session->layout, "resume").text,
+		             rollback_command(trial).text);
+	else
+		error_advise(err, "It stays live; to go back, run '%s'", rollback_command(trial).text);
+}

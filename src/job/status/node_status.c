@@ -1,0 +1,38 @@
+/* Frees what the steps of `status` have gathered. */
+#include "guard/job/status/node_status.h"
+
+static void pod_status_free(struct pod_status *pod)
+{
+	snapshot_clear(&pod->snapshot);
+	free(pod->dropped);
+	hold_clear(&pod->hold);
+	findings_clear(&pod->drift);
+	strings_clear(&pod->duplicates);
+	free(pod->damaged.items);
+	buffer_clear(&pod->edited_image);
+	pod_probes_clear(&pod->spec);
+	buffer_clear(&pod->run_reason);
+	free(pod->log_path);
+	free(pod->last_log_line);
+	buffer_clear(&pod->health_reason);
+	buffer_clear(&pod->next_step);
+	free(pod);
+}
+
+void status_clear(struct node_status *status)
+{
+	ARRAY_FOREACH (pod, status->pods)
+		pod_status_free(*pod);
+	ARRAY_CLEAR(status->pods);
+	ARRAY_FOREACH (namespace, status->namespaces) {
+		installer_list_clear(&(*namespace)->installers);
+		free(*namespace);
+	}
+	ARRAY_CLEAR(status->namespaces);
+	strings_clear(&status->other_manifests);
+	strings_clear(&status->unreadable_trials);
+	strings_clear(&status->names);
+	sandboxes_clear(&status->static_sandboxes);
+	sandboxes_clear(&status->installer_sandboxes);
+	pod_set_clear(&status->cluster_pods);
+}

@@ -1,0 +1,171 @@
+/* The first step of `status`: what the disk says of each static pod. */
+#include "guard/job/status/status_disk.h"
+
+#include "guard/job/change/validate.h"
+#include "guard/job/disk.h"
+#include "guard/model/manifest_images.h"
+#include "guard/store/manifest_index.h"
+#include "guard/store/trial_file.h"
+
+/* What is read once, for all pods. */
+struct node_disk {
+	struct store store;
+	struct manifest_index manifests;
+	struct found_trials trials;
+};
+
+static void node_disk_clear(struct node_disk *disk)
+{
+	found_trials_clear(&disk->trials);
+	manifest_index_clear(&disk->manifests);
+	store_close(&disk->store);
+}
+
+/* With its manifest gone or broken, a pod may still run: from a copy, or until the kubelet notices. */
+static const struct manifest *find_identity(const struct pod_status *pod)
+{
+	const struct examined_revision *target = snapshot_find_examined(&pod->snapshot, pod->rollback_target);
+
+	if (pod->snapshot.live.manifest.name)
+		return &pod->snapshot.live.manifest;
+	if (target && target->manifest.name)
+		return &target->manifest;
+	return NULL;
+}
+
+static void find_trial(const struct found_trials *trials, struct pod_status *pod)
+{
+	ARRAY_FOREACH (found, *trials) {
+		if (!streq(found->trial.pod, pod->snapshot.name))
+			continue;
+		/* A trial of a manifest that is no longer live is void. */
+		if (!digest_equal(&found->trial.manifest, &pod->snapshot.live.version.manifest))
+			continue;
+		pod->trial = found->abandoned ? TRIAL_STANDING_ABANDONED : TRIAL_STANDING_OPEN;
+		pod->trial_started_at = found->trial.started_at;
+	}
+}
+
+static int find_edited_image(const struct store *store, struct pod_status *pod, struct error *err)
+{
+	int64_t installed = history_edited_from(&pod->snapshot);
+
+	if (!history_is_edited(&pod->snapshot))
+		return 0;
+	if (!snapshot_find_examined(&pod->snapshot, installed) &&
+	    revision_examine(store, &pod->snapshot, installed, err) < 0)
+		return -1;
+
+	const struct examined_revision *before = snapshot_find_examined(&pod->snapshot, installed);
+	if (before)
+		manifest_image_change(&before->manifest, &pod->snapshot.live.manifest, &pod->edited_image);
+	return 0;
+}
+
+static int read_pod(const struct node_disk *disk, const char *name, const char *node, struct pod_status *pod,
+                    struct error *err)
+{
+	const struct store *store = &disk->store;
+	const struct snapshot *snapshot = &pod->snapshot;
+
+	if (snapshot_read(store, name, &pod->snapshot, err) < 0)
+		return -1;
+	pod->last_good = history_last_good(snapshot);
+	pod->rollback_target = history_rollback_target(snapshot).revision;
+	pod->identity = find_identity(pod);
+	if (pod->identity) {
+		pod->tier = tier_of(pod->identity->name);
+		manifest_index_duplicates(&disk->manifests, snapshot->live_name, pod->identity,
+		                          &pod->duplicates);
+	}
+	if (pod->is_hidden)
+		return 0;
+
+	if (snapshot->live.manifest.name)
+		pod->dropped = validate_why_dropped(&snapshot->live.manifest, node);
+	find_trial(&disk->trials, pod);
+	if (snapshot->record.last.rollback)
+		pod->rolled_back_at = snapshot->record.last.cutover.at;
+	if (find_edited_image(store, pod, err) < 0)
+		return -1;
+	if (hold_read(store, name, &pod->hold, err) < 0)
+		return -1;
+	if (inspect_drift(store, snapshot, &pod->drift, err) < 0)
+		return -1;
+	ARRAY_FOREACH (revision, snapshot->on_disk) {
+		AUTO(findings_clear) struct findings findings = {0};
+
+		if (inspect_revision(store, snapshot, *revision, &findings, err) < 0)
+			return -1;
+		if (findings_first_harmful(&findings))
+			ARRAY_APPEND(pod->damaged, *revision);
+	}
+	return 0;
+}
+
+/* Going by the file's name, as kubeadm and OpenShift choose it, spares reading every manifest's history. */
+static bool may_be_needed_by_others(const char *name)
+{
+	return IS_ONE_OF(name, "etcd", "etcd-pod", "kube-apiserver", "kube-apiserver-pod");
+}
+
+static void find_other_manifests(const struct manifest_index *manifests, struct node_status *status)
+{
+	ARRAY_FOREACH (file, manifests->files) {
+		bool is_shown = false;
+
+		if (has_suffix(file->file, ".yaml"))
+			continue;
+		ARRAY_FOREACH (pod, status->pods)
+			if (streq((*pod)->snapshot.live_name, file->file) ||
+			    strings_contain(&(*pod)->duplicates, file->path))
+				is_shown = true;
+		if (!is_shown)
+			strings_add(&status->other_manifests, file->path);
+	}
+}
+
+int status_read_disk(const struct status_request *request, const char *node, struct node_status *status,
+                     struct error *err)
+{
+	AUTO(node_disk_clear) struct node_disk disk = {0};
+
+	if (request->pod && disk_check_known(request->layout, request->pod, err) < 0)
+		return -1;
+	if (store_open(request->layout, &disk.store, err) < 0)
+		return -1;
+	if (store_keep_listing(&disk.store, err) < 0)
+		return -1;
+	if (inspect_static_pods(&disk.store, &status->names, err) < 0)
+		return -1;
+	if (manifest_index_read(&disk.store, &disk.manifests, err) < 0)
+		return -1;
+	if (trial_files_find(&disk.store, request->pod, &disk.trials, err) < 0)
+		return -1;
+
+	status->has_manifest_dir = disk.store.manifests.path != NULL;
+	ARRAY_FOREACH (found, disk.trials)
+		if (found->unreadable.code)
+			strings_add(&status->unreadable_trials, found->unreadable.message);
+	if (request->pod)
+		strings_add_once(&status->names, request->pod);
+
+	ARRAY_FOREACH (name, status->names) {
+		bool is_hidden = request->pod && !streq(*name, request->pod);
+
+		if (is_hidden && !may_be_needed_by_others(*name))
+			continue;
+
+		struct pod_status *pod = xcalloc(1, sizeof *pod);
+		pod->is_hidden = is_hidden;
+		pod->tier = TIER_OTHER;
+		pod->last_good = NO_REVISION;
+		pod->rollback_target = NO_REVISION;
+		ARRAY_APPEND(status->pods, pod);
+		if (read_pod(&disk, *name, node, pod, err) < 0 && error_keep(err, &pod->unreadable) < 0)
+			return -1;
+	}
+	if (!request->pod)
+		find_other_manifests(&disk.manifests, status);
+	return 0;
+}

@@ -1,0 +1,162 @@
+/* A flag's value may be a secret, so these messages name at most the flag. */
+#include "internal.h"
+
+#include <limits.h>
+
+#include "guard/model/component.h"
+#include "guard/model/lookalike.h"
+
+struct command {
+	bool is_control_plane; /* we know how its flags look, and that its image holds no files of the admin's
+	                        */
+	struct field_index mounts; /* by path, with no final '/' */
+	const struct field *previous;
+};
+
+static bool has_lookalike(const char *text)
+{
+	AUTO(buffer_clear) struct buffer description = {0};
+
+	return lookalike_describe(text, strlen(text), &description);
+}
+
+static bool is_mounted(const struct command *command, const char *file)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof path, "%s", file);
+	while (!field_index_find(&command->mounts, path)) {
+		char *slash = strrchr(path, '/');
+
+		if (!slash)
+			return false;
+		*slash = '\0';
+	}
+	return true;
+}
+
+/* Whether the flag names a file that the program must read, and that its image does not bring along. */
+static bool needs_mount(const char *flag, const char *value)
+{
+	static const char *const endings[] = {"file", "config", "-certificate", "-authority", "-key"};
+
+	if (value[0] != '/' || strstr(value, "$(") || after_prefix(value, "/etc/ssl/certs/") ||
+	    streq(flag, "--log-file"))
+		return false;
+	for (size_t i = 0; i < LENGTH_OF(endings); i++)
+		if (has_suffix(flag, endings[i]))
+			return true;
+	return false;
+}
+
+static void check_control_plane_word(struct review *review, const struct command *command,
+                                     const struct field *word, const char *flag, const char *value)
+{
+	if (word->text[0] != '-') {
+		/* After a flag with no '=', this may be its value. */
+		if (command->previous && command->previous->text[0] == '-' &&
+		    !strchr(command->previous->text, '='))
+			return;
+		warn(review, word,
+		     "is not a flag, and the program takes nothing else: start it with '--', or join it to the item before");
+		return;
+	}
+	if (!value)
+		return;
+
+	if (strstr(value, ", ") && !strchr(value, '\n'))
+		warn(review, word,
+		     "%.80s has a space after a comma, as a list gets when it is split over lines: put it on one line, with no spaces",
+		     flag);
+	else if (value[0] == ' ')
+		warn(review, word, "%.80s has a space after the '=': remove it", flag);
+	else if (value[0] == '"' || value[0] == '\'')
+		warn(review, word, "no shell removes the quotes around the value of %.80s: remove them",
+		     flag);
+	else if (needs_mount(flag, value) && !is_mounted(command, value))
+		warn(review, word,
+		     "%.80s names a file that no volumeMount brings into the container: mount it, or its directory, with hostPath",
+		     flag);
+}
+
+static void check_word(struct review *review, const struct command *command, const struct field *word)
+{
+	const char *flag = arena_format(review->arena, "%.*s", (int)strcspn(word->text, "= "), word->text);
+	const char *rest = word->text + strlen(flag);
+	bool is_long_flag = after_prefix(word->text, "--") != NULL;
+
+	if (has_lookalike(word->text))
+		warn(review, word, "the program will not get what this seems to say");
+	else if (is_long_flag && strstr(rest, " --"))
+		warn(review, word,
+		     "%.80s has run together with the next flag: start that one's line with '- '", flag);
+	else if (is_long_flag && *rest == ' ')
+		warn(review, word, "no shell splits %.80s from what follows the space: join them with '='",
+		     flag);
+	else if (command->is_control_plane)
+		check_control_plane_word(review, command, word, flag, *rest == '=' ? rest + 1 : NULL);
+}
+
+static void check_command_line(struct review *review, const struct field *container)
+{
+	const struct field *words = field_get(container, "command"), *program = words->first;
+	struct command command = {0};
+
+	if (program) {
+		const char *name = basename(program->text);
+
+		/* What a shell is given is a script, where spaces, quotes and prose are all in order. */
+		if (IS_ONE_OF(name, "sh", "bash", "dash", "ash"))
+			return;
+		command.is_control_plane = program_of_executable(name) != PROGRAM_OTHER;
+		if (has_lookalike(program->text) || strstr(program->text, " -"))
+			warn(review, program,
+			     "this is taken whole as the program's name: give each argument an item of its own, in plain ASCII");
+	}
+
+	FIELD_FOREACH (mount, field_get(container, "volumeMounts")) {
+		char *path = arena_strdup(review->arena, field_text(mount, "mountPath"));
+
+		if (has_suffix(path, "/"))
+			path[strlen(path) - 1] = '\0';
+		field_index_add(&command.mounts, path, mount);
+	}
+
+	for (const struct field *word = program ? program->next : NULL; word; word = word->next) {
+		check_word(review, &command, word);
+		command.previous = word;
+	}
+	FIELD_FOREACH (word, field_get(container, "args")) {
+		check_word(review, &command, word);
+		command.previous = word;
+	}
+	field_index_clear(&command.mounts);
+}
+
+static void check_path(struct review *review, const struct field *path)
+{
+	if (has_lookalike(path->text))
+		warn(review, path, "this is not the path that it seems to be");
+}
+
+static void advise_on_containers(struct review *review, const struct field *containers)
+{
+	FIELD_FOREACH (container, containers) {
+		const struct field *image = field_get(container, "image");
+
+		if (has_lookalike(image->text) || strchr(image->text, ' '))
+			warn(review, image,
+			     "no image can have this name: write it in plain ASCII, with no space");
+		check_command_line(review, container);
+		FIELD_FOREACH (mount, field_get(container, "volumeMounts"))
+			check_path(review, field_get(mount, "mountPath"));
+	}
+}
+
+void give_advice(struct review *review)
+{
+	advise_on_containers(review, field_get(review->spec, "initContainers"));
+	advise_on_containers(review, field_get(review->spec, "containers"));
+	FIELD_FOREACH (volume, field_get(review->spec, "volumes"))
+		check_path(review, field_get(field_get(volume, "hostPath"), "path"));
+}

@@ -1,0 +1,204 @@
+/*
+ * For each side file, the list says how it should be under every revision on disk. A rollback by any number
+ * of steps, in either direction, is then one comparison, and needs none of the revisions in between. A file
+ * that is the same under both revisions is left alone, even if someone has edited it since.
+ */
+#include "guard/policy/change/side_plan.h"
+
+#include "guard/policy/history.h"
+
+/* One file's part in a plan. */
+struct decision {
+	struct side_file *file;
+	const struct host_file *actual;
+	/* Its new content, or NULL if the wish does not name it. */
+	const struct buffer *wished;
+	struct file_state wanted;
+	bool enforces;
+};
+
+void side_plan_clear(struct side_plan *plan)
+{
+	ARRAY_CLEAR(plan->copies);
+	ARRAY_CLEAR(plan->changes);
+	ARRAY_CLEAR(plan->withheld);
+	side_files_clear(&plan->intent);
+	side_files_clear(&plan->outcome);
+}
+
+void side_files_keep_only(struct side_files *files, const struct revisions *revisions)
+{
+	ARRAY_FOREACH (file, *files) {
+		size_t kept = 0;
+
+		ARRAY_FOREACH (each, file->revisions)
+			if (revisions_contain(revisions, each->revision))
+				file->revisions.items[kept++] = *each;
+		file->revisions.count = kept;
+	}
+}
+
+/* By its text and not by parsing, so that a typo elsewhere does not hide it. It had the shorter name at
+ * first. */
+static bool holds_keys(const struct buffer *text)
+{
+	static const char kind[] = "EncryptionConfig";
+
+	return text && memmem(buffer_text(text), text->size, kind, strlen(kind));
+}
+
+/* The list lags behind after a crash, and after a rollback that had no room to write it. */
+static void catch_up(const struct snapshot *snapshot, struct side_file *file, const struct host_file *actual)
+{
+	const struct live_manifest *live = &snapshot->live;
+	const struct file_state *installed = side_file_state_in(file, history_edited_from(snapshot));
+
+	if (!installed)
+		return;
+	if (file_state_equal(installed, &actual->state))
+		file->current = *installed;
+	if (file->unsettled && live->activation && live->version.revision == snapshot->side_files.target)
+		file->current = *installed;
+}
+
+static void keep_copy_of_actual(struct decision *decision, struct side_plan *plan)
+{
+	decision->file->current = decision->actual->state;
+	if (file_state_exists(&decision->actual->state))
+		ARRAY_APPEND(plan->copies, &decision->actual->text);
+}
+
+static void decide_on_wished(const struct snapshot *snapshot, const struct side_wish *wish,
+                             struct decision *decision, struct side_plan *plan)
+{
+	struct side_file *file = decision->file;
+	int64_t replaced = history_edited_from(snapshot);
+
+	/* What is there now is what to go back to, unless an interrupted commit has put it there. */
+	if (!file->unsettled) {
+		keep_copy_of_actual(decision, plan);
+		if (revisions_contain(&snapshot->on_disk, replaced))
+			side_file_set_state(file, replaced, file->current);
+	}
+
+	decision->wanted = decision->actual->state;
+	if (!file_state_exists(&decision->wanted))
+		decision->wanted = (struct file_state){
+		        .mode = PLAIN_FILE_MODE, .owner = wish->owner, .group = wish->group};
+	decision->wanted.digest = digest_of(decision->wished);
+	decision->enforces = true;
+	ARRAY_APPEND(plan->copies, decision->wished);
+}
+
+static void decide_on_other(const struct side_wish *wish, struct decision *decision, struct side_plan *plan,
+                            struct strings *warnings)
+{
+	struct side_file *file = decision->file;
+	const struct file_state *then = side_file_state_in(file, wish->revision);
+
+	decision->wanted = file->current;
+	if (wish->is_rollback && then)
+		decision->wanted = *then;
+	decision->enforces = file->unsettled || !file_state_equal(&decision->wanted, &file->current);
+	if (!decision->enforces || file_state_equal(&decision->wanted, &decision->actual->state))
+		return;
+
+	if (decision->actual->problem) {
+		ARRAY_APPEND(*warnings, xformat("%s does not go back with the manifest: %s", file->path,
+		                                decision->actual->problem));
+	} else if (file->holds_keys) {
+		ARRAY_APPEND(plan->withheld,
+		             (struct side_change){.path = file->path, .state = decision->wanted});
+		keep_copy_of_actual(decision, plan);
+	} else {
+		return;
+	}
+	decision->wanted = file->current;
+	decision->enforces = false;
+}
+
+int side_plan_make(const struct snapshot *snapshot, const struct side_wish *wish, struct side_plan *plan,
+                   struct strings *warnings, struct error *err)
+{
+	static const struct bundle_files none;
+	const struct bundle_files *wished = wish->files ? wish->files : &none;
+
+	ARRAY_FOREACH (file, snapshot->side_files)
+		ARRAY_APPEND(plan->intent, side_file_copy(file));
+	plan->intent.target = wish->revision;
+	side_files_keep_only(&plan->intent, &snapshot->on_disk);
+	ARRAY_FOREACH (each, *wished)
+		if (!side_files_find(&plan->intent, each->name))
+			ARRAY_APPEND(plan->intent, (struct side_file){.path = xstrdup(each->name)});
+
+	plan->outcome.target = wish->revision;
+	ARRAY_FOREACH (file, plan->intent) {
+		const struct bundle_file *given = bundle_files_find(wished, file->path);
+		struct decision decision = {.file = file,
+		                            .actual = host_files_find(&snapshot->host_files, file->path),
+		                            .wished = given ? &given->content : NULL};
+
+		if (given && decision.actual->problem)
+			return fail(err, FAILURE_GENERAL, "%s", decision.actual->problem);
+		if (holds_keys(decision.wished) || holds_keys(&decision.actual->text))
+			file->holds_keys = true;
+		if (!decision.actual->problem)
+			catch_up(snapshot, file, decision.actual);
+		if (given)
+			decide_on_wished(snapshot, wish, &decision, plan);
+		else
+			decide_on_other(wish, &decision, plan, warnings);
+
+		/* Revisions from before we knew the file, and those of other installers, had it as it is. */
+		ARRAY_FOREACH (revision, snapshot->on_disk)
+			if (!side_file_state_in(file, *revision))
+				side_file_set_state(file, *revision, file->current);
+		if (wish->saved_as != NO_REVISION)
+			side_file_set_state(file, wish->saved_as, file->current);
+		if (!wish->is_rollback)
+			side_file_set_state(file, wish->revision, decision.wanted);
+
+		if (decision.enforces && !file_state_equal(&decision.wanted, &decision.actual->state)) {
+			file->unsettled = true;
+			ARRAY_APPEND(plan->changes, (struct side_change){.path = file->path,
+			                                                 .state = decision.wanted,
+			                                                 .text = decision.wished});
+		}
+
+		struct side_file settled = side_file_copy(file);
+		settled.current = decision.wanted;
+		settled.unsettled = false;
+		ARRAY_APPEND(plan->outcome, settled);
+	}
+
+	ARRAY_FOREACH (change, plan->changes) {
+		const struct host_file *actual = host_files_find(&snapshot->host_files, change->path);
+
+		if (file_state_exists(&actual->state) &&
+		    !side_files_refer_to(&plan->outcome, &actual->state.digest))
+			change->only_copy = &actual->text;
+	}
+	return 0;
+}
+
+/* The revision that holds the live manifest. Rolling back to it changes nothing but side files. */
+static int64_t revision_of_live(const struct snapshot *snapshot)
+{
+	const struct live_manifest *live = &snapshot->live;
+	const struct recorded_revision *begun = record_find(&snapshot->record, snapshot->side_files.target);
+
+	if (live->stored && !history_is_edited(snapshot))
+		return live->version.revision;
+	/* A commit first saves someone else's manifest, such as kubeadm's, as the revision before its own. */
+	if (live->exists && begun && digest_equal(&begun->previous.manifest, &live->version.manifest))
+		return begun->previous.revision;
+	return NO_REVISION;
+}
+
+int64_t side_plan_undo_target(const struct snapshot *snapshot)
+{
+	ARRAY_FOREACH (file, snapshot->side_files)
+		if (file->unsettled)
+			return revision_of_live(snapshot);
+	return NO_REVISION;
+}
