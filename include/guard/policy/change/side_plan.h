@@ -9,6 +9,8 @@ struct side_wish {
 	int64_t revision;
 	/* It goes live as it once was, rather than with the files as they are now. */
 	bool is_rollback;
+	/* The caller has found that an EncryptionConfiguration may go back with the rest. */
+	bool keys_go_back;
 	/* The new content of some files, by their paths. It may be NULL. */
 	const struct bundle_files *files;
 	/* A revision that the commit makes of the live manifest, or NO_REVISION. */
