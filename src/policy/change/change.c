@@ -59,5 +59,5 @@ const char *kubeadm_section(const struct manifest *manifest)
 {
 	if (!streq(label_of(manifest, "tier"), "control-plane"))
 		return NULL;
-	return program_info(program_of(manifest))->kubeadm_section;
+	return program_info(program_of_name(label_of(manifest, "component")))->kubeadm_section;
 }

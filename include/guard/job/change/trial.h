@@ -32,6 +32,10 @@ struct trial_outcome {
 	enum recovery recovery;
 	/* The failed container's last lines. */
 	struct strings log;
+	/* Why it failed, in our own words alone, so that it may leave the node. */
+	char summary[256];
+	/* The node restarted during the trial, which is no fault of the change. */
+	bool interrupted_by_reboot;
 };
 
 void trial_outcome_clear(struct trial_outcome *outcome);

@@ -23,6 +23,8 @@ enum wish_kind {
 struct plan_terms {
 	/* The plain manifest only restarts the pod, so a rollback should pass over it. */
 	bool is_restart;
+	/* The rollback target can read all that etcd holds, so its encryption keys go back with it. */
+	bool keys_go_back;
 };
 
 struct wish {
