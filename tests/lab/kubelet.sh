@@ -115,3 +115,31 @@ start_containerd() { # SOCKET
 		rm "$image"
 	done
 }
+
+pack_program() { # NAME TAG: the program and its libraries become localhost/NAME:TAG
+	local root=$DIR/images/$1/root program library
+	program=$(command -v "$1") || die "$1 is missing: 'make test' installs it"
+	mkdir -p "$root"/{bin,tmp}
+	cp "$program" "$root/bin/"
+	for library in $(ldd "$program" 2>/dev/null | grep -o '/[^ ]*') /lib*/ld-linux*; do
+		[ ! -e "$library" ] || cp --parents --dereference "$library" "$root"
+	done
+	pack_image "$1" "$2" "[\"$1\"]"
+}
+
+# The overlay supplies the mount point, so that the host needs no /etc/kubernetes and gets none.
+mount_etc() {
+	mount -t overlay overlay -o "lowerdir=/etc,upperdir=$DIR/etc/upper,workdir=$DIR/etc/work" /etc
+	mkdir -p /etc/kubernetes
+	mount --bind "$DIR/kubernetes" /etc/kubernetes
+	rm -f /etc/crictl.yaml
+}
+
+# From 1.31 kubeadm probes etcd's /livez and /readyz, but before 3.5.11 etcd has only /health.
+patch_etcd_probes() { # ETCD_VERSION
+	kubernetes_is_at_least 31 || return 0
+	! printf '%s\n' 3.5.11 "$1" | sort --version-sort --check=quiet || return 0
+	jq -n '["liveness", "readiness", "startup"] |
+		map({op: "replace", path: "/spec/containers/0/\(.)Probe/httpGet/path", value: "/health"})' \
+		>"$DIR/kubernetes/patches/etcd+json.json"
+}

@@ -16,17 +16,6 @@ NODE=cp1
 SOCKET=/run/containerd/containerd.sock
 SETTINGS=/etc/kubernetes/kubeadm.yaml
 
-pack_program() { # NAME TAG: the program and its libraries become localhost/NAME:TAG
-	local root=$DIR/images/$1/root program library
-	program=$(command -v "$1") || die "$1 is missing: 'make test' installs it"
-	mkdir -p "$root"/{bin,tmp}
-	cp "$program" "$root/bin/"
-	for library in $(ldd "$program" 2>/dev/null | grep -o '/[^ ]*') /lib*/ld-linux*; do
-		[ ! -e "$library" ] || cp --parents --dereference "$library" "$root"
-	done
-	pack_image "$1" "$2" "[\"$1\"]"
-}
-
 # WatchList is off for etcd 3.4. The default plugin directory would be created in the host's /usr.
 kubeadm_settings() { # VERSION ETCD_VERSION
 	local api=v1beta3 plugins=/var/lib/kubelet/volume-plugins
@@ -66,19 +55,7 @@ configure() {
 	configure_containerd "$SOCKET"
 	configure_kubelet /etc/kubernetes/manifests /etc/kubernetes/pki/ca.crt </dev/null
 	kubeadm_settings "$version" "$etcd_version" >"$DIR/kubernetes/kubeadm.yaml"
-	# From 1.31 kubeadm probes etcd's /livez and /readyz, but etcd 3.4 has only /health.
-	kubernetes_is_at_least 31 || return 0
-	jq -n '["liveness", "readiness", "startup"] |
-		map({op: "replace", path: "/spec/containers/0/\(.)Probe/httpGet/path", value: "/health"})' \
-		>"$DIR/kubernetes/patches/etcd+json.json"
-}
-
-# The overlay supplies the mount point, so that the host needs no /etc/kubernetes and gets none.
-mount_etc() {
-	mount -t overlay overlay -o "lowerdir=/etc,upperdir=$DIR/etc/upper,workdir=$DIR/etc/work" /etc
-	mkdir -p /etc/kubernetes
-	mount --bind "$DIR/kubernetes" /etc/kubernetes
-	rm -f /etc/crictl.yaml
+	patch_etcd_probes "$etcd_version"
 }
 
 lab_inside() {

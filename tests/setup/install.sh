@@ -62,7 +62,7 @@ install_packages() { # PACKAGE...
 		apt-get -qq install --no-install-recommends --no-remove "${missing[@]}"
 }
 
-packages=("${BUILD[@]}") programs=()
+packages=("${BUILD[@]}") programs=() wants_etcd=false
 for group in "${@:-}"; do
 	case $group in
 	build) ;;
@@ -70,7 +70,7 @@ for group in "${@:-}"; do
 	coverage) packages+=(gcovr) ;;
 	demo) packages+=("${DEMO[@]}") programs+=(kube-apiserver kubectl) ;;
 	test)
-		packages+=("${DEMO[@]}" "${TEST[@]}") programs+=(kube-apiserver kubectl)
+		packages+=("${DEMO[@]}" "${TEST[@]}") programs+=(kube-apiserver kubectl) wants_etcd=true
 		# Only root can run the labs that have a kubelet.
 		[ "$EUID" -ne 0 ] || packages+=("${NODE_LAB[@]}") programs+=(kube{adm,let,-controller-manager,-scheduler})
 		;;
@@ -82,3 +82,4 @@ for group in "${@:-}"; do
 done
 install_packages "${packages[@]}"
 "$(dirname "$0")/kubernetes.sh" "${programs[@]}"
+if $wants_etcd; then "$(dirname "$0")/etcd.sh"; fi
