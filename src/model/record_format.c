@@ -1,28 +1,8 @@
 /* Records as JSON. A change here that an older release would misread needs a new RECORD_VERSION. */
 #include "guard/model/record_format.h"
 
-#include "guard/codec/document.h"
 #include "guard/codec/json_write.h"
-
-int record_document_parse(const struct buffer *text, struct document *document, struct error *err)
-{
-	AUTO(document_clear) struct document parsed = {0};
-
-	if (document_parse_json(text, &parsed, err) < 0)
-		return -1;
-
-	int64_t version = parse_number(value_text(parsed.root, "version"));
-	if (version < 0)
-		return fail(err, FAILURE_GENERAL, "it has no format version");
-	if (version != RECORD_VERSION) {
-		error_set(err, FAILURE_GENERAL,
-		          "it has format version %s, and this release reads only version %d",
-		          value_text(parsed.root, "version"), RECORD_VERSION);
-		return fail_advising(err, "Use the newer installer-guard that wrote it");
-	}
-	*document = TAKE(parsed);
-	return 0;
-}
+#include "guard/model/stored_json.h"
 
 static int64_t read_count(struct reader *in, const struct value *parent, const char *key)
 {
@@ -91,28 +71,33 @@ static void read_revision(struct reader *in, const struct value *object, struct 
 	record_put(record, &entry);
 }
 
-int record_parse(const struct buffer *text, struct record *parsed, struct error *err)
+int record_from_json(const struct value *root, struct record *parsed, struct error *err)
 {
-	AUTO(document_clear) struct document document = {0};
 	AUTO(record_clear) struct record record = {0};
 	AUTO(arena_clear) struct arena arena = {0};
 	struct reader in = {.arena = &arena};
 
-	if (record_document_parse(text, &document, err) < 0)
-		return -1;
-
-	const struct value *confirmed = read_object(&in, document.root, "confirmed");
-	record.last = read_activation(&in, read_object(&in, document.root, "last"));
-	record.pending = read_activation(&in, read_object(&in, document.root, "pending"));
+	const struct value *confirmed = read_object(&in, root, "confirmed");
+	record.last = read_activation(&in, read_object(&in, root, "last"));
+	record.pending = read_activation(&in, read_object(&in, root, "pending"));
 	record.confirmed = read_version(&in, confirmed);
 	record.confirmed_mtime = read_count(&in, confirmed, "manifest_mtime");
-	digest_parse(value_text(document.root, "stands_in_for"), &record.stands_in_for);
-	VALUE_FOREACH (entry, read_array(&in, document.root, "revisions", VALUE_OBJECT))
+	digest_parse(value_text(root, "stands_in_for"), &record.stands_in_for);
+	VALUE_FOREACH (entry, read_array(&in, root, "revisions", VALUE_OBJECT))
 		read_revision(&in, entry, &record);
 	if (reader_finish(&in, err) < 0)
 		return -1;
 	*parsed = TAKE(record);
 	return 0;
+}
+
+int record_parse(const struct buffer *text, struct record *parsed, struct error *err)
+{
+	AUTO(document_clear) struct document document = {0};
+
+	if (stored_json_parse(text, RECORD_VERSION, &document, err) < 0)
+		return -1;
+	return record_from_json(document.root, parsed, err);
 }
 
 /* A clock or a file's time may be anything, but a record's numbers are not negative and have 18 digits at

@@ -2,7 +2,6 @@
 #include "guard/model/side_files.h"
 
 #include "guard/codec/json_write.h"
-#include "guard/model/record_format.h"
 
 bool file_state_equal(const struct file_state *a, const struct file_state *b)
 {
@@ -72,17 +71,14 @@ static struct file_state read_state(struct reader *in, const struct value *objec
 	return state;
 }
 
-int side_files_parse(const struct buffer *text, struct side_files *parsed, struct error *err)
+int side_files_from_json(const struct value *root, struct side_files *parsed, struct error *err)
 {
-	AUTO(document_clear) struct document document = {0};
 	AUTO(side_files_clear) struct side_files files = {0};
 	AUTO(arena_clear) struct arena arena = {0};
 	struct reader in = {.arena = &arena};
 
-	if (record_document_parse(text, &document, err) < 0)
-		return -1;
-	files.target = read_integer(&in, document.root, "target");
-	VALUE_FOREACH (object, read_array(&in, document.root, "files", VALUE_OBJECT)) {
+	files.target = read_integer(&in, root, "target");
+	VALUE_FOREACH (object, read_array(&in, root, "files", VALUE_OBJECT)) {
 		struct side_file file = {.path = xstrdup(text_or(read_string(&in, object, "path"), "")),
 		                         .holds_keys = read_bool(&in, object, "holds_keys"),
 		                         .unsettled = read_bool(&in, object, "unsettled"),
@@ -121,7 +117,7 @@ void side_files_format(const struct side_files *files, struct buffer *text)
 	struct json_writer json = {0};
 
 	json_begin_object(&json, NULL);
-	json_put_integer(&json, "version", RECORD_VERSION);
+	json_put_integer(&json, "version", SIDE_FILES_VERSION);
 	json_put_integer(&json, "target", files->target);
 	json_begin_array(&json, "files");
 	ARRAY_FOREACH (file, *files) {

@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-#include "guard/codec/document.h"
 #include "guard/codec/json_write.h"
 #include "guard/store/records.h"
+#include "guard/store/stored_file.h"
 
 #define FAILURE_VERSION 1
 #define FAILURE_SUFFIX ".failure"
@@ -39,18 +39,9 @@ void stored_failure_clear(struct stored_failure *stored)
 	*stored = (struct stored_failure){0};
 }
 
-static int parse(const struct buffer *text, struct stored_failure *stored, struct error *err)
+static int from_json(const struct value *root, struct stored_failure *stored, struct error *err)
 {
-	AUTO(document_clear) struct document document = {0};
 	struct reader reader = {.arena = &stored->arena};
-
-	if (document_parse_json(text, &document, err) < 0)
-		return -1;
-
-	const struct value *root = document.root;
-	int64_t format = read_integer(&reader, root, "version");
-	if (format != FAILURE_VERSION)
-		return fail(err, FAILURE_GENERAL, "this release does not know format %" PRId64, format);
 
 	stored->failure = (struct trial_failure){
 	        .version.revision = read_integer(&reader, root, "revision"),
@@ -67,16 +58,17 @@ static int parse(const struct buffer *text, struct stored_failure *stored, struc
 int failure_file_read(const struct store *store, const char *pod, int64_t revision,
                       struct stored_failure *stored, struct error *err)
 {
+	static const struct stored_kind kind = {.version = FAILURE_VERSION};
 	AUTO_FREE char *name = xformat("%s.%" PRId64 FAILURE_SUFFIX, pod, revision);
-	AUTO(buffer_clear) struct buffer text = {0};
-	enum lookup lookup = dir_read(&store->records, name, &text, NULL, err);
+	AUTO(stored_file_clear) struct stored_file file = {0};
+	enum lookup lookup = stored_file_read(&store->records, name, &kind, &file, err);
 
 	if (lookup == LOOKUP_FAILED)
 		return -1;
-	if (lookup == LOOKUP_ABSENT || parse(&text, stored, err) == 0)
+	if (lookup == LOOKUP_ABSENT || from_json(file.document.root, stored, err) == 0)
 		return 0;
 	stored_failure_clear(stored);
-	return fail_within(err, "%s/%s", store->records.path, name);
+	return stored_file_refuse(&file, err);
 }
 
 int failure_files_prune(const struct store *store, const char *pod, const struct revisions *kept,

@@ -2,23 +2,20 @@
 #include "guard/store/fallback_file.h"
 
 #include "guard/codec/json_write.h"
-#include "guard/model/record_format.h"
+#include "guard/store/stored_file.h"
+
+#define FALLBACKS_VERSION 1
 
 void fallback_file_read(const struct store *store, struct snapshot *snapshot)
 {
+	static const struct stored_kind kind = {.version = FALLBACKS_VERSION};
 	AUTO_FREE char *name = xformat("%s" FALLBACKS_SUFFIX, snapshot->name);
-	AUTO(buffer_clear) struct buffer text = {0};
-	AUTO(document_clear) struct document document = {0};
-	struct error ignored;
+	AUTO(stored_file_clear) struct stored_file file = {0};
+	struct error ignored = {0};
 
-	enum lookup lookup = dir_read(&store->records, name, &text, NULL, &ignored);
-	if (lookup == LOOKUP_ABSENT)
-		return;
-	if (lookup == LOOKUP_FAILED || record_document_parse(&text, &document, &ignored) < 0) {
+	if (stored_file_read(&store->records, name, &kind, &file, &ignored) == LOOKUP_FAILED)
 		snapshot->failed_is_unreadable = true;
-		return;
-	}
-	VALUE_FOREACH (item, value_get(document.root, "failed"))
+	VALUE_FOREACH (item, value_get(file.document.root, "failed"))
 		if (parse_number(item->text) != NO_REVISION)
 			ARRAY_APPEND(snapshot->failed, parse_number(item->text));
 }
@@ -28,7 +25,7 @@ void fallback_file_format(const struct revisions *failed, struct buffer *text)
 	struct json_writer json = {0};
 
 	json_begin_object(&json, NULL);
-	json_put_integer(&json, "version", RECORD_VERSION);
+	json_put_integer(&json, "version", FALLBACKS_VERSION);
 	json_begin_array(&json, "failed");
 	ARRAY_FOREACH (revision, *failed)
 		json_put_integer(&json, NULL, *revision);

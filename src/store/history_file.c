@@ -1,11 +1,9 @@
 /* A static pod's history as JSON. docs/disk.md has the format. */
 #include "guard/store/history_file.h"
 
-#include <inttypes.h>
-
-#include "guard/codec/document.h"
 #include "guard/codec/json_write.h"
 #include "guard/store/records.h"
+#include "guard/store/stored_file.h"
 
 enum {
 	HISTORY_VERSION = 1,
@@ -27,19 +25,11 @@ static struct version read_version(struct reader *reader, const struct value *ob
 	return version;
 }
 
-static int parse(const struct buffer *text, struct history_file *history, struct error *err)
+static int from_json(const struct value *root, struct history_file *history, struct error *err)
 {
-	AUTO(document_clear) struct document document = {0};
 	struct reader reader = {.arena = &history->arena};
 
-	if (document_parse_json(text, &document, err) < 0)
-		return -1;
-
-	int64_t format = read_integer(&reader, document.root, "version");
-	if (format != HISTORY_VERSION)
-		return fail(err, FAILURE_GENERAL, "this release does not know format %" PRId64, format);
-
-	VALUE_FOREACH (item, read_array(&reader, document.root, "entries", VALUE_OBJECT)) {
+	VALUE_FOREACH (item, read_array(&reader, root, "entries", VALUE_OBJECT)) {
 		const struct history_entry entry = {
 		        .at = read_integer(&reader, item, "at"),
 		        .author = {.user = read_string(&reader, item, "user"),
@@ -59,16 +49,17 @@ static int parse(const struct buffer *text, struct history_file *history, struct
 int history_file_read(const struct store *store, const char *pod, struct history_file *history,
                       struct error *err)
 {
+	static const struct stored_kind kind = {.version = HISTORY_VERSION};
 	AUTO_FREE char *name = xformat("%s" HISTORY_SUFFIX, pod);
-	AUTO(buffer_clear) struct buffer text = {0};
-	enum lookup lookup = dir_read(&store->records, name, &text, NULL, err);
+	AUTO(stored_file_clear) struct stored_file file = {0};
+	enum lookup lookup = stored_file_read(&store->records, name, &kind, &file, err);
 
 	if (lookup == LOOKUP_FAILED)
 		return -1;
-	if (lookup == LOOKUP_ABSENT || parse(&text, history, err) == 0)
+	if (lookup == LOOKUP_ABSENT || from_json(file.document.root, history, err) == 0)
 		return 0;
 	history_file_clear(history);
-	return fail_within(err, "%s/%s", store->records.path, name);
+	return stored_file_refuse(&file, err);
 }
 
 static void put_version(struct json_writer *json, const struct version *version)

@@ -3,6 +3,9 @@
 
 #include "guard/codec/json_write.h"
 #include "guard/store/records.h"
+#include "guard/store/stored_file.h"
+
+#define HOLD_VERSION 1
 
 void hold_clear(struct hold *hold)
 {
@@ -11,22 +14,20 @@ void hold_clear(struct hold *hold)
 
 int hold_read(const struct store *store, const char *pod, struct hold *hold, struct error *err)
 {
+	static const struct stored_kind kind = {
+	        .version = HOLD_VERSION, .noun = "the hold", .advice = "Remove the file to lift the hold"};
 	AUTO_FREE char *name = xformat("%s" HOLD_SUFFIX, pod);
-	AUTO(buffer_clear) struct buffer text = {0};
-	AUTO(document_clear) struct document document = {0};
+	AUTO(stored_file_clear) struct stored_file file = {0};
 
-	enum lookup lookup = dir_read(&store->records, name, &text, NULL, err);
+	enum lookup lookup = stored_file_read(&store->records, name, &kind, &file, err);
 	if (lookup == LOOKUP_FAILED)
 		return -1;
 	if (lookup == LOOKUP_ABSENT)
 		return 0;
-	if (record_document_parse(&text, &document, err) < 0) {
-		err->code = FAILURE_GENERAL;
-		error_prefix(err, "cannot read the hold %s/%s", store->records.path, name);
-		return fail_advising(err, "Remove the file to lift the hold");
-	}
-	*hold = (struct hold){.reason = xstrdup(text_or(value_text(document.root, "reason"), "")),
-	                      .since = later(parse_number(value_text(document.root, "since")), 0)};
+
+	const struct value *root = file.document.root;
+	*hold = (struct hold){.reason = xstrdup(text_or(value_text(root, "reason"), "")),
+	                      .since = later(parse_number(value_text(root, "since")), 0)};
 	return 0;
 }
 
@@ -57,7 +58,7 @@ int hold_write(struct store *store, const char *pod, const char *reason, struct 
 		return dir_sync(&store->records, err);
 	}
 	json_begin_object(&json, NULL);
-	json_put_integer(&json, "version", RECORD_VERSION);
+	json_put_integer(&json, "version", HOLD_VERSION);
 	json_put_string(&json, "reason", reason);
 	json_put_integer(&json, "since", wall_now());
 	json_end_object(&json);

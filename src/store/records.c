@@ -10,6 +10,7 @@
 #include "guard/base/limits.h"
 #include "guard/model/bundle.h"
 #include "guard/store/scratch.h"
+#include "guard/store/stored_file.h"
 
 #define NEW_FILE "new.tmp"
 
@@ -27,16 +28,18 @@ char *records_file_name(enum records_home home, const char *stem, const char *su
 	return xformat("%s%s", stem, suffix);
 }
 
-static enum lookup read_record(const struct dir *dir, const char *name, struct buffer *text,
+static enum lookup read_record(const struct dir *dir, const char *name, struct stored_file *file,
                                struct record *record, struct error *err)
 {
-	enum lookup lookup = dir_read(dir, name, text, NULL, err);
+	static const struct stored_kind kind = {.version = RECORD_VERSION,
+	                                        .noun = "the record",
+	                                        .advice =
+	                                                "Move it aside: only checksums and history are lost"};
+	enum lookup lookup = stored_file_read(dir, name, &kind, file, err);
 
-	if (lookup != LOOKUP_FOUND || record_parse(text, record, err) == 0)
+	if (lookup != LOOKUP_FOUND || record_from_json(file->document.root, record, err) == 0)
 		return lookup;
-	err->code = FAILURE_GENERAL;
-	error_prefix(err, "cannot read the record %s/%s", dir->path, name);
-	error_advise(err, "Move it aside: only checksums and history are lost");
+	stored_file_refuse(file, err);
 	return LOOKUP_FAILED;
 }
 
@@ -44,19 +47,19 @@ int records_read(const struct store *store, const char *pod, struct record *reco
 {
 	AUTO_FREE char *name = records_file_name(RECORDS_USUAL, pod, RECORD_SUFFIX);
 	AUTO_FREE char *spare_name = records_file_name(RECORDS_SPARE, pod, RECORD_SUFFIX);
-	AUTO(buffer_clear) struct buffer text = {0}, spare_text = {0};
+	AUTO(stored_file_clear) struct stored_file file = {0}, spare_file = {0};
 	AUTO(record_clear) struct record spare = {0};
 
-	if (read_record(&store->records, name, &text, record, err) == LOOKUP_FAILED)
+	if (read_record(&store->records, name, &file, record, err) == LOOKUP_FAILED)
 		return -1;
 
-	enum lookup lookup = read_record(&store->manifests, spare_name, &spare_text, &spare, err);
+	enum lookup lookup = read_record(&store->manifests, spare_name, &spare_file, &spare, err);
 	if (lookup == LOOKUP_FAILED)
 		return -1;
 	if (lookup == LOOKUP_ABSENT)
 		return 0;
 
-	const struct digest usual = digest_of(&text);
+	const struct digest usual = digest_of(&file.text);
 	if (digest_equal(&spare.stands_in_for, &usual)) {
 		record_clear(record);
 		*record = TAKE(spare);

@@ -8,6 +8,7 @@
 #include "guard/base/limits.h"
 #include "guard/policy/change/side_plan.h"
 #include "guard/store/records.h"
+#include "guard/store/stored_file.h"
 
 #define COPY_SUFFIX ".copy"
 
@@ -147,17 +148,19 @@ int side_files_differ(const struct bundle_files *files, bool *differ, struct err
 
 static int read_list(const struct store *store, const char *pod, struct side_files *files, struct error *err)
 {
+	static const struct stored_kind kind = {
+	        .version = SIDE_FILES_VERSION,
+	        .noun = "the list of side files",
+	        .advice = "Move it aside: those files then no longer go back with the manifest"};
 	AUTO_FREE char *name = xformat("%s" SIDE_FILES_SUFFIX, pod);
-	AUTO(buffer_clear) struct buffer text = {0};
+	AUTO(stored_file_clear) struct stored_file file = {0};
 
-	enum lookup lookup = dir_read(&store->records, name, &text, NULL, err);
+	enum lookup lookup = stored_file_read(&store->records, name, &kind, &file, err);
 	if (lookup == LOOKUP_FAILED)
 		return -1;
-	if (lookup == LOOKUP_ABSENT || side_files_parse(&text, files, err) == 0)
-		return 0;
-	err->code = FAILURE_GENERAL;
-	error_prefix(err, "cannot read the list of side files %s/%s", store->records.path, name);
-	return fail_advising(err, "Move it aside: those files then no longer go back with the manifest");
+	if (lookup == LOOKUP_FOUND && side_files_from_json(file.document.root, files, err) < 0)
+		return stored_file_refuse(&file, err);
+	return 0;
 }
 
 int side_files_read(const struct store *store, const struct bundle_files *wished, struct snapshot *snapshot,

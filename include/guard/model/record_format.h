@@ -5,9 +5,8 @@
 
 #define RECORD_VERSION 1
 
-/* Leaves `parsed` alone on failure. */
+/* These leave `parsed` alone on failure. */
+int record_from_json(const struct value *root, struct record *parsed, struct error *err);
 int record_parse(const struct buffer *text, struct record *parsed, struct error *err);
 /* Replaces `text`. */
 void record_format(const struct record *record, struct buffer *text);
-/* Parses any of our files, and refuses a format version that we do not know. */
-int record_document_parse(const struct buffer *text, struct document *document, struct error *err);

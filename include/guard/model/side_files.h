@@ -7,7 +7,10 @@
 #include <sys/types.h>
 
 #include "guard/codec/crypto.h"
+#include "guard/codec/value.h"
 #include "guard/model/names.h"
+
+#define SIDE_FILES_VERSION 1
 
 /* Zero is "there is no such file". */
 struct file_state {
@@ -75,7 +78,7 @@ void side_file_set_state(struct side_file *file, int64_t revision, struct file_s
 bool side_files_refer_to(const struct side_files *files, const struct digest *digest);
 
 /* Leaves `parsed` alone on failure. */
-int side_files_parse(const struct buffer *text, struct side_files *parsed, struct error *err);
+int side_files_from_json(const struct value *root, struct side_files *parsed, struct error *err);
 /* Replaces `text`. */
 void side_files_format(const struct side_files *files, struct buffer *text);
 /* For adding to another list, which then owns it. */
