@@ -261,6 +261,7 @@ static int activate(const struct snapshot *snapshot, const struct wish *wish,
 	 * after. */
 	const struct side_wish side_wish = {.revision = candidate->version.revision,
 	                                    .is_rollback = wish->kind == WISH_ROLL_BACK,
+	                                    .keys_go_back = wish->terms.keys_go_back,
 	                                    .files = wish->side_files,
 	                                    .saved_as = plan->saved_as,
 	                                    .owner = wish->owner,
@@ -390,15 +391,22 @@ static void save_as_revision(const struct snapshot *snapshot, const struct wish 
 	write_revision(snapshot, entry, &live->text, NULL, plan);
 }
 
-/* Whether the revision is nothing but this manifest, as a rerun finds after a crash. */
-static bool holds_only(const struct snapshot *snapshot, int64_t revision, const struct buffer *text)
+/*
+ * Whether the revision is nothing but this change, as a rerun finds after a crash. One that has been live
+ * with other side files is another attempt, and keeps its place in the history.
+ */
+static bool holds_only(const struct snapshot *snapshot, int64_t revision, const struct wish *wish)
 {
 	const struct examined_revision *examined = snapshot_find_examined(snapshot, revision);
 	const struct recorded_revision *entry = record_find(&snapshot->record, revision);
 
 	if (entry && entry->source == SOURCE_OPERATOR)
 		return false;
-	return examined && examined->files.count == 1 && buffer_equal(&examined->text, text);
+	if (entry && !version_equal(&entry->version, &snapshot->record.pending.version) &&
+	    !side_plan_repeats(snapshot, revision, wish->side_files))
+		return false;
+	return examined && examined->files.count == 1 &&
+	       buffer_equal(&examined->text, &wish->bundle->main_text);
 }
 
 static int plan_plain_manifest(const struct snapshot *snapshot, const struct wish *wish, struct plan *plan,
@@ -430,7 +438,7 @@ static int plan_plain_manifest(const struct snapshot *snapshot, const struct wis
 	if (live->manifest.name && !live_has_copy(snapshot) && !is_live) {
 		save_as_revision(snapshot, wish, plan);
 		revision = next_number(snapshot, plan->saved_as);
-	} else if (holds_only(snapshot, revision - 1, text)) {
+	} else if (holds_only(snapshot, revision - 1, wish)) {
 		revision--;
 	}
 	return install_as(snapshot, wish, revision, plan, err);

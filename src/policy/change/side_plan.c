@@ -181,6 +181,23 @@ int side_plan_make(const struct snapshot *snapshot, const struct side_wish *wish
 	return 0;
 }
 
+bool side_plan_repeats(const struct snapshot *snapshot, int64_t revision, const struct bundle_files *files)
+{
+	size_t named = 0;
+
+	ARRAY_FOREACH (file, snapshot->side_files) {
+		const struct bundle_file *given = files ? bundle_files_find(files, file->path) : NULL;
+		const struct digest next = given ? digest_of(&given->content) : file->current.digest;
+		const struct file_state *then = side_file_state_in(file, revision);
+
+		if (then && !streq(then->digest.hex, next.hex))
+			return false;
+		if (then && given)
+			named++;
+	}
+	return !files || named == files->count;
+}
+
 /* The revision that holds the live manifest. Rolling back to it changes nothing but side files. */
 static int64_t revision_of_live(const struct snapshot *snapshot)
 {

@@ -48,6 +48,9 @@ int side_plan_make(const struct snapshot *snapshot, const struct side_wish *wish
                    struct strings *warnings, struct error *err);
 void side_plan_clear(struct side_plan *plan);
 
+/* Whether an install of these files, or of NULL, would leave every side file as that revision has it. */
+bool side_plan_repeats(const struct snapshot *snapshot, int64_t revision, const struct bundle_files *files);
+
 /*
  * The rollback that fits the side files to the live manifest, after a commit has stopped between the two. It
  * is NO_REVISION if none has, or if the manifest was edited since, as it may then need the files as they are.
