@@ -1,5 +1,5 @@
-# Tracked files, and new ones that are not ignored.
-PROJECT_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard))
+# What the source archive holds. Git is not asked, since an unpacked archive has none.
+PROJECT_FILES = $(sort $(shell find $(DIST_CONTENTS) -name __pycache__ -prune -o -type f ! -name '*~' -print))
 C_FILES = $(filter %.c %.h,$(PROJECT_FILES))
 # By suffix, or by first line.
 scripts = $(sort $(filter $(1),$(PROJECT_FILES)) \

@@ -24,6 +24,10 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the labs are taken down
+    # Children inherit an ignored signal, as under nohup or in a shell's background job, but not a handler.
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     is_worker = hasattr(config, "workerinput")  # workers inherit the namespace
     if not is_worker and not hide_host():
         warning = pytest.PytestWarning("no mount namespace: tests may log to this machine's journal")

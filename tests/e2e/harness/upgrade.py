@@ -4,16 +4,9 @@ import json
 
 from .host import BOOT, RESUME_PATH, SETTINGS
 from .revisions import fingerprint, plain_manifest
-from .shipping import VERSION, make
+from .shipping import VERSION
 
 TIMER = "installer-guard-health.timer"
-
-
-def released_package(kind, build):
-    """Builds the "deb" or the "rpm" of the first release."""
-    package = build / f"released/installer-guard.{kind}"
-    make(package, BUILD=build)
-    return package
 
 
 def _use(host):

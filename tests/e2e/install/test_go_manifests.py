@@ -11,6 +11,7 @@ from harness import DATA, eventually, go_tools, pods
 from harness.go_tools import MONITOR_MANIFEST
 from harness.members import lease_path
 from harness.mirrors import StaticPod
+from harness.releases import released
 from harness.revisions import POD, RECORDS, Revision, live_manifest, static_pod, untouched
 
 ANNOTATION = "installer-guard/files-sha256"
@@ -63,9 +64,7 @@ def test_rerun_over_the_go_installer_changes_nothing(cluster, guard, old):
 
 @pytest.mark.release_only
 def test_rerun_over_the_first_release_changes_nothing(cluster, guard):
-    released = copy.copy(guard)
-    released.binary = guard.binary.parent / "released/installer-guard"
-    revision().publish(cluster).install(released)
+    revision().publish(cluster).install(released(guard, "0.1.0"))
     written = live_text(guard)
     assert not written.startswith(b"{")
     with untouched(guard):

@@ -5,9 +5,10 @@ import yaml
 
 from harness import consistently, eventually, pods
 from harness.host import BOOT, RESUME_PATH, SETTINGS, Host
+from harness.releases import released_package
 from harness.revisions import Revision, fingerprint, live_revision, static_pod
 from harness.shipping import VERSION, assert_hardened, make, output, role_rules
-from harness.upgrade import assert_upgrades, released_package
+from harness.upgrade import assert_upgrades
 
 pytestmark = pytest.mark.xdist_group("test_deb")
 UNGATE, HEALTH, REAP, RESUME = (f"installer-guard-{name}.service"
@@ -392,7 +393,7 @@ def test_upgrade_keeps_settings_and_restarts_only_what_runs(host, cluster, guard
 
 def test_upgrade_from_the_first_release(systemd, deb, tmp_path):
     old, new = (["dpkg", "--install", systemd.share(each)]
-                for each in (released_package("deb", tmp_path), deb))
+                for each in (released_package("0.1.0", "deb", tmp_path), deb))
     assert_upgrades(Host(systemd), old, new)
 
 

@@ -7,14 +7,14 @@ import tarfile
 import pytest
 
 from harness import ROOT
+from harness.releases import need_history
 from harness.shipping import VERSION, assert_does_the_main_job, assert_hardened, files_under, make, output
 
 pytestmark = pytest.mark.release_only
 
 
 def test_a_clone_installs_to_a_scratch_prefix_and_does_the_main_job(cluster, tmp_path):
-    if not (ROOT / ".git").exists():
-        pytest.skip("needs a git checkout")
+    need_history()
     clone, prefix = tmp_path / "clone", tmp_path / "prefix"
     output("git", "clone", ROOT.as_uri(), clone)
     make("install", source=clone, PREFIX=prefix, CPPFLAGS="-fmacro-prefix-map=a=b",

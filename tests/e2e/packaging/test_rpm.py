@@ -4,9 +4,10 @@ import pytest
 
 from harness import ROOT
 from harness.host import BOOT, RESUME_PATH, SETTINGS, Host
+from harness.releases import released_package
 from harness.revisions import Revision, fingerprint
 from harness.shipping import VERSION, assert_does_the_main_job, assert_hardened, make, output
-from harness.upgrade import assert_upgrades, released_package
+from harness.upgrade import assert_upgrades
 
 pytestmark = pytest.mark.xdist_group("test_rpm")
 TIMER = "installer-guard-health.timer"
@@ -69,7 +70,7 @@ def test_install_reinstall_and_erase_under_systemd(rpm, systemd):
 
 def test_upgrade_from_the_first_release(rpm, systemd, tmp_path):
     old, new = (["rpm", "--upgrade", "--nodeps", systemd.share(each)]
-                for each in (released_package("rpm", tmp_path), rpm))
+                for each in (released_package("0.1.0", "rpm", tmp_path), rpm))
     host = Host(systemd)
     assert_upgrades(host, old, new)
 

@@ -5,10 +5,16 @@ import sys
 import pytest
 
 from harness import ROOT, Guard
+from harness.paths import SYSTEM_PATH
 from harness.process import run
 
 PASSES, FAILS = "def test_a(): pass\n", "def test_b(): assert False\n"
 SKIPS = "import pytest\ndef test_c(): pytest.skip()\n"
+NO_HISTORY = f"""import sys
+sys.path.append("{ROOT}/tests/e2e")
+from harness.releases import need_history
+def test_d(): need_history("{'0' * 40}")
+"""
 
 
 @pytest.mark.parametrize("body, complaint", [
@@ -32,11 +38,12 @@ def test_a_sanitizer_report_is_noticed(tmp_path, body, complaint):
     ("echo ok 1 - a", "not Python", "", 1, "1 passed, 1 failed"),
     ("echo ok 1 - a", SKIPS, "", 0, "1 passed, 0 failed, 1 skipped"),
     ("echo ok 1 - a", SKIPS, "true", 1, "1 passed, 1 failed"),
-], ids=["pass", "fail", "crash", "broken-file", "skip", "skip-in-ci"])
+    ("echo ok 1 - a", NO_HISTORY, "true", 0, "1 passed, 0 failed, 1 skipped"),
+], ids=["pass", "fail", "crash", "broken-file", "skip", "skip-in-ci", "no-history-in-ci"])
 def test_the_closing_line_counts_everything(tmp_path, unit, tests, ci, code, line):
     (tmp_path / "unit").write_text(f"#!/bin/sh\n{unit}\n")
     (tmp_path / "unit").chmod(0o755)
     (tmp_path / "test_sample.py").write_text(tests)
     result = run([sys.executable, ROOT / "tests/run.py", "--unit", "./unit", "--pytest", "test_sample.py"],
-                 cwd=tmp_path, env={"CI": ci})
+                 cwd=tmp_path, env={"CI": ci, "PATH": SYSTEM_PATH})
     assert (result.code, result.stdout.splitlines()[-1]) == (code, line), result
