@@ -20,7 +20,7 @@ void call_describe(const struct call *call, struct buffer *out)
 {
 	const struct api_request *request = &call->request;
 
-	buffer_printf(out, "%s %s", request->verb, request->resource);
+	buffer_printf(out, "%s %s", request->verb, text_or(request->path, request->resource));
 	if (request->name)
 		buffer_printf(out, " %s", request->name);
 	if (request->namespace)
@@ -35,6 +35,8 @@ const char *call_method(const struct call *call)
 		return "PUT";
 	if (streq(call->request.verb, "patch"))
 		return "PATCH";
+	if (streq(call->request.verb, "delete"))
+		return "DELETE";
 	return "GET";
 }
 
@@ -85,7 +87,10 @@ void call_prepare(struct call *call)
 
 	call_clear(call);
 	call->answer = ANSWER_NONE;
-	build_path(&call->request, &call->path);
+	if (call->request.path)
+		buffer_puts(&call->path, call->request.path);
+	else
+		build_path(&call->request, &call->path);
 
 	if (handler->document) {
 		call->stream.handler = *handler;
@@ -168,7 +173,7 @@ static enum answer read_refusal(struct call *call)
 	if (answer == ANSWER_FORBIDDEN && status)
 		error_advise(&call->error,
 		             "Grant the verb \"%s\" on the resource \"%s\" to these credentials",
-		             call->request.verb, call->request.resource);
+		             call->request.verb, text_or(call->request.path, call->request.resource));
 	if (answer == ANSWER_UNAUTHORIZED)
 		error_advise(
 		        &call->error,

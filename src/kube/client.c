@@ -51,7 +51,7 @@ int client_start(struct client *client, struct call *call, msec_t until, bool wa
 
 	call_prepare(call);
 	endpoint_add_headers(&client->endpoint, &client->credentials, &headers);
-	strings_add(&headers, "Accept: application/json");
+	ARRAY_APPEND(headers, xformat("Accept: %s", text_or(call->request.accept, "application/json")));
 	if (call->request.applies)
 		strings_add(&headers, "Content-Type: application/apply-patch+yaml");
 	else if (streq(call->request.verb, "patch"))

@@ -76,7 +76,7 @@ static int add_listed_files(struct kubeconfig_files *files, const char *list, st
 	return 0;
 }
 
-static bool in_pod(void)
+bool kube_in_pod(void)
 {
 	return !is_empty(getenv("KUBERNETES_SERVICE_HOST"));
 }
@@ -101,7 +101,7 @@ static int default_to_pods_namespace(struct kube_config *config, struct error *e
 {
 	AUTO(buffer_clear) struct buffer namespace = {0};
 
-	if (config->namespace || !in_pod() || access(SERVICE_ACCOUNT "/namespace", F_OK) < 0)
+	if (config->namespace || !kube_in_pod() || access(SERVICE_ACCOUNT "/namespace", F_OK) < 0)
 		return 0;
 	if (file_read(SERVICE_ACCOUNT "/namespace", LIMIT_CREDENTIAL, &namespace, err) < 0)
 		return -1;
@@ -119,8 +119,7 @@ static const char *nodes_own_file(void)
 	        "/etc/kubernetes/kubelet.conf",
 	};
 
-	/* An installer pod may have these mounted, but was not given them to act with. */
-	if (geteuid() != 0 || in_pod())
+	if (geteuid() != 0 || kube_in_pod())
 		return NULL;
 	for (size_t i = 0; i < LENGTH_OF(paths); i++)
 		if (!is_missing(paths[i]))
@@ -158,7 +157,7 @@ static int find_credentials(const char *path, const char *context, struct kube_c
 	} else if (!is_empty(list)) {
 		if (add_listed_files(&files, list, err) < 0)
 			return -1;
-	} else if (!context && in_pod() && access(SERVICE_ACCOUNT "/token", F_OK) == 0) {
+	} else if (!context && kube_in_pod() && access(SERVICE_ACCOUNT "/token", F_OK) == 0) {
 		use_service_account(config);
 		return 0;
 	} else if (add_default_file(&files, config, err) < 0) {

@@ -110,6 +110,12 @@ void endpoint_close(struct endpoint *endpoint)
 	free(endpoint->proxy_url);
 }
 
+void endpoint_redirect(struct endpoint *endpoint, const char *address)
+{
+	string_replace(&endpoint->connect_to, address);
+	string_replace(&endpoint->proxy_url, NULL);
+}
+
 struct http_route endpoint_route(const struct endpoint *endpoint, const struct credentials *credentials)
 {
 	const struct kube_config *config = endpoint->config;

@@ -17,5 +17,13 @@ int process_start(char *const *arguments, char *const *environment, int input_fd
 int process_collect(pid_t pid, int output_fd, size_t limit, msec_t deadline, struct buffer *output,
                     int *exit_code, struct error *err);
 
+/*
+ * Runs a shell command in a session of its own, with no input, and keeps the last `kept` bytes of its output
+ * and its errors. Whatever is left of its process group is killed at its end, or at the monotonic time. In
+ * that case the exit code is -1.
+ */
+int process_run_shell(const char *command, size_t kept, msec_t deadline, struct buffer *output,
+                      int *exit_code, struct error *err);
+
 /* Waits for the child's end, passing our signals on, and returns its exit code. */
 int process_supervise(pid_t pid);

@@ -24,7 +24,7 @@ enum answer {
 
 /* What to ask. The strings are borrowed. */
 struct api_request {
-	/* As RBAC names it: get, list, watch, create, update or patch. A patch is a JSON patch. */
+	/* As RBAC names it: get, list, watch, create, update, patch or delete. A patch is a JSON patch. */
 	const char *verb;
 	/* The group and version, such as "coordination.k8s.io/v1". NULL is the core API. */
 	const char *api;
@@ -32,11 +32,15 @@ struct api_request {
 	const char *resource;
 	const char *namespace;
 	const char *name;
+	/* For what is no resource, such as "/version". It stands in place of the four above. */
+	const char *path;
 	/* The query string, already escaped. */
 	const char *query;
 	const char *body;
 	/* The patch is a server-side apply instead. */
 	bool applies;
+	/* The media type to ask for, if it is not plain JSON. */
+	const char *accept;
 
 	/* The kind that a successful answer must have, or NULL for any. */
 	const char *kind;

@@ -56,6 +56,9 @@ struct kube_config {
  * A `context` of NULL is the current one. `config` is written only on success.
  */
 int kube_config_load(const char *path, const char *context, struct kube_config *config, struct error *err);
+/* Whether we run in a pod. One may have the node's kubeconfigs mounted, but was not given them to act with.
+ */
+bool kube_in_pod(void);
 /* Frees what it holds, and leaves it zero. */
 void kube_config_clear(struct kube_config *config);
 

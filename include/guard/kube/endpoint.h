@@ -25,6 +25,8 @@ struct endpoint {
 int endpoint_open(struct endpoint *endpoint, const struct kube_config *config, struct error *err);
 /* Accepts an endpoint that is closed, or that failed to open. */
 void endpoint_close(struct endpoint *endpoint);
+/* Connects straight to this "host:port" from now on. The certificate must still be for the server's name. */
+void endpoint_redirect(struct endpoint *endpoint, const char *address);
 
 /* The route points into the endpoint and the credentials. */
 struct http_route endpoint_route(const struct endpoint *endpoint, const struct credentials *credentials);
