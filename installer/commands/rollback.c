@@ -6,6 +6,7 @@
 struct rollback_options {
 	char *pod;
 	char *to_revision;
+	bool allow_downgrade;
 	struct confirmation_options confirmation;
 	bool offline;
 	char *manifests_lock_file;
@@ -24,6 +25,10 @@ static const struct flag flags[] = {
          .placeholder = "N",
          .offset = OPTION(to_revision),
          .help = "The revision to make live, or last-good for the last one that was confirmed ready. Default: the one that was live before."},
+        {.name = "allow-downgrade",
+         .type = FLAG_SWITCH,
+         .offset = OPTION(allow_downgrade),
+         .help = "Go back even to an earlier minor version than the one that has run."},
         {.group = confirmation_flags, .offset = OPTION(confirmation)},
         {.name = "offline",
          .type = FLAG_SWITCH,
@@ -68,6 +73,7 @@ static int roll_back(struct invocation *invocation, struct rollback_result *resu
 	struct rollback_request request = {
 	        .pod = options->pod,
 	        .to_revision = named_revision(options),
+	        .allows_downgrade = options->allow_downgrade,
 	        .confirms = flag_given(invocation, "wait-ready"),
 	};
 
@@ -131,7 +137,7 @@ const struct command rollback_command = {
         .name = "rollback",
         .summary = "Make an earlier revision live; needs no API server",
         .description =
-                "Puts back the manifest that was live before this revision, or else the startup monitor's last known good, or else the newest earlier revision. After an edit by hand, it saves the edit and returns to the last manifest that we installed. A damaged revision is passed over, and refused if it is named. To undo someone else's change of image, such as 'kubeadm upgrade', name the revision. Files from 'apply --file' go back too, but for an EncryptionConfiguration. Cert directories are not changed.",
+                "Puts back the manifest that was live before this revision, or else the startup monitor's last known good, or else the newest earlier revision. After an edit by hand, it saves the edit and returns to the last manifest that we installed. A damaged revision is passed over, and refused if it is named. To go to an earlier minor version, as from before 'kubeadm upgrade', name the revision by its number or pass --allow-downgrade. Files from 'apply --file' go back too, but for an EncryptionConfiguration. Cert directories are not changed.",
         .examples = examples,
         .arguments = {.kind = ARGUMENT_POD, .usage = "[POD]", .most = 1},
         .flags = flags,

@@ -339,6 +339,13 @@ struct release component_release(const struct component *component)
 	return release;
 }
 
+struct release release_of(const struct manifest *manifest)
+{
+	AUTO(component_clear) struct component component = component_of(manifest);
+
+	return component_release(&component);
+}
+
 bool release_is_before(struct release release, struct release other)
 {
 	if (release.major == 0 || other.major == 0)

@@ -6,7 +6,6 @@
 
 #include "guard/base/file.h"
 #include "guard/model/go_manifest.h"
-#include "guard/model/manifest_images.h"
 
 static const struct version nowhere = {.revision = NO_REVISION};
 
@@ -279,6 +278,15 @@ static struct version back_by_record(struct search *search, int64_t from)
 	return nowhere;
 }
 
+/* A guess must not lead to a revision that a trial has undone. */
+static bool was_undone(const struct search *search, int64_t revision)
+{
+	const struct examined_revision *examined = snapshot_find_examined(search->snapshot, revision);
+	const struct recorded_revision *entry = record_find(&search->snapshot->record, revision);
+
+	return examined && examined->was_undone && !(entry && entry->confirmed_at) && !search->is_last_resort;
+}
+
 /* Where the record is silent: the startup monitor's last known good, or else the highest, below `limit`. */
 static struct version back_by_number(struct search *search, int64_t limit)
 {
@@ -290,7 +298,8 @@ static struct version back_by_number(struct search *search, int64_t limit)
 	for (size_t i = on_disk->count; i-- > 0;) {
 		const struct version candidate = {.revision = on_disk->items[i]};
 
-		if (candidate.revision < limit && is_usable(search, &candidate))
+		if (candidate.revision < limit && !was_undone(search, candidate.revision) &&
+		    is_usable(search, &candidate))
 			return candidate;
 	}
 	return nowhere;
@@ -364,8 +373,35 @@ struct version history_rollback_target(const struct snapshot *snapshot)
 	return history_way_back(snapshot, NULL);
 }
 
-/* Whether every step from `revision` to the live manifest was an install of ours. */
-static bool only_we_came_since(const struct snapshot *snapshot, int64_t revision)
+int64_t history_last_working(const struct snapshot *snapshot)
+{
+	AUTO(search_clear) struct search search = {.snapshot = snapshot};
+	const struct version nearest = back_from_live(&search);
+	struct version version = nearest;
+
+	/* The links may form a circle. */
+	for (size_t steps = 0; steps < snapshot->record.revisions.count; steps++) {
+		const struct recorded_revision *entry = record_find(&snapshot->record, version.revision);
+
+		if (!entry)
+			break;
+		if (entry->confirmed_at && version.revision != snapshot->live.version.revision)
+			return version.revision;
+		version = back_by_record(&search, version.revision);
+	}
+	return nearest.revision;
+}
+
+bool history_has_worked(const struct snapshot *snapshot)
+{
+	const struct recorded_revision *entry =
+	        record_find(&snapshot->record, snapshot->live.version.revision);
+
+	return entry && entry->confirmed_at && version_equal(&entry->version, &snapshot->live.version);
+}
+
+/* Whether every step from `revision` to the live manifest was an install of ours that was never confirmed. */
+static bool only_unconfirmed_since(const struct snapshot *snapshot, int64_t revision)
 {
 	const struct record *record = &snapshot->record;
 	const struct recorded_revision *entry = record_find(record, snapshot->live.version.revision);
@@ -373,7 +409,8 @@ static bool only_we_came_since(const struct snapshot *snapshot, int64_t revision
 	if (!is_as_installed(snapshot))
 		return false;
 	for (size_t steps = 0; steps < record->revisions.count; steps++) {
-		if (!entry || entry->source == SOURCE_FOUND || !version_is_set(&entry->previous))
+		if (!entry || entry->source == SOURCE_FOUND || entry->confirmed_at ||
+		    !version_is_set(&entry->previous))
 			return false;
 		if (entry->previous.revision == revision)
 			return true;
@@ -382,15 +419,22 @@ static bool only_we_came_since(const struct snapshot *snapshot, int64_t revision
 	return false;
 }
 
-bool history_crosses_upgrade(const struct snapshot *snapshot, int64_t revision)
+struct release history_release_that_ran(const struct snapshot *snapshot, enum live_sighting sighting)
 {
-	const struct manifest *live = &snapshot->live.manifest;
-	const struct examined_revision *target = snapshot_find_examined(snapshot, revision);
+	const struct release live = release_of(&snapshot->live.manifest);
+	int64_t previous = history_way_back(snapshot, NULL).revision;
+	const struct examined_revision *before = snapshot_find_examined(snapshot, previous);
 
-	if (!target || live->revision_label || target->manifest.revision_label)
-		return false;
-	return manifest_image_change(&target->manifest, live, NULL) &&
-	       !only_we_came_since(snapshot, revision);
+	if (snapshot->live.manifest.revision_label || (before && before->manifest.revision_label))
+		return (struct release){0};
+
+	/* We would have seen our own change work. Of someone else's we see nothing, so in doubt it has run.
+	 */
+	bool has_run = sighting == LIVE_RUNS || history_has_worked(snapshot) ||
+	               (sighting == LIVE_NOT_SEEN && !only_unconfirmed_since(snapshot, previous));
+	if (has_run && live.major)
+		return live;
+	return before ? release_of(&before->manifest) : (struct release){0};
 }
 
 int64_t history_next_to_examine(const struct snapshot *snapshot)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "guard/base/file.h"
+#include "guard/store/failure_file.h"
 #include "guard/store/fallback_file.h"
 #include "guard/store/records.h"
 
@@ -113,6 +114,18 @@ static void identify_live_manifest(const struct store *store, struct snapshot *s
 		look_for_copy(store, snapshot, snapshot->on_disk.items[i]);
 }
 
+/* A file that cannot be read tells of no failure, as it must not stop a rollback. */
+static void note_failure(const struct store *store, const struct snapshot *snapshot,
+                         struct examined_revision *examined)
+{
+	AUTO(stored_failure_clear) struct stored_failure stored = {0};
+	struct error ignored;
+
+	if (failure_file_read(store, snapshot->name, examined->version.revision, &stored, &ignored) == 0)
+		examined->was_undone = stored.failure.rolled_back &&
+		                       version_equal(&stored.failure.version, &examined->version);
+}
+
 int snapshot_read(const struct store *store, const char *name, struct snapshot *snapshot, struct error *err)
 {
 	*snapshot = (struct snapshot){.name = name,
@@ -140,5 +153,6 @@ int snapshot_read(const struct store *store, const char *name, struct snapshot *
 			return 0;
 		if (revision_examine(store, snapshot, revision, err) < 0)
 			return -1;
+		note_failure(store, snapshot, snapshot->examined.items[snapshot->examined.count - 1]);
 	}
 }

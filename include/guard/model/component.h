@@ -101,5 +101,7 @@ struct release {
 
 /* Zero for PROGRAM_OTHER, and for an image whose tag does not start with a version. */
 struct release component_release(const struct component *component);
+/* The same for a caller that has only the manifest. */
+struct release release_of(const struct manifest *manifest);
 /* Whether both are known, and `release` is of an earlier minor version than `other`. */
 bool release_is_before(struct release release, struct release other);

@@ -45,6 +45,8 @@ struct examined_revision {
 	bool unreadable;
 	/* Why we expect the kubelet to drop its manifest, or NULL. */
 	char *why_dropped;
+	/* It failed its trial, and we went back from it. Known only for those on the way back. */
+	bool was_undone;
 };
 
 void examined_revision_clear(struct examined_revision *examined);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "guard/model/component.h"
 #include "guard/model/snapshot.h"
 
 /*
@@ -53,11 +54,26 @@ struct version history_way_back(const struct snapshot *snapshot, struct strings 
 /* Where `rollback` goes: the way back, except that an interrupted rollback is only finished. */
 struct version history_rollback_target(const struct snapshot *snapshot);
 /*
- * Whether going to `revision` would undo a change of a container's image that we did not make, as `kubeadm
- * upgrade` does. `rollback` then goes there only if it is named. It must have been examined. An operator's
- * revisions are exempt: they all come from someone else.
+ * The nearest revision behind the live manifest that was confirmed or, with none, that is not known to have
+ * failed. May be NO_REVISION.
  */
-bool history_crosses_upgrade(const struct snapshot *snapshot, int64_t revision);
+int64_t history_last_working(const struct snapshot *snapshot);
+/* Whether the live manifest is a revision that has been confirmed, now or when it was live before. */
+bool history_has_worked(const struct snapshot *snapshot);
+
+/* What the container runtime shows of the live manifest's program. */
+enum live_sighting {
+	LIVE_NOT_SEEN,
+	LIVE_IMAGE_ABSENT,
+	LIVE_RUNS,
+};
+
+/*
+ * The release of the pod's program that has run last, or zero. A manifest with an earlier minor version is a
+ * downgrade, and nothing else is. Zero for an operator's pod, whose upgrades are the operator's business.
+ */
+struct release history_release_that_ran(const struct snapshot *snapshot, enum live_sighting sighting);
+
 /* A revision that the way back or the target rests on and that has not been examined, or NO_REVISION. */
 int64_t history_next_to_examine(const struct snapshot *snapshot);
 

@@ -5,6 +5,7 @@
 
 #include "guard/base/signals.h"
 #include "guard/job/change/go_back.h"
+#include "guard/job/downgrade.h"
 
 #define TIME_TO_NOTE_OLD_POD SECONDS(2)
 
@@ -26,6 +27,17 @@ static int note_old_pod(struct session *session, const char *pod, struct commit 
 	return signals_check(err);
 }
 
+/* A disk that cannot be read is for the rollback itself to report. */
+static void find_floor(struct session *session, const struct rollback_request *request, struct commit *commit)
+{
+	AUTO(disk_clear) struct disk disk = {0};
+	struct error ignored = {0};
+
+	commit->terms.allows_downgrade = request->allows_downgrade;
+	if (disk_read(session->layout, request->pod, &disk, &ignored) == 0)
+		commit->terms.floor = downgrade_floor(session, &disk.snapshot);
+}
+
 int rollback_run(struct session *session, const struct rollback_request *request, struct deadline deadline,
                  struct rollback_result *result, struct verdict *verdict, struct error *err)
 {
@@ -36,6 +48,7 @@ int rollback_run(struct session *session, const struct rollback_request *request
 	commit->dry_run = session->dry_run;
 	if (disk_check_known(session->layout, request->pod, err) < 0)
 		return -1;
+	find_floor(session, request, commit);
 	if (confirms && note_old_pod(session, request->pod, commit, err) < 0)
 		return -1;
 

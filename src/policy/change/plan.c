@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "guard/model/go_manifest.h"
-#include "guard/model/manifest_images.h"
 #include "guard/policy/cutover.h"
 #include "guard/policy/history.h"
 
@@ -74,6 +73,9 @@ void plan_needs(const struct snapshot *snapshot, const struct wish *wish, struct
 		ARRAY_APPEND(*revisions, wish->revision);
 	if (wish->kind == WISH_ROLL_BACK)
 		return;
+
+	if (wish->terms.replaces_broken)
+		ARRAY_APPEND(*revisions, wish->terms.last_working);
 
 	int64_t replaced = replaced_revision(snapshot, &wish->bundle->main_text);
 	if (!record_find(&snapshot->record, replaced))
@@ -317,6 +319,16 @@ static struct candidate candidate_to_install(const struct snapshot *snapshot, co
 	return candidate;
 }
 
+/* Whether the live manifest is of a later release than the revision before it, and may have run. */
+static bool is_upgrade(const struct snapshot *snapshot)
+{
+	const struct examined_revision *before =
+	        snapshot_find_examined(snapshot, history_way_back(snapshot, NULL).revision);
+
+	return before && release_is_before(release_of(&before->manifest),
+	                                   history_release_that_ran(snapshot, LIVE_NOT_SEEN));
+}
+
 static int install_as(const struct snapshot *snapshot, const struct wish *wish, int64_t revision,
                       struct plan *plan, struct error *err)
 {
@@ -335,10 +347,12 @@ static int install_as(const struct snapshot *snapshot, const struct wish *wish, 
 	}
 	if (wish->terms.is_restart && revision != snapshot->live.version.revision)
 		entry.previous = adopt(snapshot, history_way_back(snapshot, NULL).revision, &plan->intent);
+	if (wish->terms.replaces_broken && wish->terms.last_working != revision)
+		entry.previous = adopt(snapshot, wish->terms.last_working, &plan->intent);
 	/* To adopt or restart someone else's upgrade does not make it ours to undo. */
 	bool carries_on = wish->terms.is_restart ||
 	                  (history_is_edited(snapshot) && buffer_equal(&snapshot->live.text, candidate.text));
-	if (carries_on && history_crosses_upgrade(snapshot, history_way_back(snapshot, NULL).revision))
+	if (carries_on && is_upgrade(snapshot))
 		entry.source = SOURCE_FOUND;
 	write_revision(snapshot, entry, candidate.text, wish->bundle, plan);
 	if (wish->cert_dir)
@@ -493,18 +507,17 @@ static int find_last_good(const struct snapshot *snapshot, const struct wish *wi
 static int guard_against_downgrade(const struct snapshot *snapshot, const struct wish *wish, int64_t revision,
                                    struct plan *plan, struct error *err)
 {
-	if (!history_crosses_upgrade(snapshot, revision))
+	const struct release floor = wish->terms.floor;
+	const struct release release = release_of(&snapshot_find_examined(snapshot, revision)->manifest);
+
+	if (!release_is_before(release, floor))
 		return 0;
 
-	AUTO(buffer_clear) struct buffer change = {0};
-	manifest_image_change(&snapshot_find_examined(snapshot, revision)->manifest, &snapshot->live.manifest,
-	                      &change);
-
 	AUTO_FREE char *what =
-	        xformat("going back to revision %" PRId64
-	                " of %s may be a downgrade: someone else, such as 'kubeadm upgrade', has changed %s",
-	                revision, snapshot->name, change.data);
-	if (wish->revision != NO_REVISION) {
+	        xformat("going back to revision %" PRId64 " of %s is a downgrade from %" PRId64 ".%" PRId64
+	                ", which has run here, to %" PRId64 ".%" PRId64,
+	                revision, snapshot->name, floor.major, floor.minor, release.major, release.minor);
+	if (wish->revision >= 0 || wish->terms.allows_downgrade) {
 		strings_add(&plan->warnings, what);
 		return 0;
 	}

@@ -7,6 +7,7 @@ struct rollback_request {
 	const char *pod;
 	/* NO_REVISION is the usual target. */
 	int64_t to_revision;
+	bool allows_downgrade;
 	/* Whether to confirm the revision afterwards, and on what terms. They never ask for a further
 	 * rollback. */
 	bool confirms;

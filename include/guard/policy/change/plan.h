@@ -5,6 +5,7 @@
 #pragma once
 
 #include "guard/model/bundle.h"
+#include "guard/model/component.h"
 #include "guard/model/layout.h"
 #include "guard/model/snapshot.h"
 #include "guard/policy/change/retention.h"
@@ -25,6 +26,14 @@ struct plan_terms {
 	bool is_restart;
 	/* The rollback target can read all that etcd holds, so its encryption keys go back with it. */
 	bool keys_go_back;
+	/* The live manifest is broken, so a rollback from the new one should pass over it, to this revision.
+	 */
+	bool replaces_broken;
+	int64_t last_working;
+	/* A rollback goes below this release only if that is allowed, or the revision is named by its number.
+	 */
+	struct release floor;
+	bool allows_downgrade;
 };
 
 struct wish {
