@@ -10,6 +10,7 @@
 #include "guard/base/file.h"
 #include "guard/model/names.h"
 #include "guard/node/kubelet_config.h"
+#include "guard/node/kubelet_process.h"
 #include "guard/store/store.h"
 
 #define SHORTEST_POLL_INTERVAL 50
@@ -64,16 +65,18 @@ void invocation_set_origin(struct invocation *invocation, const char *file)
 	invocation->session.author.origin = text_or(invocation->origin, input_name(file));
 }
 
-/* The kubelet registers its node under this name, unless it is told another. */
-static char *lower_case_host_name(void)
+/* The kubelet registers its node under the host name, unless it is told another. Both are put in lower case. */
+static char *learn_node_name(void)
 {
+	AUTO(kubelet_process_clear) struct kubelet_process kubelet = kubelet_process_find();
+	char *name = kubelet_node_name(&kubelet);
 	struct utsname system;
 
-	if (uname(&system) < 0)
-		return xstrdup("");
-	for (char *c = system.nodename; *c; c++)
+	if (!name)
+		name = xstrdup(uname(&system) == 0 ? system.nodename : "");
+	for (char *c = name; *c; c++)
 		*c = (char)tolower((unsigned char)*c);
-	return xstrdup(system.nodename);
+	return name;
 }
 
 int invocation_find_node(struct invocation *invocation, struct error *err)
@@ -83,7 +86,7 @@ int invocation_find_node(struct invocation *invocation, struct error *err)
 
 	if (is_empty(node)) {
 		if (!invocation->host_name)
-			invocation->host_name = lower_case_host_name();
+			invocation->host_name = learn_node_name();
 		node = invocation->host_name;
 		source = "the host name";
 	}

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "guard/base/file.h"
+#include "guard/model/log_cause.h"
 #include "guard/model/names.h"
 
 #define POD_LOG_DIR "/var/log/pods"
@@ -114,6 +115,16 @@ int container_log_tail(const char *path, size_t count, struct strings *lines, st
 		return fail_errno(err, FAILURE_GENERAL, "cannot read the log %s", path);
 	container_log_parse(tail, (size_t)size, start > 0, count, lines);
 	return 0;
+}
+
+char *container_log_cause(const char *path)
+{
+	AUTO(strings_clear) struct strings lines = {0};
+	struct error ignored;
+
+	if (!path || container_log_tail(path, LOG_CAUSE_LINES, &lines, &ignored) < 0)
+		return NULL;
+	return log_cause(&lines);
 }
 
 char *container_log_path(const struct sandbox *sandbox, const struct runtime_container *container)

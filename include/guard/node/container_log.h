@@ -13,7 +13,10 @@
  */
 int container_log_tail(const char *path, size_t count, struct strings *lines, struct error *err);
 
-/* The same for bytes in memory. With `mid_line`, what comes before the first line break is skipped. */
+/* The line that says why the container failed: see log_cause(). NULL if none can be read. Free it. */
+char *container_log_cause(const char *path);
+
+/* Like container_log_tail(), for bytes in memory. With `mid_line`, the first line is skipped. */
 void container_log_parse(const char *data, size_t size, bool mid_line, size_t count, struct strings *lines);
 
 /*
