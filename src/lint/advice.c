@@ -1,15 +1,12 @@
 /* A flag's value may be a secret, so these messages name at most the flag. */
 #include "internal.h"
 
-#include <limits.h>
-
 #include "guard/model/component.h"
 #include "guard/model/lookalike.h"
 
 struct command {
-	bool is_control_plane; /* we know how its flags look, and that its image holds no files of the admin's
-	                        */
-	struct field_index mounts; /* by path, with no final '/' */
+	/* We know how its flags look. What they mean is for check/node.h to judge. */
+	bool is_control_plane;
 	const struct field *previous;
 };
 
@@ -18,35 +15,6 @@ static bool has_lookalike(const char *text)
 	AUTO(buffer_clear) struct buffer description = {0};
 
 	return lookalike_describe(text, strlen(text), &description);
-}
-
-static bool is_mounted(const struct command *command, const char *file)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof path, "%s", file);
-	while (!field_index_find(&command->mounts, path)) {
-		char *slash = strrchr(path, '/');
-
-		if (!slash)
-			return false;
-		*slash = '\0';
-	}
-	return true;
-}
-
-/* Whether the flag names a file that the program must read, and that its image does not bring along. */
-static bool needs_mount(const char *flag, const char *value)
-{
-	static const char *const endings[] = {"file", "config", "-certificate", "-authority", "-key"};
-
-	if (value[0] != '/' || strstr(value, "$(") || after_prefix(value, "/etc/ssl/certs/") ||
-	    streq(flag, "--log-file"))
-		return false;
-	for (size_t i = 0; i < LENGTH_OF(endings); i++)
-		if (has_suffix(flag, endings[i]))
-			return true;
-	return false;
 }
 
 static void check_control_plane_word(struct review *review, const struct command *command,
@@ -72,10 +40,6 @@ static void check_control_plane_word(struct review *review, const struct command
 		warn(review, word, "%.80s has a space after the '=': remove it", flag);
 	else if (value[0] == '"' || value[0] == '\'')
 		warn(review, word, "no shell removes the quotes around the value of %.80s: remove them",
-		     flag);
-	else if (needs_mount(flag, value) && !is_mounted(command, value))
-		warn(review, word,
-		     "%.80s names a file that no volumeMount brings into the container: mount it, or its directory, with hostPath",
 		     flag);
 }
 
@@ -114,14 +78,6 @@ static void check_command_line(struct review *review, const struct field *contai
 			     "this is taken whole as the program's name: give each argument an item of its own, in plain ASCII");
 	}
 
-	FIELD_FOREACH (mount, field_get(container, "volumeMounts")) {
-		char *path = arena_strdup(review->arena, field_text(mount, "mountPath"));
-
-		if (has_suffix(path, "/"))
-			path[strlen(path) - 1] = '\0';
-		field_index_add(&command.mounts, path, mount);
-	}
-
 	for (const struct field *word = program ? program->next : NULL; word; word = word->next) {
 		check_word(review, &command, word);
 		command.previous = word;
@@ -130,7 +86,6 @@ static void check_command_line(struct review *review, const struct field *contai
 		check_word(review, &command, word);
 		command.previous = word;
 	}
-	field_index_clear(&command.mounts);
 }
 
 static void check_path(struct review *review, const struct field *path)
@@ -142,11 +97,6 @@ static void check_path(struct review *review, const struct field *path)
 static void advise_on_containers(struct review *review, const struct field *containers)
 {
 	FIELD_FOREACH (container, containers) {
-		const struct field *image = field_get(container, "image");
-
-		if (has_lookalike(image->text) || strchr(image->text, ' '))
-			warn(review, image,
-			     "no image can have this name: write it in plain ASCII, with no space");
 		check_command_line(review, container);
 		FIELD_FOREACH (mount, field_get(container, "volumeMounts"))
 			check_path(review, field_get(mount, "mountPath"));

@@ -192,3 +192,38 @@ enum probe_listener listeners_owner(const struct listeners *listeners, const pid
 		return LISTENER_CONTAINER;
 	return search.incomplete ? LISTENER_UNKNOWN : LISTENER_OTHER;
 }
+
+struct process_name process_name_of(pid_t pid)
+{
+	AUTO_FREE char *path = xformat("/proc/%d/comm", pid);
+	AUTO(close_stream) FILE *file = fopen(path, "re");
+	struct process_name process = {.pid = pid};
+
+	if (!file || !fgets(process.name, sizeof process.name, file))
+		return (struct process_name){0};
+	process.name[strcspn(process.name, "\n")] = '\0';
+	return process;
+}
+
+bool process_is_named(const struct process_name *process, const char *executable)
+{
+	return process->pid > 0 && strncmp(process->name, executable, sizeof process->name - 1) == 0;
+}
+
+struct process_name listener_holder(const struct listener *listener)
+{
+	AUTO(close_directory) DIR *processes = opendir("/proc");
+	struct listener wanted = *listener;
+	struct search search = {.unclaimed = {.items = &wanted, .count = 1}};
+	const struct dirent *entry;
+
+	while (processes && (entry = readdir(processes))) {
+		int64_t pid = parse_number(entry->d_name);
+
+		if (pid > 0)
+			claim_sockets_of(pid, &search);
+		if (search.unclaimed.count == 0)
+			return process_name_of((pid_t)pid);
+	}
+	return (struct process_name){0};
+}

@@ -94,11 +94,6 @@ TEST(one_mistake_gives_one_finding_with_its_field_and_cure)
 	        {{.container = "command: [etcd --name=a],"},
 	         "warning: line 5: spec.containers[0].command[0]: ",
 	         "item of its own"},
-	        {{.container =
-	                  "command: [etcd, --cert-file=/ab/c], volumeMounts: [{name: a, mountPath: /a}],",
-	          .spec = "volumes: [{name: a, emptyDir: {}}],"},
-	         "warning: line 5: ",
-	         "volumeMount"},
 	        {{.container = "args: [--a=b\u200b],"},
 	         "warning: line 5: spec.containers[0].args[0]: ",
 	         "zero-width space (U+200B)"},

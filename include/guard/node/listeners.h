@@ -29,3 +29,15 @@ bool listener_is_loopback(const struct listener *listener);
  * LISTENER_UNKNOWN if there are no sockets, or if we may not look, as without CAP_SYS_PTRACE.
  */
 enum probe_listener listeners_owner(const struct listeners *listeners, const pid_t *pids, size_t count);
+
+/* Zero is "not known". The kernel cuts a name to 15 bytes. */
+struct process_name {
+	pid_t pid;
+	char name[16];
+};
+
+struct process_name process_name_of(pid_t pid);
+/* Whether the process has the name of this executable, as far as the kernel keeps it. */
+bool process_is_named(const struct process_name *process, const char *executable);
+/* A process that holds the socket. It is zero if we may not look, or if that is in another PID namespace. */
+struct process_name listener_holder(const struct listener *listener);

@@ -1,9 +1,10 @@
-/* Adds to lint/admission what only the node can tell: its kubelet's version, and which paths exist. */
+/* Adds to lint/admission the kubelet's version, which paths exist, and the checks of the program's flags. */
 #include "guard/job/change/validate.h"
 
 #include <errno.h>
 #include <unistd.h>
 
+#include "guard/check/node.h"
 #include "guard/model/manifest_compare.h"
 #include "guard/node/kubelet_version.h"
 
@@ -40,10 +41,68 @@ static void look_for_host_paths(const struct bundle_files *side_files, struct ad
 	}
 }
 
+static size_t index_in(const struct value *list, const struct value *item)
+{
+	size_t index = 0;
+
+	VALUE_FOREACH (each, list) {
+		if (each == item)
+			return index;
+		index++;
+	}
+	return SIZE_MAX;
+}
+
+/* An answer's subject starts with a flag or with a probe. Anything else is put at the container. */
+static void add_answer(const struct manifest *manifest, const struct check *check,
+                       struct admission *admission)
+{
+	AUTO(component_clear) struct component component = component_of(manifest);
+	const struct value *containers = value_get(value_get(manifest->document.root, "spec"), "containers");
+	AUTO_FREE char *name = xformat("%.*s", (int)strcspn(check->subject, "="), check->subject);
+	AUTO_FREE char *message = xformat("%s. %s", check->reason, check->advice);
+	const struct value *probe = value_get(component.container, name), *word = NULL;
+	AUTO(buffer_clear) struct buffer path = {0};
+	unsigned line = component.container->line;
+
+	ARRAY_FOREACH (flag, component.flags)
+		if (streq(flag->name, after_prefix(name, "--")))
+			word = flag->word;
+
+	buffer_printf(&path, "spec.containers[%zu]", index_in(containers, component.container));
+	if (word) {
+		bool in_command = index_in(value_get(component.container, "command"), word) != SIZE_MAX;
+		const char *list = in_command ? "command" : "args";
+
+		buffer_printf(&path, ".%s[%zu]", list, index_in(value_get(component.container, list), word));
+		line = word->line;
+	} else if (probe) {
+		buffer_printf(&path, ".%s", name);
+		line = probe->line;
+	}
+	diagnostics_add(&admission->diagnostics, SEVERITY_WARNING, line, path.data, message);
+}
+
+/* The kubelet runs such a pod all the same, so these are warnings. */
+static void check_program(const struct buffer *text, struct admission *admission)
+{
+	AUTO(manifest_clear) struct manifest manifest = {0};
+	AUTO(checks_clear) struct checks checks = {0};
+	struct error ignored;
+
+	if (!admission->readable || manifest_parse(text, &manifest, &ignored) < 0)
+		return;
+	check_manifest(&manifest, &checks);
+	ARRAY_FOREACH (check, checks.list)
+		if (check->advice)
+			add_answer(&manifest, check, admission);
+}
+
 void validate_text(const struct kubelet *kubelet, const struct buffer *text, struct admission *admission)
 {
 	judge_for_node(kubelet, text, admission);
 	look_for_host_paths(NULL, admission);
+	check_program(text, admission);
 }
 
 /* Reports the findings but for the first error, which becomes the failure, and so the run's last line. */
@@ -85,7 +144,10 @@ int validate_plain(const struct validation *validation, const char *file, const 
 	AUTO(admission_clear) struct admission admission = {0};
 
 	judge_for_node(&validation->kubelet, text, &admission);
-	look_for_host_paths(validation->side_files, &admission);
+	if (!validation->has_preflight) {
+		look_for_host_paths(validation->side_files, &admission);
+		check_program(text, &admission);
+	}
 	return conclude(validation, file, &admission, FAILURE_INPUT, err);
 }
 

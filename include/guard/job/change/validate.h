@@ -12,6 +12,8 @@ struct validation {
 	/* Files that the change itself puts on the host, so that they need not be there yet. It may be NULL.
 	 */
 	const struct bundle_files *side_files;
+	/* preflight_run() follows, and says better what is wrong with flags and host paths. */
+	bool has_preflight;
 	bool skip; /* errors in a readable Pod with containers become warnings */
 };
 
