@@ -2,6 +2,7 @@
 #include "commands/status_json.h"
 
 #include "cli/output.h"
+#include "guard/policy/pods/health.h"
 
 static void put_time(struct json_writer *json, const char *key, msec_t time)
 {
@@ -89,37 +90,42 @@ static void put_runtime(struct json_writer *json, const struct pod_status *pod)
 {
 	const struct runtime_container *container = pod->run.container;
 
-	if (pod->run.state == RUN_NOT_SEEN) {
+	if (!pod->run.word) {
 		json_put_string(json, "runtime", NULL);
 		return;
 	}
 	json_begin_object(json, "runtime");
-	json_put_string(json, "state", run_state_name(pod->run.state));
+	json_put_string(json, "state", pod->run.word);
 	json_put_string(json, "reason", buffer_text(&pod->run_reason));
-	json_put_bool(json, "current", pod->run_is_current);
+	json_put_bool(json, "current", pod->run.is_current);
 	json_put_string(json, "container", pod->run.container_name);
 	json_put_integer(json, "restarts", container ? container->attempt : 0);
 	if (container && container->has_status && container->state == RUNTIME_STATE_EXITED)
 		json_put_integer(json, "exit_code", container->exit_code);
 	else
 		json_put_string(json, "exit_code", NULL);
-	json_put_string(json, "log", pod->last_log_line);
+	json_put_string(json, "log", pod->log_line);
 	json_put_string(json, "log_path", pod->log_path);
 	json_end_object(json);
 }
 
 static void put_mirror(struct json_writer *json, const struct pod_status *pod)
 {
-	if (!pod->mirror) {
+	const struct pod *mirror = pod->evidence.mirror;
+	AUTO(buffer_clear) struct buffer reason = {0};
+
+	if (!mirror) {
 		json_put_string(json, "mirror", NULL);
 		return;
 	}
+
+	enum health health = health_judge(mirror, &reason);
 	json_begin_object(json, "mirror");
-	json_put_string(json, "name", pod->mirror->name);
-	json_put_revision(json, "revision", parse_number(pod_label(pod->mirror, "revision")));
-	json_put_bool(json, "current", pod->mirror_is_current);
-	json_put_string(json, "health", health_name(pod->health));
-	json_put_string(json, "reason", buffer_text(&pod->health_reason));
+	json_put_string(json, "name", mirror->name);
+	json_put_revision(json, "revision", parse_number(pod_label(mirror, "revision")));
+	json_put_bool(json, "current", mirror_is_current(pod));
+	json_put_string(json, "health", health_name(health));
+	json_put_string(json, "reason", buffer_text(&reason));
 	json_end_object(json);
 }
 

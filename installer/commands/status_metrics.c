@@ -17,9 +17,9 @@ static int64_t duplicates(const struct pod_status *pod)
 
 static int64_t healthy(const struct pod_status *pod)
 {
-	if (pod->wellness == WELLNESS_UNKNOWN)
+	if (pod->state == POD_UNSEEN)
 		return NO_SAMPLE;
-	return pod->wellness == WELLNESS_WELL;
+	return pod->state == POD_WELL;
 }
 
 static int64_t revision(const struct pod_status *pod)
@@ -73,7 +73,7 @@ static int64_t api_server_seen(const struct pod_status *pod)
 
 static int64_t runtime_seen(const struct pod_status *pod)
 {
-	return pod->run.state != RUN_NOT_SEEN;
+	return pod->sandboxes.seen;
 }
 
 static const struct gauge {

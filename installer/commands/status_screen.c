@@ -6,6 +6,7 @@
 
 #include "cli/output.h"
 #include "guard/base/file.h"
+#include "guard/policy/pods/health.h"
 
 enum {
 	MOST_REVISIONS = 6,
@@ -148,46 +149,47 @@ static void add_runtime(struct table *table, const struct pod_status *pod)
 {
 	struct buffer text = {0};
 
-	if (pod->run.state == RUN_NOT_SEEN)
+	if (!pod->run.word)
 		return;
-	buffer_puts(&text, run_state_name(pod->run.state));
-	if (pod->run.sandbox && !pod->run_is_current)
+	buffer_puts(&text, pod->run.word);
+	if (pod->run.sandbox && !pod->run.is_current)
 		buffer_puts(&text, " (not the live manifest's pod)");
 	buffer_printf(&text, ": %s", buffer_text(&pod->run_reason));
-	add_row(table, run_state_is_trouble(pod->run.state) ? TONE_BAD : TONE_GOOD, "Runtime", &text);
+	add_row(table, pod_state_is_trouble(pod->run.on_node) ? TONE_BAD : TONE_GOOD, "Runtime", &text);
 
-	if (pod->last_log_line)
-		append_log_line(&text, pod->last_log_line);
+	if (pod->log_line)
+		append_log_line(&text, pod->log_line);
 	add_row(table, TONE_PLAIN, "Last log", &text);
 }
 
 static void add_mirror(struct table *table, const struct pod_status *pod)
 {
+	const struct pod *mirror = pod->evidence.mirror;
+	AUTO(buffer_clear) struct buffer reason = {0};
 	struct buffer text = {0};
 
 	if (!pod->cluster_seen) {
 		TABLE_ROW(table, TONE_PENDING, "Mirror pod", "unknown: the cluster was not seen");
 		return;
 	}
-	if (!pod->mirror) {
+	if (!mirror) {
 		TABLE_ROW(table, TONE_BAD, "Mirror pod", "none");
 		return;
 	}
 
-	const char *revision = pod_label(pod->mirror, "revision");
-	int64_t restarts = pod_restarts(pod->mirror, true);
-	bool is_well = pod->mirror_is_current && pod->health == HEALTH_HEALTHY;
+	const char *revision = pod_label(mirror, "revision");
+	enum health health = health_judge(mirror, &reason);
+	int64_t restarts = pod_restarts(mirror, true);
+	bool is_well = pod->run.by_mirror == POD_WELL;
 
-	buffer_puts(&text, pod->mirror->name);
+	buffer_puts(&text, mirror->name);
 	if (revision)
 		buffer_printf(&text, ", revision %s", revision);
-	if (!pod->mirror_is_current)
+	if (!mirror_is_current(pod))
 		buffer_puts(&text, " (not the live manifest's)");
-	buffer_printf(&text, ", %s: %s", health_name(pod->health), buffer_text(&pod->health_reason));
+	buffer_printf(&text, ", %s: %s", health_name(health), buffer_text(&reason));
 	if (restarts > 0)
 		buffer_printf(&text, "; %" PRId64 " restart%s", restarts, plural((size_t)restarts));
-	if (pod->restarted_at)
-		buffer_printf(&text, ", the last %s ago", age_text(pod->restarted_at, wall_now()).text);
 	add_row(table, is_well ? TONE_GOOD : TONE_BAD, "Mirror pod", &text);
 }
 

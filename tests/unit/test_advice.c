@@ -6,11 +6,11 @@
 	{                                                                                                    \
 		.exists = true, .number = (n)                                                                \
 	}
-#define BACK .way_back = REVISION(4)
+#define BACK .rollback_target = REVISION(4)
 #define GO_BACK "To go back to revision 4: 'installer-guard rollback --pod etcd'"
-#define MIRROR(verdict) .cluster = CLUSTER_SEEN, .mirror_is_current = true, .health = (verdict)
+#define MIRROR(verdict) .cluster = CLUSTER_SEEN, .by_mirror = (verdict)
 #define OUTAGE .cluster = CLUSTER_UNREACHABLE
-#define CRASHED .run = RUN_EXITED, .log_path = "/log/0.log"
+#define CRASHED .on_node = POD_FAILING, .log_path = "/log/0.log"
 #define READ_LOG "Find the cause with 'tail -n 50 /log/0.log'"
 #define RELEASE "A repair is under way. When it is over: 'installer-guard hold --pod etcd --release'"
 #define BLOCKER .blocker = "installer-3", .blocker_namespace = "ns", .blocker_advice = "Look"
@@ -19,9 +19,14 @@
 #define ADOPT                                                                                                \
 	"'installer-guard install --pod etcd --manifest /etc/kubernetes/manifests/etcd.yaml --offline --settle=0'"
 #define DROP "To drop the edit: 'installer-guard rollback --pod etcd --to-revision 5'"
-#define UPGRADED                                                                                             \
-	"Its image was changed from a to b, as by 'kubeadm upgrade', and to undo that is a downgrade. To adopt it: " ADOPT
-#define MEND "Mend other first: this pod cannot work without it"
+#define EDIT "Correct the manifest: 'installer-guard edit etcd'"
+#define HARMFUL(n)                                                                                           \
+	{                                                                                                    \
+		.exists = true, .number = (n), .harm = "it harms"                                            \
+	}
+#define UPGRADE .is_plain = true, .drift = DRIFT_EDITED, .edited_from = HARMFUL(5), .edit_is_upgrade = true
+#define UPGRADED "It has been upgraded, as by 'kubeadm upgrade'. To adopt it: " ADOPT
+#define REPAIR "Repair other first: this pod cannot work without it"
 
 static const struct layout usual = {.resource_dir = DEFAULT_RESOURCE_DIR,
                                     .manifest_dir = DEFAULT_MANIFEST_DIR};
@@ -31,21 +36,21 @@ static const struct row {
 	struct situation facts;
 	const char *advice;
 } rows[] = {
-        {"healthy", {BACK, MIRROR(HEALTH_HEALTHY), .run = RUN_RUNNING}, "Nothing to do"},
+        {"healthy", {BACK, MIRROR(POD_WELL), .on_node = POD_WELL}, "Nothing to do"},
         {"offline", {BACK}, "Nothing to do on disk"},
         {"a fallback",
-         {BACK, MIRROR(HEALTH_HEALTHY), .run = RUN_RUNNING, .fell_back_from = REVISION(7)},
-         "The startup monitor has gone back already. Mend what made revision 7 fail; the operator tries it again by itself"},
+         {BACK, MIRROR(POD_WELL), .on_node = POD_WELL, .fell_back_from = REVISION(7)},
+         "The startup monitor has gone back already. Repair what made revision 7 fail; the operator tries it again by itself"},
         {"a fallback that crashes too",
          {BACK, CRASHED, .fell_back_from = REVISION(7)},
          READ_LOG ". " GO_BACK},
         {"no credentials",
-         {BACK, .run = RUN_RUNNING, .cluster_advice = "Pass --kubeconfig"},
+         {BACK, .on_node = POD_WELL, .cluster_advice = "Pass --kubeconfig"},
          "It runs, and there is nothing to do on disk. To see the cluster too: Pass --kubeconfig"},
 
         {"a stuck turn",
-         {MIRROR(HEALTH_HEALTHY), STUCK_TURN},
-         "Changes on other nodes wait until the pod on b is well. If that lasts, run 'installer-guard status --pod etcd' there, and mend the pod or go back. If that node is gone for good, end its turn: 'kubectl delete lease -n ns lease'"},
+         {MIRROR(POD_WELL), STUCK_TURN},
+         "Changes on other nodes wait until the pod on b is well. If that lasts, run 'installer-guard status --pod etcd' there, and repair the pod or go back. If that node is gone for good, end its turn: 'kubectl delete lease -n ns lease'"},
         {"our own pod beats a stuck turn", {BACK, CRASHED, STUCK_TURN}, READ_LOG ". " GO_BACK},
         {"unreadable beats all",
          {.unreadable = "Move it", .duplicate = "/m/a", .drift = DRIFT_LOST},
@@ -63,7 +68,7 @@ static const struct row {
          {.duplicate = "/m/b.yaml"},
          "etcd.yaml defines the same pod as another file. If it is the copy, move it out of the directory"},
         {"lost",
-         {BACK, .drift = DRIFT_LOST, .manifest_missing = true, .run = RUN_ABSENT},
+         {BACK, .drift = DRIFT_LOST, .manifest_missing = true, .on_node = POD_NOT_STARTED, .is_absent = true},
          GO_BACK ". To use a manifest of your own: 'installer-guard apply --pod etcd FILE'"},
         {"lost under a hold", {BACK, .drift = DRIFT_LOST, .on_hold = true}, RELEASE},
         {"edited",
@@ -72,22 +77,23 @@ static const struct row {
         {"edited, and its revision is gone",
          {BACK, .drift = DRIFT_EDITED},
          "To keep the edit: 'installer-guard install --pod etcd --manifest /etc/kubernetes/manifests/etcd.yaml --offline --settle=0'. " GO_BACK},
-        {"a plain edit that works", {PLAIN_EDIT, .run = RUN_RUNNING}, "To keep the edit: " ADOPT ". " DROP},
-        {"a plain edit that fails", {PLAIN_EDIT, CRASHED}, DROP},
-        {"an upgrade", {PLAIN_EDIT, .edited_image = "a to b", .run = RUN_RUNNING}, UPGRADED},
-        {"an upgrade, not seen", {PLAIN_EDIT, .edited_image = "a to b", OUTAGE}, UPGRADED},
-        {"an upgrade that waits for another",
-         {PLAIN_EDIT, .edited_image = "a to b", CRASHED, .broken_dependency = "other"},
-         UPGRADED},
-        {"another image that fails",
-         {PLAIN_EDIT, .edited_image = "a to b", CRASHED},
-         UPGRADED ". It is not well yet, so the change may instead be a mistake. " DROP},
+        {"a plain edit that works", {PLAIN_EDIT, .on_node = POD_WELL}, "To keep the edit: " ADOPT ". " DROP},
+        {"a plain edit that fails", {PLAIN_EDIT, CRASHED}, EDIT ". " DROP},
+        {"an upgrade", {UPGRADE, .on_node = POD_WELL}, UPGRADED},
+        {"an upgrade, not seen", {UPGRADE, OUTAGE}, UPGRADED},
+        {"an upgrade that waits for another", {UPGRADE, CRASHED, .broken_dependency = "other"}, UPGRADED},
+        {"an upgrade that fails", {UPGRADE, CRASHED}, EDIT ". Do not go back to revision 5: it harms"},
         {"a crash after an adopted upgrade",
-         {BACK, CRASHED, .way_back_undoes_upgrade = true},
-         READ_LOG
-         ". Do not go back to revision 4 unless you mean to downgrade: it is from before a change of image"},
+         {CRASHED, .rollback_target = HARMFUL(4)},
+         READ_LOG ". Do not go back to revision 4: it harms"},
+        {"a crash long after the change",
+         {BACK, CRASHED, .has_long_worked = true},
+         READ_LOG ". The manifest has worked as it is, so a rollback is unlikely to help"},
+        {"a normal start",
+         {BACK, .on_node = POD_UNREADY, .is_settling = true},
+         "It is starting, or waits for a pod that is. Look again in a minute"},
         {"kubeadm's manifest is lost",
-         {BACK, .is_plain = true, .drift = DRIFT_LOST},
+         {BACK, .program = PROGRAM_ETCD, .is_plain = true, .drift = DRIFT_LOST},
          "If kubeadm has upgraded this node since revision 4, that revision would downgrade it. " GO_BACK
          ". To use a manifest of your own: 'installer-guard apply --pod etcd FILE'"},
         {"damaged",
@@ -109,9 +115,9 @@ static const struct row {
          "Nothing is watching the trial. To finish it: 'installer-guard resume'"},
 
         {"crashed", {BACK, OUTAGE, CRASHED}, READ_LOG ". " GO_BACK},
-        {"crashed, with no way back", {OUTAGE, CRASHED}, READ_LOG},
-        {"crashed behind a frozen mirror pod", {MIRROR(HEALTH_HEALTHY), CRASHED}, READ_LOG},
-        {"crashed for want of another", {BACK, OUTAGE, CRASHED, .broken_dependency = "other"}, MEND},
+        {"crashed, with no rollback target", {OUTAGE, CRASHED}, READ_LOG},
+        {"crashed behind a frozen mirror pod", {MIRROR(POD_WELL), CRASHED}, READ_LOG},
+        {"crashed for want of another", {BACK, OUTAGE, CRASHED, .broken_dependency = "other"}, REPAIR},
         {"crashed beside a slow one",
          {CRASHED, .slow_dependency = "other"},
          "Look at other too, which did not answer its probe in time. " READ_LOG},
@@ -122,52 +128,54 @@ static const struct row {
          {CRASHED, .run_predates_manifest = true},
          READ_LOG
          ". This pod is older than the live manifest. If they differ, the kubelet is stuck: 'systemctl restart kubelet'"},
-        {"never created", {BACK, .run = RUN_STARTING}, "Find the cause in 'journalctl -u kubelet'. " GO_BACK},
+        {"never created",
+         {BACK, .on_node = POD_NOT_STARTED},
+         "Find the cause in 'journalctl -u kubelet'. " GO_BACK},
         {"never loaded",
-         {BACK, .run = RUN_ABSENT},
+         {BACK, .on_node = POD_NOT_STARTED, .is_absent = true},
          "Read in 'journalctl -u kubelet' why the manifest does not run. " GO_BACK},
         {"outage, with no runtime", {BACK, OUTAGE}, "See with 'crictl ps -a' whether it runs. " GO_BACK},
         {"outage, but not here",
-         {BACK, OUTAGE, .run = RUN_RUNNING},
+         {BACK, OUTAGE, .on_node = POD_WELL},
          "It runs, and there is nothing to do on disk"},
         {"outage, and running in vain",
-         {BACK, OUTAGE, .run = RUN_RUNNING, .broken_dependency = "other"},
-         MEND},
+         {BACK, OUTAGE, .on_node = POD_WELL, .broken_dependency = "other"},
+         REPAIR},
         {"an API server that runs unheard",
-         {BACK, OUTAGE, .tier = TIER_API_SERVER, .run = RUN_RUNNING, .log_path = "/log/0.log"},
+         {BACK, OUTAGE, .program = PROGRAM_API_SERVER, .on_node = POD_WELL, .log_path = "/log/0.log"},
          "It runs, but did not answer us. If it has just started, wait; else check the kubeconfig's address. " READ_LOG
          ". " GO_BACK},
         {"between crashes",
-         {BACK, MIRROR(HEALTH_HEALTHY), .run = RUN_RUNNING, .log_path = "/log/0.log", .just_restarted = true},
+         {BACK, MIRROR(POD_WELL), .on_node = POD_WELL, .log_path = "/log/0.log", .just_crashed = true},
          "It has just restarted, and may be in a crash loop. " READ_LOG ". " GO_BACK},
         {"between crashes for want of another",
-         {BACK, .run = RUN_RUNNING, .just_restarted = true, .broken_dependency = "other"},
-         MEND},
+         {BACK, .on_node = POD_WELL, .just_crashed = true, .broken_dependency = "other"},
+         REPAIR},
 
         {"degraded beats a blocker",
-         {BACK, MIRROR(HEALTH_DEGRADED), BLOCKER},
+         {BACK, MIRROR(POD_FAILING), BLOCKER},
          "Find the cause with 'crictl ps -a' and 'crictl logs'. " GO_BACK},
         {"a blocker beats progress",
-         {MIRROR(HEALTH_PROGRESSING), BLOCKER},
+         {MIRROR(POD_UNREADY), BLOCKER},
          "An installer needs a minute or two. Look"},
         {"a blocker that runs",
-         {BLOCKER, .run = RUN_RUNNING, .blocker_log_path = "/log/1.log"},
+         {BLOCKER, .on_node = POD_WELL, .blocker_log_path = "/log/1.log"},
          "An installer needs a minute or two. It still runs: follow it with 'tail -f /log/1.log'"},
         {"a dead blocker",
-         {BLOCKER, .run = RUN_RUNNING, .blocker_is_being_deleted = true},
+         {BLOCKER, .on_node = POD_WELL, .blocker_is_being_deleted = true},
          "An installer needs a minute or two. This one is being deleted and does not run; if it stays, run 'kubectl delete pod -n ns installer-3 --force --grace-period=0'"},
         {"a blocker that may be dead",
          {BLOCKER, .blocker_is_being_deleted = true},
          "An installer needs a minute or two. Look"},
         {"failed installer",
-         {MIRROR(HEALTH_HEALTHY), .failed_installer = "installer-3", .failed_installer_namespace = "ns"},
+         {MIRROR(POD_WELL), .failed_installer = "installer-3", .failed_installer_namespace = "ns"},
          "Read why the installer failed: 'kubectl logs -n ns installer-3'"},
-        {"not ready", {MIRROR(HEALTH_PROGRESSING), .run = RUN_RUNNING, .log_path = "/log/0.log"}, READ_LOG},
+        {"not ready", {MIRROR(POD_UNREADY), .on_node = POD_WELL, .log_path = "/log/0.log"}, READ_LOG},
         {"old mirror pod",
-         {BACK, .cluster = CLUSTER_SEEN, .manifest_is_new = true},
+         {BACK, MIRROR(POD_NOT_STARTED), .manifest_is_new = true},
          "Give the kubelet a minute, then read 'journalctl -u kubelet'. " GO_BACK},
         {"mirror pod refused",
-         {BACK, .cluster = CLUSTER_SEEN, .run = RUN_RUNNING},
+         {BACK, MIRROR(POD_NOT_STARTED), .on_node = POD_WELL},
          "It runs, but has no mirror pod of its own. If that lasts, 'journalctl -u kubelet' says why"},
 };
 
@@ -193,10 +201,10 @@ TEST(each_situation)
 TEST(nobody_is_sent_to_crictl_when_the_runtime_was_seen)
 {
 	ARRAY_FOREACH (row, ROWS(rows)) {
-		for (enum run_state run = RUN_ABSENT; run <= RUN_FINISHED; run++) {
+		for (enum pod_state run = POD_NOT_STARTED; run <= POD_WELL; run++) {
 			struct situation facts = row->facts;
 
-			facts.run = run;
+			facts.on_node = run;
 			AUTO_FREE char *advice = advice_for(facts, &usual);
 			expect_number(row->name, strstr(advice, "crictl") != NULL, false);
 		}
@@ -229,36 +237,10 @@ TEST(every_command_carries_the_directories)
 	assert_true(commands > 10);
 }
 
-TEST(well_only_on_evidence)
-{
-	static const struct {
-		const char *name;
-		struct situation facts;
-		enum wellness wellness;
-	} cases[] = {
-	        {"nothing seen", {OUTAGE}, WELLNESS_UNKNOWN},
-	        {"by the mirror pod", {MIRROR(HEALTH_HEALTHY)}, WELLNESS_WELL},
-	        {"by the runtime", {OUTAGE, .run = RUN_RUNNING}, WELLNESS_WELL},
-	        {"mirror pod refused", {.cluster = CLUSTER_SEEN, .run = RUN_RUNNING}, WELLNESS_WELL},
-	        {"no mirror pod", {.cluster = CLUSTER_SEEN}, WELLNESS_UNWELL},
-	        {"frozen mirror pod", {MIRROR(HEALTH_HEALTHY), CRASHED}, WELLNESS_UNWELL},
-	        {"runs, but is not ready", {MIRROR(HEALTH_PROGRESSING), .run = RUN_RUNNING}, WELLNESS_UNWELL},
-	        {"an older pod runs", {.run = RUN_RUNNING, .run_predates_manifest = true}, WELLNESS_UNWELL},
-	        {"dropped", {MIRROR(HEALTH_HEALTHY), .dropped = true}, WELLNESS_UNWELL},
-	        {"a silent API server",
-	         {OUTAGE, .tier = TIER_API_SERVER, .run = RUN_RUNNING},
-	         WELLNESS_UNKNOWN},
-	};
-
-	ARRAY_FOREACH (row, ROWS(cases))
-		expect_number(row->name, wellness_of(&row->facts), row->wellness);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(each_situation),
-	        cmocka_unit_test(well_only_on_evidence),
 	        cmocka_unit_test(nobody_is_sent_to_crictl_when_the_runtime_was_seen),
 	        cmocka_unit_test(every_command_carries_the_directories),
 	};

@@ -3,6 +3,10 @@
 
 #include "guard/base/file.h"
 #include "guard/node/container_log.h"
+#include "guard/policy/pods/health.h"
+
+/* A fault of a manifest that was confirmed would have shown by then. */
+#define LONG_AGO MINUTES(60)
 
 static struct maybe_revision maybe(int64_t revision)
 {
@@ -28,7 +32,7 @@ static void add_disk_facts(const struct pod_status *pod, msec_t now, struct situ
 	const struct activation *pending = &snapshot->record.pending;
 
 	if (pod->unreadable.code) {
-		facts->unreadable = text_or(pod->unreadable.advice, "Mend the file named above");
+		facts->unreadable = text_or(pod->unreadable.advice, "Repair the file named above");
 		return;
 	}
 	if (pod->duplicates.count > 0)
@@ -37,9 +41,12 @@ static void add_disk_facts(const struct pod_status *pod, msec_t now, struct situ
 	facts->has_revisions = snapshot->on_disk.count > 0;
 	facts->on_hold = pod->hold.reason != NULL;
 	facts->drift = drift_kind_of(pod);
-	facts->way_back = maybe(pod->rollback_target);
+	facts->rollback_target = maybe(pod->rollback_target);
+	facts->rollback_target.harm = pod->target_harm;
 	facts->is_plain = pod->identity && !pod->identity->revision_label;
-	facts->edited_image = pod->edited_image.data;
+	facts->edit_is_upgrade = pod->edit_is_upgrade;
+	facts->has_long_worked =
+	        history_is_confirmed(snapshot) && now - modified_at(&snapshot->live.status) > LONG_AGO;
 	facts->trial = pod->trial;
 	facts->manifest_missing = !snapshot->live.exists;
 	facts->manifest_is_new = now - modified_at(&snapshot->live.status) < RECENTLY;
@@ -47,6 +54,7 @@ static void add_disk_facts(const struct pod_status *pod, msec_t now, struct situ
 	int64_t installed = history_edited_from(snapshot);
 	if (revisions_contain(&snapshot->on_disk, installed) && !revisions_contain(&pod->damaged, installed))
 		facts->edited_from = maybe(installed);
+	facts->edited_from.harm = pod->edited_from_harm;
 	if (history_fallback(snapshot))
 		facts->fell_back_from = maybe(history_fallback(snapshot)->failed_revision);
 	if (version_is_set(&pending->version)) {
@@ -58,19 +66,36 @@ static void add_disk_facts(const struct pod_status *pod, msec_t now, struct situ
 static void add_runtime_facts(const struct node_status *status, const struct pod_status *pod, msec_t now,
                               struct situation *facts)
 {
-	facts->run = pod->run.state;
-	facts->run_predates_manifest = pod->run.sandbox && !pod->run_is_current;
+	enum program program = pod->component.program;
+
+	facts->on_node = pod->run.on_node;
+	facts->is_absent = !pod->run.sandbox;
+	facts->run_predates_manifest = pod->run.sandbox && !pod->run.is_current;
 	facts->log_path = pod->log_path;
 	if (pod->run.last_crash && now - pod->run.last_crash->finished_at < RECENTLY)
-		facts->just_restarted = true;
+		facts->just_crashed = true;
 
-	if (pod->tier == TIER_OTHER)
-		return;
-	if (status->root_cause && tier_needs(pod->tier, status->root_cause->tier))
+	if (status->root_cause && program_needs(program, status->root_cause->component.program))
 		facts->broken_dependency = status->root_cause->snapshot.name;
-	ARRAY_FOREACH (other, status->pods)
-		if ((*other)->probe_is_slow && tier_needs(pod->tier, (*other)->tier))
-			facts->slow_dependency = (*other)->snapshot.name;
+	for (size_t i = 0; program != PROGRAM_OTHER && i < status->pods.count; i++) {
+		const struct pod_status *other = status->pods.items[i];
+
+		if (other->probe_is_slow && program_needs(program, other->component.program))
+			facts->slow_dependency = other->snapshot.name;
+	}
+}
+
+/* A reboot counts as a restart too. The runtime then knows no reason for the end of the run before. */
+static bool mirror_has_just_crashed(const struct pod *mirror, msec_t now)
+{
+	ARRAY_FOREACH (container, mirror->containers) {
+		bool was_reboot = IS_ONE_OF(container->last.reason, "Unknown", "ContainerStatusUnknown") ||
+		                  boottime_now() < RECENTLY;
+
+		if (container->restarts > 0 && now - container->started_at < RECENTLY && !was_reboot)
+			return true;
+	}
+	return false;
 }
 
 static void add_cluster_facts(const struct node_status *status, const struct pod_status *pod, msec_t now,
@@ -81,10 +106,10 @@ static void add_cluster_facts(const struct node_status *status, const struct pod
 	else if (status->cluster_unreachable)
 		facts->cluster = CLUSTER_UNREACHABLE;
 	facts->cluster_advice = text_or(status->cluster_problem.advice, NULL);
-	facts->mirror_is_current = pod->mirror_is_current;
-	facts->health = pod->health;
-	if (pod->restarted_at && now - pod->restarted_at < RECENTLY)
-		facts->just_restarted = true;
+	facts->by_mirror = pod->run.by_mirror;
+	if (pod->run.on_node == POD_UNSEEN && pod->evidence.mirror &&
+	    mirror_has_just_crashed(pod->evidence.mirror, now))
+		facts->just_crashed = true;
 	if (pod->failed_installer) {
 		facts->failed_installer = pod->failed_installer->name;
 		facts->failed_installer_namespace = pod->failed_installer->namespace;
@@ -112,8 +137,9 @@ static char *find_blocker_log(const struct sandboxes *sandboxes, const struct ve
 static void choose_next_step(const struct node_status *status, const struct layout *layout,
                              struct pod_status *pod)
 {
-	struct situation facts = {
-	        .pod = pod->snapshot.name, .live_name = pod->snapshot.live_name, .tier = pod->tier};
+	struct situation facts = {.pod = pod->snapshot.name,
+	                          .live_name = pod->snapshot.live_name,
+	                          .program = pod->component.program};
 	struct verdict blocked = {0};
 	AUTO_FREE char *blocker_log = NULL;
 	msec_t now = wall_now();
@@ -134,7 +160,6 @@ static void choose_next_step(const struct node_status *status, const struct layo
 				facts.blocker_is_being_deleted = listed->being_deleted;
 		facts.blocker_advice = blocked.advice;
 	}
-	pod->wellness = wellness_of(&facts);
 	advise(&facts, layout, &pod->next_step);
 }
 
@@ -165,21 +190,20 @@ void status_judge_drift(const struct node_status *status, struct verdict *verdic
 	}
 }
 
-static const char *why_unwell(const struct pod_status *pod)
+static void say_why_unwell(const struct pod_status *pod, struct buffer *out)
 {
 	if (!pod->snapshot.live.exists)
-		return "it has no manifest";
-	if (pod->snapshot.live.problem)
-		return pod->snapshot.live.problem;
-	if (pod->dropped)
-		return pod->dropped;
-	if (run_state_is_trouble(pod->run.state))
-		return buffer_text(&pod->run_reason);
-	if (pod->mirror_is_current)
-		return buffer_text(&pod->health_reason);
-	if (pod->run.sandbox)
-		return "what runs is not the live manifest's pod";
-	return "the live manifest has no mirror pod";
+		buffer_puts(out, "it has no manifest");
+	else if (pod->snapshot.live.problem || pod->dropped)
+		buffer_puts(out, text_or(pod->snapshot.live.problem, pod->dropped));
+	else if (pod->run.sandbox && !pod->run.is_current)
+		buffer_puts(out, "what runs is not the live manifest's pod");
+	else if (pod_state_is_trouble(pod->run.on_node))
+		buffer_puts(out, buffer_text(&pod->run_reason));
+	else if (mirror_is_current(pod))
+		health_judge(pod->evidence.mirror, out);
+	else
+		buffer_puts(out, "the live manifest has no mirror pod");
 }
 
 void status_judge_strictly(const struct node_status *status, bool offline, struct verdict *verdict)
@@ -190,8 +214,10 @@ void status_judge_strictly(const struct node_status *status, bool offline, struc
 
 		if (pod->is_hidden)
 			continue;
-		if (pod->wellness == WELLNESS_UNWELL)
-			verdict_set(verdict, VERDICT_UNHEALTHY, "%s is not well: %s", name, why_unwell(pod));
+		AUTO(buffer_clear) struct buffer why = {0};
+		say_why_unwell(pod, &why);
+		if (pod_state_is_trouble(pod->state))
+			verdict_set(verdict, VERDICT_UNHEALTHY, "%s is not well: %s", name, why.data);
 		else if (pod->duplicates.count > 0)
 			verdict_set(verdict, VERDICT_UNHEALTHY, "%s has a duplicate: %s defines the same pod",
 			            name, pod->duplicates.items[0]);
@@ -200,7 +226,7 @@ void status_judge_strictly(const struct node_status *status, bool offline, struc
 		else if (history_fallback(&pod->snapshot))
 			verdict_set(verdict, VERDICT_UNHEALTHY, "%s runs the startup monitor's fallback",
 			            name);
-		else if (pod->wellness == WELLNESS_UNKNOWN && !offline)
+		else if (pod->state == POD_UNSEEN && !offline)
 			verdict_set(verdict, VERDICT_UNHEALTHY, "%s cannot be seen to be well", name);
 		else
 			continue;

@@ -9,12 +9,15 @@ static void pod_status_free(struct pod_status *pod)
 	findings_clear(&pod->drift);
 	strings_clear(&pod->duplicates);
 	free(pod->damaged.items);
-	buffer_clear(&pod->edited_image);
+	component_clear(&pod->component);
+	ARRAY_CLEAR(pod->sandboxes.list);
+	free(pod->probes);
 	pod_probes_clear(&pod->spec);
 	buffer_clear(&pod->run_reason);
 	free(pod->log_path);
-	free(pod->last_log_line);
-	buffer_clear(&pod->health_reason);
+	free(pod->log_line);
+	free(pod->target_harm);
+	free(pod->edited_from_harm);
 	buffer_clear(&pod->next_step);
 	free(pod);
 }

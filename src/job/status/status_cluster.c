@@ -5,7 +5,6 @@
 #include "guard/kube/names.h"
 #include "guard/kube/pods.h"
 #include "guard/model/pod_parse.h"
-#include "guard/policy/mirror.h"
 
 /* Someone is waiting at a terminal, perhaps in an outage. */
 #define CLUSTER_BUDGET 2500
@@ -196,25 +195,6 @@ static const struct pod *find_failed_installer(const struct pod_status *pod, con
 	return NULL;
 }
 
-static void judge_mirror(struct pod_status *pod, const struct pod_set *pods, const char *node)
-{
-	AUTO_FREE char *name = manifest_mirror_name(pod->identity, node);
-	const struct manifest *live = &pod->snapshot.live.manifest;
-	const struct cutover cutover = cutover_of_live(&pod->snapshot);
-	msec_t now = wall_now();
-
-	pod->mirror = pod_set_find(pods, pod->identity->namespace, name);
-	if (!pod->mirror)
-		return;
-	pod->health = health_judge(pod->mirror, &pod->health_reason);
-	if (live->name)
-		pod->mirror_is_current =
-		        now >= mirror_current_from(&cutover, live->revision_label, pod->mirror, now);
-	ARRAY_FOREACH (container, pod->mirror->containers)
-		if (container->restarts > 0)
-			pod->restarted_at = later(pod->restarted_at, container->started_at);
-}
-
 /* Installers are judged by the runtime and the API server together, or by whichever was seen. */
 void status_judge_namespaces(const struct session *session, struct node_status *status)
 {
@@ -242,8 +222,12 @@ void status_judge_namespaces(const struct session *session, struct node_status *
 		pod->cluster_seen =
 		        namespace->listed && namespace_named(status, pod->identity->namespace)->listed;
 		if (pod->cluster_seen) {
+			AUTO_FREE char *name = manifest_mirror_name(pod->identity, session->node);
+
 			pod->failed_installer = find_failed_installer(pod, &status->cluster_pods);
-			judge_mirror(pod, &status->cluster_pods, session->node);
+			pod->evidence.mirror_seen = true;
+			pod->evidence.mirror =
+			        pod_set_find(&status->cluster_pods, pod->identity->namespace, name);
 		}
 	}
 }

@@ -3,7 +3,6 @@
 
 #include "guard/job/change/validate.h"
 #include "guard/job/disk.h"
-#include "guard/model/manifest_images.h"
 #include "guard/store/manifest_index.h"
 #include "guard/store/trial_file.h"
 
@@ -46,20 +45,14 @@ static void find_trial(const struct found_trials *trials, struct pod_status *pod
 	}
 }
 
-static int find_edited_image(const struct store *store, struct pod_status *pod, struct error *err)
+/* The advice on an edit depends on what it was made to. */
+static int examine_edited(const struct store *store, struct snapshot *snapshot, struct error *err)
 {
-	int64_t installed = history_edited_from(&pod->snapshot);
+	int64_t installed = history_edited_from(snapshot);
 
-	if (!history_is_edited(&pod->snapshot))
+	if (!history_is_edited(snapshot) || snapshot_find_examined(snapshot, installed))
 		return 0;
-	if (!snapshot_find_examined(&pod->snapshot, installed) &&
-	    revision_examine(store, &pod->snapshot, installed, err) < 0)
-		return -1;
-
-	const struct examined_revision *before = snapshot_find_examined(&pod->snapshot, installed);
-	if (before)
-		manifest_image_change(&before->manifest, &pod->snapshot.live.manifest, &pod->edited_image);
-	return 0;
+	return revision_examine(store, snapshot, installed, err);
 }
 
 static int read_pod(const struct node_disk *disk, const char *name, const char *node, struct pod_status *pod,
@@ -74,7 +67,7 @@ static int read_pod(const struct node_disk *disk, const char *name, const char *
 	pod->rollback_target = history_rollback_target(snapshot).revision;
 	pod->identity = find_identity(pod);
 	if (pod->identity) {
-		pod->tier = tier_of(pod->identity->name);
+		pod->component = component_of(pod->identity);
 		manifest_index_duplicates(&disk->manifests, snapshot->live_name, pod->identity,
 		                          &pod->duplicates);
 	}
@@ -86,7 +79,7 @@ static int read_pod(const struct node_disk *disk, const char *name, const char *
 	find_trial(&disk->trials, pod);
 	if (snapshot->record.last.rollback)
 		pod->rolled_back_at = snapshot->record.last.cutover.at;
-	if (find_edited_image(store, pod, err) < 0)
+	if (examine_edited(store, &pod->snapshot, err) < 0)
 		return -1;
 	if (hold_read(store, name, &pod->hold, err) < 0)
 		return -1;
@@ -106,7 +99,7 @@ static int read_pod(const struct node_disk *disk, const char *name, const char *
 /* Going by the file's name, as kubeadm and OpenShift choose it, spares reading every manifest's history. */
 static bool may_be_needed_by_others(const char *name)
 {
-	return IS_ONE_OF(name, "etcd", "etcd-pod", "kube-apiserver", "kube-apiserver-pod");
+	return program_needs(PROGRAM_SCHEDULER, program_of_name(name));
 }
 
 static void find_other_manifests(const struct manifest_index *manifests, struct node_status *status)
@@ -158,7 +151,6 @@ int status_read_disk(const struct status_request *request, const char *node, str
 
 		struct pod_status *pod = xcalloc(1, sizeof *pod);
 		pod->is_hidden = is_hidden;
-		pod->tier = TIER_OTHER;
 		pod->last_good = NO_REVISION;
 		pod->rollback_target = NO_REVISION;
 		ARRAY_APPEND(status->pods, pod);

@@ -1,87 +1,59 @@
-/* The second step of `status`: how each static pod really runs. */
+/* The second step of `status`: each static pod's sandboxes, and its probes. */
 #include "guard/job/status/status_runtime.h"
 
-#include "guard/node/container_log.h"
+#include <stdio.h>
+
 #include "guard/node/probe.h"
-#include "guard/policy/mirror.h"
+#include "guard/policy/probing.h"
 
 /* Someone is waiting at a terminal, perhaps in an outage, so nothing gets long. */
 #define RUNTIME_BUDGET SECONDS(2)
 #define PROBE_BUDGET 100
 #define ALL_PROBES_BUDGET 200
 
-/* A run that has just begun has said nothing of why the one before it crashed. */
-static void read_last_log_line(struct pod_status *pod)
+/*
+ * The runtime knows nothing of readiness, so we ask each container as the kubelet would. One look cannot
+ * count passes and failures, so a container is taken to pass unless this one probe fails.
+ */
+static int probe_pod(struct runtime *runtime, msec_t deadline, struct pod_status *pod, struct error *err)
 {
-	const struct pod_run *run = &pod->run;
-	const struct runtime_container *container = run->container;
-	AUTO(strings_clear) struct strings lines = {0};
-	struct error ignored = {0};
+	const struct sandbox *sandbox = readiness_find_sandbox(&pod->evidence, wall_now());
 
-	if (!container)
-		return;
-	if (run->last_crash && wall_now() - run->last_crash->finished_at < RECENTLY)
-		container = run->last_crash;
-
-	AUTO_FREE char *path = container_log_path(run->sandbox, container);
-	if (path && container_log_tail(path, 1, &lines, &ignored) == 0 && lines.count > 0) {
-		pod->log_path = TAKE(path);
-		pod->last_log_line = xstrdup(lines.items[0]);
-	}
-}
-
-/* The runtime knows nothing of readiness, so we ask each container as the kubelet would. */
-static int probe_pod(struct runtime *runtime, msec_t deadline, struct pod_status *pod,
-                     struct probe_result *result, struct error *err)
-{
-	ARRAY_FOREACH (wanted, pod->spec.containers) {
-		const struct runtime_container *container = sandbox_container(pod->run.sandbox, wanted->name);
-		const struct probe *probe = &wanted->readiness;
+	for (size_t i = 0; sandbox && i < pod->spec.containers.count; i++) {
+		const struct probed_container *wanted = &pod->spec.containers.items[i];
+		const struct runtime_container *container = sandbox_container(sandbox, wanted->name);
+		struct container_probes *probes = &pod->probes[i];
 		msec_t until = earlier(monotonic_now() + PROBE_BUDGET, deadline);
+		struct probe_result result = {0};
 
-		if (probe->kind == PROBE_NONE)
-			probe = &wanted->liveness;
-		if (!container || probe->kind == PROBE_NONE || monotonic_now() >= deadline)
+		if (!container || container->state != RUNTIME_STATE_RUNNING)
 			continue;
-		if (probe_run(runtime, pod->run.sandbox, container, probe, until, result, err) < 0)
+		*probes = (struct container_probes){.state = PROBES_PASSING, .passed_startup = true};
+		snprintf(probes->container_id, sizeof probes->container_id, "%s", container->id);
+
+		const struct probe *probe = probing_next(wanted, probes);
+		if (!probe || monotonic_now() >= deadline)
+			continue;
+		if (probe_run(runtime, sandbox, container, probe, until, &result, err) < 0)
 			return -1;
-		if (result->outcome == PROBE_NOT_RUN && monotonic_now() >= until)
+		if (result.outcome == PROBE_NOT_RUN && monotonic_now() >= until)
 			pod->probe_is_slow = true;
-		if (result->outcome == PROBE_FAILED) {
-			pod_run_note_failed_probe(&pod->run, container);
-			break;
+		if (result.outcome == PROBE_FAILED) {
+			probes->state = PROBES_FAILING;
+			probing_note(wanted, probe, &result, probes);
 		}
 	}
 	return 0;
 }
 
-static int judge_run(struct runtime *runtime, const struct sandboxes *sandboxes, const char *node,
-                     msec_t probe_deadline, struct pod_status *pod, struct error *err)
+static void take_sandboxes(const struct sandboxes *all, const char *node, struct pod_status *pod)
 {
 	AUTO_FREE char *name = manifest_mirror_name(pod->identity, node);
-	const struct manifest *live = &pod->snapshot.live.manifest;
-	const struct cutover cutover = cutover_of_live(&pod->snapshot);
-	struct probe_result probe = {0};
-	msec_t now = wall_now();
 
-	pod_probes_read(pod->identity, &pod->spec);
-	pod->run = pod_run_judge(sandboxes, pod->identity->namespace, name, &pod->spec);
-	if (pod->run.sandbox && live->name)
-		pod->run_is_current =
-		        now >= sandbox_current_from(&cutover, live->revision_label, pod->run.sandbox,
-		                                    pod->spec.grace_period, now);
-	/* An older pod need not answer the live manifest's probes. */
-	if (pod->run.state == RUN_RUNNING && pod->run_is_current &&
-	    probe_pod(runtime, probe_deadline, pod, &probe, err) < 0)
-		return -1;
-
-	pod_run_describe(&pod->run, now, &pod->run_reason);
-	if (pod->run.state == RUN_UNREADY)
-		buffer_printf(&pod->run_reason, "; its probe fails: %s", probe.detail);
-	else if (pod->probe_is_slow)
-		buffer_puts(&pod->run_reason, "; its probe gave no answer in time");
-	read_last_log_line(pod);
-	return 0;
+	pod->sandboxes.seen = true;
+	ARRAY_FOREACH (sandbox, all->list)
+		if (streq(sandbox->name, name) && streq(sandbox->namespace, pod->identity->namespace))
+			ARRAY_APPEND(pod->sandboxes.list, *sandbox);
 }
 
 static int list_sandboxes(struct session *session, struct node_status *status, struct error *err)
@@ -106,18 +78,14 @@ int status_ask_runtime(struct session *session, struct node_status *status, stru
 	if (!status->static_sandboxes.seen)
 		return 0;
 
-	/* The time for probes may run out, so those that others need go first. */
+	/* The time for probes may run out, but the pods that others need come first. */
 	msec_t probe_deadline = monotonic_now() + ALL_PROBES_BUDGET;
-	for (enum tier tier = TIER_ETCD; tier <= TIER_OTHER; tier++) {
-		ARRAY_FOREACH (each, status->pods) {
-			struct pod_status *pod = *each;
-
-			if (pod->tier != tier || !pod->identity)
-				continue;
-			if (judge_run(session->runtime, &status->static_sandboxes, session->node,
-			              probe_deadline, pod, err) < 0)
-				return -1;
-		}
+	ARRAY_FOREACH (pod, status->pods) {
+		if (!(*pod)->identity)
+			continue;
+		take_sandboxes(&status->static_sandboxes, session->node, *pod);
+		if (probe_pod(session->runtime, probe_deadline, *pod, err) < 0)
+			return -1;
 	}
 	return 0;
 }

@@ -3,27 +3,6 @@
 
 #include <inttypes.h>
 
-enum wellness wellness_of(const struct situation *situation)
-{
-	bool is_up = situation->run == RUN_RUNNING || situation->run == RUN_FINISHED;
-
-	if (situation->manifest_missing || situation->dropped || run_state_is_trouble(situation->run))
-		return WELLNESS_UNWELL;
-	if (situation->mirror_is_current)
-		return situation->health == HEALTH_HEALTHY ? WELLNESS_WELL : WELLNESS_UNWELL;
-	if (is_up && situation->run_predates_manifest)
-		return WELLNESS_UNWELL;
-	/* An API server that does not answer us has not shown that it works. */
-	if (situation->tier == TIER_API_SERVER && situation->cluster == CLUSTER_UNREACHABLE)
-		return WELLNESS_UNKNOWN;
-	/* Admission may refuse the mirror pod of a pod that runs well. */
-	if (is_up)
-		return WELLNESS_WELL;
-	if (situation->cluster == CLUSTER_SEEN)
-		return WELLNESS_UNWELL;
-	return WELLNESS_UNKNOWN;
-}
-
 struct advisor {
 	const struct situation *facts;
 	const struct layout *layout;
@@ -50,20 +29,35 @@ static struct command_line command(const struct advisor *advisor, const char *na
 	                   flags);
 }
 
+/* Returns whether the revision may be offered. */
+static bool warn_of_harm(const struct advisor *advisor, struct maybe_revision target)
+{
+	if (target.harm)
+		say(advisor, "Do not go back to revision %" PRId64 ": %s", target.number, target.harm);
+	return target.exists && !target.harm;
+}
+
 static void offer_rollback(const struct advisor *advisor)
 {
-	struct maybe_revision target = advisor->facts->way_back;
+	struct maybe_revision target = advisor->facts->rollback_target;
 
-	if (!target.exists)
-		return;
-	if (advisor->facts->way_back_undoes_upgrade)
-		say(advisor,
-		    "Do not go back to revision %" PRId64
-		    " unless you mean to downgrade: it is from before a change of image",
-		    target.number);
-	else
+	if (warn_of_harm(advisor, target))
 		say(advisor, "To go back to revision %" PRId64 ": '%s'", target.number,
 		    command(advisor, "rollback", "").text);
+}
+
+static void offer_rollback_if_changed(const struct advisor *advisor)
+{
+	if (!advisor->facts->has_long_worked)
+		offer_rollback(advisor);
+	else if (advisor->facts->rollback_target.exists)
+		say(advisor, "The manifest has worked as it is, so a rollback is unlikely to help");
+}
+
+static void offer_to_edit(const struct advisor *advisor)
+{
+	say(advisor, "Correct the manifest: '%s'",
+	    our_command(advisor->layout, "edit %s", shell_word(advisor->facts->pod).text).text);
 }
 
 static void on_unreadable_file(const struct advisor *advisor)
@@ -77,8 +71,7 @@ static void on_dropped_manifest(const struct advisor *advisor)
 {
 	if (!advisor->facts->dropped || advisor->facts->drift == DRIFT_LOST || advisor->facts->on_hold)
 		return;
-	say(advisor, "Correct the manifest: '%s'",
-	    our_command(advisor->layout, "edit %s", shell_word(advisor->facts->pod).text).text);
+	offer_to_edit(advisor);
 	offer_rollback(advisor);
 }
 
@@ -110,11 +103,11 @@ static void advise_on_loss(const struct advisor *advisor)
 	const struct situation *facts = advisor->facts;
 
 	/* With the manifest gone, nothing tells us whether it was still the one that we installed. */
-	if (facts->is_plain && facts->tier != TIER_OTHER && facts->way_back.exists)
+	if (facts->is_plain && facts->program != PROGRAM_OTHER && facts->rollback_target.exists)
 		say(advisor,
 		    "If kubeadm has upgraded this node since revision %" PRId64
 		    ", that revision would downgrade it",
-		    facts->way_back.number);
+		    facts->rollback_target.number);
 	offer_rollback(advisor);
 	say(advisor, "To use a manifest of your own: '%s'", command(advisor, "apply", " FILE").text);
 }
@@ -136,6 +129,8 @@ static void offer_to_drop_edit(const struct advisor *advisor)
 		offer_rollback(advisor);
 		return;
 	}
+	if (!warn_of_harm(advisor, installed))
+		return;
 
 	AUTO_FREE char *flags = xformat(" --to-revision %" PRId64, installed.number);
 	say(advisor, "To drop the edit: '%s'", command(advisor, "rollback", flags).text);
@@ -147,18 +142,16 @@ static void advise_on_edit(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
 	/* A pod may be down for want of another. */
-	bool is_at_fault = wellness_of(facts) == WELLNESS_UNWELL && !facts->broken_dependency;
+	enum pod_state state = facts->on_node == POD_UNSEEN ? facts->by_mirror : facts->on_node;
+	bool is_at_fault = (facts->dropped || pod_state_is_trouble(state)) && !facts->broken_dependency;
 
-	if (facts->is_plain && facts->edited_image) {
-		say(advisor,
-		    "Its image was changed from %s, as by 'kubeadm upgrade', and to undo that is a downgrade",
-		    facts->edited_image);
+	if (facts->is_plain && is_at_fault) {
+		offer_to_edit(advisor);
+		offer_to_drop_edit(advisor);
+	} else if (facts->edit_is_upgrade) {
+		say(advisor, "It has been upgraded, as by 'kubeadm upgrade'");
 		offer_to_adopt(advisor, "To adopt it");
-		if (is_at_fault && facts->edited_from.exists) {
-			say(advisor, "It is not well yet, so the change may instead be a mistake");
-			offer_to_drop_edit(advisor);
-		}
-	} else if (!facts->edited_from.exists || (facts->is_plain && !is_at_fault)) {
+	} else if (facts->is_plain || !facts->edited_from.exists) {
 		offer_to_adopt(advisor, "To keep the edit");
 		offer_to_drop_edit(advisor);
 	} else {
@@ -201,7 +194,7 @@ static void point_to_log(const struct advisor *advisor)
 	if (advisor->facts->log_path)
 		say(advisor, "Find the cause with 'tail -n 50 %s'",
 		    shell_word(advisor->facts->log_path).text);
-	else if (advisor->facts->run == RUN_NOT_SEEN)
+	else if (advisor->facts->on_node == POD_UNSEEN)
 		say(advisor, "Find the cause with 'crictl ps -a' and 'crictl logs'");
 	else
 		say(advisor, "Find the cause in 'journalctl -u kubelet'");
@@ -210,7 +203,7 @@ static void point_to_log(const struct advisor *advisor)
 /* No rollback is offered: this pod's manifest is probably not at fault. */
 static void point_to_dependency(const struct advisor *advisor)
 {
-	say(advisor, "Mend %s first: this pod cannot work without it", advisor->facts->broken_dependency);
+	say(advisor, "Repair %s first: this pod cannot work without it", advisor->facts->broken_dependency);
 }
 
 static void point_to_kubelet(const struct advisor *advisor)
@@ -226,10 +219,14 @@ static void on_runtime_trouble(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
 
-	if (facts->manifest_missing || !run_state_is_trouble(facts->run))
+	if (facts->manifest_missing || !pod_state_is_trouble(facts->on_node))
 		return;
 	if (facts->broken_dependency) {
 		point_to_dependency(advisor);
+		return;
+	}
+	if (facts->is_settling) {
+		say(advisor, "It is starting, or waits for a pod that is. Look again in a minute");
 		return;
 	}
 	/* After a rollback, what the pod that was left does is no reason to go another step back. */
@@ -242,24 +239,24 @@ static void on_runtime_trouble(const struct advisor *advisor)
 	if (facts->slow_dependency)
 		say(advisor, "Look at %s too, which did not answer its probe in time",
 		    facts->slow_dependency);
-	if (facts->run == RUN_ABSENT)
+	if (facts->is_absent)
 		point_to_kubelet(advisor);
 	else
 		point_to_log(advisor);
 	if (facts->run_predates_manifest)
 		say(advisor,
 		    "This pod is older than the live manifest. If they differ, the kubelet is stuck: 'systemctl restart kubelet'");
-	offer_rollback(advisor);
+	offer_rollback_if_changed(advisor);
 }
 
 static void on_degraded_mirror(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
 
-	if (!facts->mirror_is_current || facts->health != HEALTH_DEGRADED)
+	if (facts->by_mirror != POD_FAILING)
 		return;
 	point_to_log(advisor);
-	offer_rollback(advisor);
+	offer_rollback_if_changed(advisor);
 }
 
 static void on_blocker(const struct advisor *advisor)
@@ -272,7 +269,7 @@ static void on_blocker(const struct advisor *advisor)
 	if (facts->blocker_log_path)
 		say(advisor, "It still runs: follow it with 'tail -f %s'",
 		    shell_word(facts->blocker_log_path).text);
-	else if (facts->blocker_is_being_deleted && facts->run != RUN_NOT_SEEN)
+	else if (facts->blocker_is_being_deleted && facts->on_node != POD_UNSEEN)
 		say(advisor,
 		    "This one is being deleted and does not run; if it stays, run 'kubectl delete pod -n %s %s --force --grace-period=0'",
 		    shell_word(facts->blocker_namespace).text, shell_word(facts->blocker).text);
@@ -297,7 +294,7 @@ static void on_fallback(const struct advisor *advisor)
 
 	if (failed.exists)
 		say(advisor,
-		    "The startup monitor has gone back already. Mend what made revision %" PRId64
+		    "The startup monitor has gone back already. Repair what made revision %" PRId64
 		    " fail; the operator tries it again by itself",
 		    failed.number);
 }
@@ -322,15 +319,17 @@ static void on_unready_mirror(const struct advisor *advisor)
 
 	if (facts->cluster != CLUSTER_SEEN || facts->manifest_missing)
 		return;
-	if (!facts->mirror_is_current && facts->run == RUN_RUNNING && !facts->run_predates_manifest) {
+	if (facts->by_mirror == POD_NOT_STARTED && facts->on_node == POD_WELL) {
 		say(advisor,
 		    "It runs, but has no mirror pod of its own. If that lasts, 'journalctl -u kubelet' says why");
-	} else if (!facts->mirror_is_current) {
+	} else if (facts->by_mirror == POD_NOT_STARTED) {
 		point_to_kubelet(advisor);
-		offer_rollback(advisor);
-	} else if (facts->health != HEALTH_HEALTHY) {
+		offer_rollback_if_changed(advisor);
+	} else if (facts->by_mirror != POD_WELL && facts->is_settling) {
+		say(advisor, "It has just started, and the kubelet has yet to call it ready");
+	} else if (facts->by_mirror != POD_WELL) {
 		point_to_log(advisor);
-		offer_rollback(advisor);
+		offer_rollback_if_changed(advisor);
 	}
 }
 
@@ -338,7 +337,7 @@ static void on_restart(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
 
-	if (!facts->just_restarted || facts->manifest_missing)
+	if (!facts->just_crashed || facts->manifest_missing)
 		return;
 	if (facts->broken_dependency) {
 		point_to_dependency(advisor);
@@ -346,7 +345,7 @@ static void on_restart(const struct advisor *advisor)
 	}
 	say(advisor, "It has just restarted, and may be in a crash loop");
 	point_to_log(advisor);
-	offer_rollback(advisor);
+	offer_rollback_if_changed(advisor);
 }
 
 /* Whatever ails this node's own pod has been dealt with above, whoever holds the turn. */
@@ -357,7 +356,7 @@ static void on_stuck_turn(const struct advisor *advisor)
 	if (!facts->stuck_turn_node)
 		return;
 	say(advisor, "Changes on other nodes wait until the pod on %s is well", facts->stuck_turn_node);
-	say(advisor, "If that lasts, run '%s' there, and mend the pod or go back",
+	say(advisor, "If that lasts, run '%s' there, and repair the pod or go back",
 	    command(advisor, "status", "").text);
 	say(advisor, "If that node is gone for good, end its turn: 'kubectl delete lease -n %s %s'",
 	    shell_word(facts->turn_namespace).text, shell_word(facts->turn_lease).text);
@@ -366,20 +365,20 @@ static void on_stuck_turn(const struct advisor *advisor)
 static void on_no_trouble(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
-	bool runs = facts->run == RUN_RUNNING;
+	bool runs = facts->on_node == POD_WELL;
 
 	if (facts->cluster == CLUSTER_SEEN) {
 		say(advisor, "Nothing to do");
 	} else if (facts->broken_dependency) {
 		point_to_dependency(advisor);
-	} else if (facts->cluster == CLUSTER_UNREACHABLE && facts->run == RUN_NOT_SEEN) {
+	} else if (facts->cluster == CLUSTER_UNREACHABLE && facts->on_node == POD_UNSEEN) {
 		say(advisor, "See with 'crictl ps -a' whether it runs");
-		offer_rollback(advisor);
-	} else if (facts->cluster == CLUSTER_UNREACHABLE && runs && facts->tier == TIER_API_SERVER) {
+		offer_rollback_if_changed(advisor);
+	} else if (facts->cluster == CLUSTER_UNREACHABLE && runs && facts->program == PROGRAM_API_SERVER) {
 		say(advisor,
 		    "It runs, but did not answer us. If it has just started, wait; else check the kubeconfig's address");
 		point_to_log(advisor);
-		offer_rollback(advisor);
+		offer_rollback_if_changed(advisor);
 	} else {
 		say(advisor, runs ? "It runs, and there is nothing to do on disk" : "Nothing to do on disk");
 		if (facts->cluster == CLUSTER_NOT_SEEN && facts->cluster_advice)

@@ -1,23 +1,9 @@
-/* Sums up a static pod's containers as one state. */
+/* Asks policy/readiness about each source of evidence, and words what the runtime shows. */
 #include "guard/policy/status/pod_run.h"
 
 #include <inttypes.h>
 
-static const struct sandbox *newest_sandbox(const struct sandboxes *sandboxes, const char *namespace,
-                                            const char *name)
-{
-	ARRAY_FOREACH (sandbox, sandboxes->list)
-		if (streq(sandbox->name, name) && streq(sandbox->namespace, namespace))
-			return sandbox;
-	return NULL;
-}
-
-static bool has_failed(const struct runtime_container *container)
-{
-	return container->state == RUNTIME_STATE_EXITED && container->has_status && container->exit_code != 0;
-}
-
-static bool has_succeeded(const struct runtime_container *container)
+static bool has_exited_with_0(const struct runtime_container *container)
 {
 	return container->state == RUNTIME_STATE_EXITED && container->has_status && container->exit_code == 0;
 }
@@ -27,80 +13,96 @@ static const struct runtime_container *find_last_crash(const struct sandbox *san
 {
 	ARRAY_FOREACH (container, sandbox->containers)
 		if (container != latest && streq(container->name, latest->name))
-			return has_failed(container) ? container : NULL;
+			return container->has_status && container->exit_code != 0 ? container : NULL;
 	return NULL;
 }
 
-static struct pod_run judge_container(const struct sandbox *sandbox, const char *name, bool may_finish)
+static void show(struct pod_run *run, const char *word, const char *name)
 {
-	const struct runtime_container *container = sandbox_container(sandbox, name);
-	struct pod_run run = {
-	        .state = RUN_STARTING, .sandbox = sandbox, .container_name = name, .container = container};
-
-	if (!container)
-		return run;
-	if (container->state == RUNTIME_STATE_RUNNING) {
-		run.state = RUN_RUNNING;
-		run.last_crash = find_last_crash(sandbox, container);
-	} else if (may_finish && has_succeeded(container)) {
-		run.state = RUN_FINISHED;
-	} else if (container->state == RUNTIME_STATE_EXITED) {
-		run.state = RUN_EXITED;
-	}
-	return run;
+	run->word = word;
+	run->container_name = name;
+	run->container = name ? sandbox_container(run->sandbox, name) : NULL;
+	if (run->container && run->container->state == RUNTIME_STATE_RUNNING)
+		run->last_crash = find_last_crash(run->sandbox, run->container);
 }
 
-/* Of two that run, the one that has crashed says more. */
-static void keep_worse(struct pod_run *worst, struct pod_run run)
+/* The sandbox may be an earlier manifest's, of which readiness says only that it is not the new one. */
+static void show_most_telling(struct pod_run *run, const struct pod_probes *spec)
 {
-	bool says_more = run.state == worst->state && run.last_crash && !worst->last_crash;
-
-	if (worst->state == RUN_NOT_SEEN || run.state < worst->state || says_more)
-		*worst = run;
-}
-
-static bool is_wanted(const struct pod_probes *wanted, const char *name)
-{
-	ARRAY_FOREACH (container, wanted->containers)
-		if (streq(container->name, name))
-			return true;
-	return false;
-}
-
-struct pod_run pod_run_judge(const struct sandboxes *sandboxes, const char *namespace, const char *name,
-                             const struct pod_probes *wanted)
-{
-	struct pod_run worst = {.state = RUN_NOT_SEEN};
-
-	if (!sandboxes->seen)
-		return worst;
-
-	const struct sandbox *sandbox = newest_sandbox(sandboxes, namespace, name);
-	if (!sandbox)
-		return (struct pod_run){.state = RUN_ABSENT};
-
-	ARRAY_FOREACH (container, wanted->containers)
-		keep_worse(&worst, judge_container(sandbox, container->name, !wanted->restarts_always));
-	/* This adds the init containers, whose failure is why the others are missing. */
-	ARRAY_FOREACH (container, sandbox->containers)
-		keep_worse(&worst, judge_container(sandbox, container->name, true));
-
-	if (worst.state == RUN_NOT_SEEN)
-		return (struct pod_run){.state = RUN_STARTING, .sandbox = sandbox};
-
-	/* While an init container runs, it says more than that the others are missing. */
+	const struct sandbox *sandbox = run->sandbox;
 	const struct runtime_container *live = sandbox_live_container(sandbox);
-	if (!worst.container && live && !is_wanted(wanted, live->name)) {
-		worst.container_name = live->name;
-		worst.container = live;
+	const char *running = NULL, *missing = NULL, *finished = NULL;
+	bool live_is_init = live != NULL;
+
+	ARRAY_FOREACH (container, sandbox->containers) {
+		if (container->state == RUNTIME_STATE_EXITED && !has_exited_with_0(container) &&
+		    container == sandbox_container(sandbox, container->name)) {
+			show(run, "exited", container->name);
+			return;
+		}
 	}
-	return worst;
+	ARRAY_FOREACH (wanted, spec->containers) {
+		const struct runtime_container *container = sandbox_container(sandbox, wanted->name);
+
+		if (container == live)
+			live_is_init = false;
+		if (container && container->state == RUNTIME_STATE_EXITED)
+			finished = text_or(finished, wanted->name);
+		else if (!container || container->state != RUNTIME_STATE_RUNNING)
+			missing = text_or(missing, wanted->name);
+		else if (!running || find_last_crash(sandbox, container))
+			running = wanted->name;
+	}
+
+	if (finished && spec->restarts_always)
+		show(run, "exited", finished);
+	else if (missing)
+		show(run, "starting", live_is_init ? live->name : missing);
+	else if (running)
+		show(run, "running", running);
+	else
+		show(run, finished ? "finished" : "starting", finished);
 }
 
-void pod_run_note_failed_probe(struct pod_run *run, const struct runtime_container *container)
+struct pod_run pod_run_of(const struct static_pod_evidence *evidence, msec_t now)
 {
-	*run = judge_container(run->sandbox, container->name, false);
-	run->state = RUN_UNREADY;
+	struct static_pod_evidence of_node = *evidence, of_mirror = *evidence;
+
+	of_node.mirror_seen = false;
+	of_mirror.sandboxes = &(struct sandboxes){0};
+
+	const struct readiness on_node = readiness_judge(&of_node, now);
+	struct pod_run run = {
+	        .on_node = on_node.state,
+	        .by_mirror = readiness_judge(&of_mirror, now).state,
+	        .state = readiness_judge(evidence, now).state,
+	        .sandbox = evidence->sandboxes->list.items,
+	};
+
+	if (run.sandbox) {
+		run.is_current = run.sandbox == on_node.sandbox;
+		if (on_node.state == POD_UNREADY && on_node.culprit && run.is_current) {
+			show(&run, "unready", on_node.culprit->name);
+			run.failed_probe = on_node.detail;
+		} else {
+			show_most_telling(&run, evidence->spec);
+		}
+	} else if (evidence->sandboxes->seen) {
+		run.word = "absent";
+	}
+
+	/* A pod that is meant to finish has no readiness of its own, and its sandbox stops with it. */
+	if (run.is_current && !evidence->spec->restarts_always &&
+	    IS_ONE_OF(run.word, "running", "finished")) {
+		run.on_node = POD_WELL;
+		if (run.by_mirror == POD_UNSEEN || run.by_mirror == POD_NOT_STARTED)
+			run.state = POD_WELL;
+	}
+	/* The mirror pod freezes while the kubelet cannot reach the API server, so it overrules no trouble.
+	 */
+	if (pod_state_is_trouble(run.on_node))
+		run.state = run.on_node;
+	return run;
 }
 
 static void describe_exit(const struct runtime_container *container, msec_t now, struct buffer *out)
@@ -120,7 +122,7 @@ void pod_run_describe(const struct pod_run *run, msec_t now, struct buffer *out)
 	const struct runtime_container *container = run->container;
 
 	if (!run->sandbox) {
-		buffer_puts(out, run->state == RUN_ABSENT ? "the runtime has no such pod" : "unknown");
+		buffer_puts(out, run->word ? "the runtime has no such pod" : "unknown");
 		return;
 	}
 	if (!container) {
@@ -159,35 +161,6 @@ void pod_run_describe(const struct pod_run *run, msec_t now, struct buffer *out)
 		buffer_puts(out, "; the run before ");
 		describe_exit(run->last_crash, now, out);
 	}
-}
-
-bool run_state_is_trouble(enum run_state state)
-{
-	return state != RUN_NOT_SEEN && state < RUN_RUNNING;
-}
-
-const char *run_state_name(enum run_state state)
-{
-	static const char *const names[] = {
-	        [RUN_ABSENT] = "absent",   [RUN_EXITED] = "exited",   [RUN_STARTING] = "starting",
-	        [RUN_UNREADY] = "unready", [RUN_RUNNING] = "running", [RUN_FINISHED] = "finished",
-	};
-
-	return names[state];
-}
-
-enum tier tier_of(const char *name)
-{
-	if (streq(name, "etcd"))
-		return TIER_ETCD;
-	if (streq(name, "kube-apiserver"))
-		return TIER_API_SERVER;
-	if (IS_ONE_OF(name, "kube-controller-manager", "kube-scheduler", "openshift-kube-scheduler"))
-		return TIER_API_CLIENT;
-	return TIER_OTHER;
-}
-
-bool tier_needs(enum tier tier, enum tier other)
-{
-	return tier != TIER_OTHER && other < tier;
+	if (run->failed_probe)
+		buffer_printf(out, "; its probe fails: %s", run->failed_probe);
 }

@@ -58,7 +58,7 @@ def test_outage_shows_each_pod_with_the_root_cause_first(kubelet, node_lab, guar
     assert [found["etcd"]["runtime"][key] for key in ("exit_code", "log")] == [3, "bad \033[2J data"]
     assert found["b-imageless"]["runtime"]["container"] == "main"
     assert found["kube-apiserver"]["runtime"]["log"] == "no storage"
-    assert found["kube-apiserver"]["next_step"].startswith("Mend etcd first")
+    assert found["kube-apiserver"]["next_step"].startswith("Repair etcd first")
     assert "127.0.0.1:9" in found["a-proxy"]["runtime"]["reason"]
 
     def shows_the_cause():
@@ -68,7 +68,7 @@ def test_outage_shows_each_pod_with_the_root_cause_first(kubelet, node_lab, guar
         return screen
 
     screen = eventually(shows_the_cause, SLOW)
-    assert "Mend etcd first" in guard.run("status", "kube-apiserver", code=0).stdout
+    assert "Repair etcd first" in guard.run("status", "kube-apiserver", code=0).stdout
 
     guard.run(*shlex.split(re.search(r"'installer-guard (rollback .*?)'", screen)[1]), code=0)
     node_lab.start()

@@ -272,26 +272,41 @@ def test_a_healthy_mirror_pod_does_not_hide_that_nothing_runs(etcd, guard):
     assert "kubelet" in pod["next_step"]
 
 
-@pytest.fixture
-def upgraded(cluster, guard):
-    """We installed two plain manifests, and then kubeadm wrote one with a newer image."""
+def edit_image(cluster, guard, tag):
+    """We installed two plain manifests of etcd 3.5.9, and then somebody wrote one with another tag."""
     etcd = StaticPod(cluster, guard)
     for script in ("sleep 1000", "sleep 2000"):
-        guard.run(*etcd.plain_flags(script=script), code=0)
-    etcd.path.write_text(etcd.path.read_text().replace(pods.IMAGE, "localhost/busybox:newer"))
+        container = pods.container(image="localhost/etcd:3.5.9", command=["etcd", f"--name={script}"])
+        guard.run(*etcd.plain_flags(containers=[container]), code=0)
+    etcd.path.write_text(etcd.path.read_text().replace("3.5.9", tag))
     return etcd
 
 
-def test_an_upgrade_is_adopted_and_never_undone(upgraded, guard):
-    upgraded.replace_mirror()
-    text = upgraded.path.read_text()
+def test_an_upgrade_is_adopted_and_never_undone(cluster, guard):
+    etcd = edit_image(cluster, guard, "3.6.1")
+    etcd.replace_mirror()
+    text = etcd.path.read_text()
     rows = screen(guard, code=1)
-    assert "busybox:newer" in rows["Next step"] and ROLLBACK not in rows["Next step"]
+    assert "upgraded" in rows["Next step"] and ROLLBACK not in rows["Next step"]
     follow_advice(guard, rows)
-    assert upgraded.path.read_text() == text and screen(guard)["Next step"] == "Nothing to do"
+    assert etcd.path.read_text() == text and screen(guard)["Next step"] == "Nothing to do"
+
+    etcd.set_status(pods.crash_loop())
+    advice = screen(guard)["Next step"]
+    assert "downgrade from 3.6 to 3.5" in advice and ROLLBACK not in advice
 
 
-def test_a_changed_image_that_fails_gets_a_warning_with_the_way_back(upgraded, guard):
-    upgraded.replace_mirror(status=pods.crash_loop())
+def test_an_upgrade_that_fails_is_to_be_corrected(cluster, guard):
+    edit_image(cluster, guard, "3.6.1").replace_mirror(status=pods.crash_loop())
     advice = screen(guard, code=1)["Next step"]
-    assert advice.index("downgrade") < advice.index(f"{ROLLBACK} --to-revision 2")
+    assert "installer-guard edit" in advice and "downgrade" in advice and ROLLBACK not in advice
+
+
+@pytest.mark.parametrize("tag", ["3.5.10", "3.4.1", "mistyped"])
+def test_to_drop_another_change_of_image_is_no_downgrade(cluster, guard, tag):
+    etcd = edit_image(cluster, guard, tag)
+    etcd.replace_mirror(status=pods.crash_loop())
+    advice = screen(guard, code=1)["Next step"]
+    assert "downgrade" not in advice
+    follow_advice(guard, {"Next step": advice.partition("To drop the edit")[2]})
+    assert "3.5.9" in etcd.path.read_text()

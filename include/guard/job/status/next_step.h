@@ -3,7 +3,7 @@
 
 #include "guard/job/status/status.h"
 
-/* Fills in each pod's `wellness` and `next_step`. */
+/* Fills in each pod's `next_step`. */
 void status_conclude(struct node_status *status, const struct layout *layout);
 
 /* Sets the verdict to VERDICT_DRIFT for the first pod that has drifted or cannot be read, if there is one. */

@@ -26,8 +26,8 @@ struct pod_status {
 	struct snapshot snapshot;
 	/* The live manifest or, if that is no Pod, a revision's. It points into the snapshot, or is NULL. */
 	const struct manifest *identity;
-	enum tier tier;
-	char *dropped; /* why the kubelet refuses the live manifest, or NULL */
+	struct component component; /* of `identity` */
+	char *dropped;              /* why the kubelet refuses the live manifest, or NULL */
 	struct hold hold;
 	struct findings drift;
 	struct strings duplicates;
@@ -35,27 +35,24 @@ struct pod_status {
 	int64_t last_good;
 	int64_t rollback_target;
 	msec_t rolled_back_at; /* or 0 */
-	/* The change of image, if the live manifest was edited in that way. */
-	struct buffer edited_image;
 	enum trial_standing trial;
 	msec_t trial_started_at;
 
-	/* From the container runtime. */
+	/* What both sources show, and what it points to. The sandboxes are borrowed from the node's. */
+	struct static_pod_evidence evidence;
 	struct pod_probes spec;
+	struct sandboxes sandboxes;
+	struct container_probes *probes;
 	struct pod_run run;
-	bool run_is_current; /* it is the live manifest's pod */
-	bool probe_is_slow;  /* a probe gave no answer in the time that we had for it */
+
+	/* From the container runtime. */
+	bool probe_is_slow; /* a probe gave no answer in the time that we had for it */
 	struct buffer run_reason;
 	char *log_path;
-	char *last_log_line;
+	char *log_line; /* the one that explains a failure, or else the last */
 
 	/* From the API server. */
 	bool cluster_seen;
-	const struct pod *mirror; /* or NULL */
-	bool mirror_is_current;
-	enum health health;
-	struct buffer health_reason;
-	msec_t restarted_at;                /* the mirror pod's latest restart, or 0 */
 	const struct pod *failed_installer; /* the newest, if it failed and its revision is not live */
 	struct turn_status turn;
 
@@ -66,8 +63,11 @@ struct pod_status {
 	 * trouble. */
 	bool is_hidden;
 
-	/* From status_conclude(). */
-	enum wellness wellness;
+	/* What follows from all that. */
+	enum pod_state state; /* that of `run`, unless the disk or a silent API server says otherwise */
+	/* Why the rollback target, and the revision that was edited, must not be made live; or NULL. */
+	char *target_harm, *edited_from_harm;
+	bool edit_is_upgrade;
 	struct buffer next_step;
 };
 
@@ -103,5 +103,16 @@ struct status_request {
 	bool offline;
 	msec_t timeout;
 };
+
+static inline bool mirror_is_current(const struct pod_status *pod)
+{
+	return pod->evidence.mirror && pod->run.by_mirror != POD_NOT_STARTED;
+}
+
+/* The order in which a control plane comes up, and then all other pods. */
+static inline int start_order(const struct pod_status *pod)
+{
+	return pod->component.program == PROGRAM_OTHER ? PROGRAM_SCHEDULER + 1 : (int)pod->component.program;
+}
 
 void status_clear(struct node_status *status);

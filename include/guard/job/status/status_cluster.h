@@ -8,5 +8,5 @@ void status_find_namespaces(const struct session *session, struct node_status *s
 /* Fails only on a signal. A server that does not answer is noted in `cluster_problem`. */
 int status_ask_cluster(struct session *session, msec_t timeout, struct node_status *status,
                        struct error *err);
-/* Judges the installers and the mirror pods by whichever sources were seen. */
+/* Judges the installers by whichever sources were seen, and adds each mirror pod to its pod's evidence. */
 void status_judge_namespaces(const struct session *session, struct node_status *status);

@@ -1,8 +1,8 @@
 /* The one thing to do next about a static pod. `status` gathers the facts, and this weighs them. */
 #pragma once
 
+#include "guard/model/component.h"
 #include "guard/model/layout.h"
-#include "guard/policy/pods/health.h"
 #include "guard/policy/status/pod_run.h"
 
 /* For this long a crash may be part of a loop, and a new manifest may still be waiting for the kubelet. */
@@ -32,6 +32,8 @@ enum cluster_sight {
 struct maybe_revision {
 	bool exists;
 	int64_t number;
+	/* Why it must not be made live, as in "it would be a downgrade from 1.34 to 1.33"; or NULL. */
+	const char *harm;
 };
 
 /* The facts about one static pod. Zero is a pod with nothing wrong on disk, of which nothing else was seen.
@@ -39,7 +41,7 @@ struct maybe_revision {
 struct situation {
 	const char *pod;
 	const char *live_name; /* of its manifest */
-	enum tier tier;
+	enum program program;
 
 	/* From the disk. */
 	const char *unreadable; /* what to do about a file that could not be read, or NULL */
@@ -50,9 +52,9 @@ struct situation {
 	bool on_hold;
 	enum drift_kind drift;
 	struct maybe_revision edited_from; /* the usable revision that an edit was made to */
-	struct maybe_revision way_back;    /* where `rollback` would go, if it would work */
-	bool way_back_undoes_upgrade;
-	const char *edited_image;             /* "OLD to NEW" if the edit changed an image, or NULL */
+	struct maybe_revision rollback_target;
+	bool edit_is_upgrade; /* to drop it would be a downgrade */
+	bool has_long_worked; /* the live manifest was confirmed long ago, so it is not what has changed */
 	struct maybe_revision fell_back_from; /* by the startup monitor, whose manifest is still live */
 	struct maybe_revision interrupted;    /* a commit that did not finish */
 	bool interrupted_rollback;
@@ -60,18 +62,21 @@ struct situation {
 	bool manifest_missing;
 	bool manifest_is_new; /* written so lately that the kubelet may not have acted yet */
 
+	/* The states by the runtime alone and by the mirror pod alone. */
+	enum pod_state on_node, by_mirror;
+
 	/* From the runtime. */
-	enum run_state run;
+	bool is_absent;
 	bool run_predates_manifest;
+	bool is_settling; /* it is not well yet, but nothing says that it will not be */
 	const char *log_path;
-	const char *broken_dependency; /* a static pod that this one needs and that is in trouble, or NULL */
+	const char *broken_dependency; /* a static pod or other thing that it needs and that has failed, or
+	                                  NULL */
 	const char *slow_dependency;   /* one that runs, but did not answer its probe in time, or NULL */
 
 	/* From the API server. */
 	enum cluster_sight cluster;
 	const char *cluster_advice; /* how it could be seen, or NULL */
-	bool mirror_is_current;
-	enum health health; /* of a current mirror pod */
 	const char *failed_installer;
 	const char *failed_installer_namespace;
 	const char *stuck_turn_node; /* the holder of a turn that waits for its pod, or NULL */
@@ -79,23 +84,13 @@ struct situation {
 	const char *turn_lease;
 
 	/* From either. */
-	bool just_restarted;
+	bool just_crashed;
 	const char *blocker; /* an installer pod that can still write, or NULL */
 	const char *blocker_namespace;
 	bool blocker_is_being_deleted;
 	const char *blocker_log_path; /* if the runtime runs it */
 	const char *blocker_advice;   /* for when the runtime has nothing to add */
 };
-
-enum wellness {
-	WELLNESS_UNKNOWN,
-	WELLNESS_UNWELL,
-	WELLNESS_WELL,
-};
-
-/* Whether the live manifest's own pod runs and is well. It is so only if some source shows it, and none
- * denies it. */
-enum wellness wellness_of(const struct situation *situation);
 
 /* Fills an empty buffer with the next step. The most dangerous trouble comes first. */
 void advise(const struct situation *situation, const struct layout *layout, struct buffer *out);
