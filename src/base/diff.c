@@ -1,13 +1,16 @@
-/* A line-by-line diff in the unified format, by the longest common subsequence. */
+/* A line-by-line diff in the unified format, by Myers' search for the fewest edits. */
 #include "guard/base/diff.h"
 
+#include <stdio.h>
 #include <sys/param.h>
+
+#include "guard/base/encoding.h"
 
 enum {
 	CONTEXT_LINES = 3,
-	/* Past this many pairs of lines the table is too costly. The diff is then correct, but not minimal.
-	 */
-	MOST_PAIRS = 4 << 20,
+	/* Past either of these the search is too costly. The diff is then correct, but not minimal. */
+	MOST_EDITS = 2000,
+	MOST_COMPARISONS = 50 << 20,
 };
 
 /* The values are the signs that start a line of the diff. */
@@ -32,15 +35,16 @@ struct edits {
 struct comparison {
 	/* Each line keeps its newline, so that a last line without one differs. */
 	struct strings old, new;
-	/* For each pair of positions, how many of the lines from there on are common. NULL if too costly. */
-	unsigned *common;
+	/* For each line of `old` and of `new`. */
+	bool *is_removed, *is_added;
 };
 
 static void comparison_clear(struct comparison *comparison)
 {
 	strings_clear(&comparison->old);
 	strings_clear(&comparison->new);
-	free(comparison->common);
+	free(comparison->is_removed);
+	free(comparison->is_added);
 }
 
 static void split_lines(const struct buffer *text, struct strings *lines)
@@ -57,43 +61,96 @@ static void split_lines(const struct buffer *text, struct strings *lines)
 	}
 }
 
-static unsigned *common_at(const struct comparison *comparison, size_t old, size_t new)
+/*
+ * The search has a path for each number of edits, and each number of removals among those. `reach` holds how
+ * many old lines each path gets through, by this index.
+ */
+static size_t path_index(size_t edits, size_t removals)
 {
-	return &comparison->common[old * (comparison->new.count + 1) + new];
+	return edits * (edits + 1) / 2 + removals;
 }
 
-static void count_common_lines(struct comparison *comparison)
+/* A path extends the better of two that are one edit shorter. */
+static bool ends_with_removal(const unsigned *reach, size_t edits, size_t removals)
 {
-	const struct strings *old = &comparison->old;
-	const struct strings *new = &comparison->new;
+	if (removals == 0 || removals == edits)
+		return removals > 0;
+	return reach[path_index(edits - 1, removals - 1)] >= reach[path_index(edits - 1, removals)];
+}
 
-	if (old->count * new->count > MOST_PAIRS)
-		return;
-	comparison->common = xcalloc((old->count + 1) * (new->count + 1), sizeof *comparison->common);
-	for (size_t i = old->count; i-- > 0;) {
-		for (size_t j = new->count; j-- > 0;) {
-			unsigned *count = common_at(comparison, i, j);
+static void mark_path(struct comparison *comparison, const unsigned *reach, size_t edits, size_t removals)
+{
+	while (edits > 0) {
+		bool is_removal = ends_with_removal(reach, edits, removals);
 
-			if (streq(old->items[i], new->items[j]))
-				*count = *common_at(comparison, i + 1, j + 1) + 1;
-			else
-				*count = MAX(*common_at(comparison, i + 1, j),
-				             *common_at(comparison, i, j + 1));
+		edits--;
+		removals -= is_removal;
+
+		size_t old = reach[path_index(edits, removals)];
+		if (is_removal)
+			comparison->is_removed[old] = true;
+		else
+			comparison->is_added[old + edits - 2 * removals] = true;
+	}
+}
+
+static bool mark_fewest_changes(struct comparison *comparison)
+{
+	const struct strings *old = &comparison->old, *new = &comparison->new;
+	size_t most_edits = MIN(old->count + new->count, MOST_EDITS), comparisons = 0;
+	AUTO_FREE unsigned *reach = xcalloc(path_index(most_edits + 1, 0), sizeof *reach);
+
+	for (size_t edits = 0; edits <= most_edits; edits++) {
+		for (size_t removals = 0; removals <= edits && comparisons < MOST_COMPARISONS; removals++) {
+			size_t i = 0;
+
+			if (ends_with_removal(reach, edits, removals))
+				i = reach[path_index(edits - 1, removals - 1)] + 1;
+			else if (edits > 0)
+				i = reach[path_index(edits - 1, removals)];
+
+			size_t j = i + edits - 2 * removals;
+			for (; i < old->count && j < new->count &&streq(old->items[i], new->items[j]);
+			     i++, j++)
+				comparisons++;
+			reach[path_index(edits, removals)] = (unsigned)i;
+			if (i == old->count && j == new->count) {
+				mark_path(comparison, reach, edits, removals);
+				return true;
+			}
 		}
 	}
+	return false;
+}
+
+static void mark_changes(struct comparison *comparison)
+{
+	const struct strings *old = &comparison->old, *new = &comparison->new;
+
+	comparison->is_removed = xcalloc(old->count + 1, sizeof *comparison->is_removed);
+	comparison->is_added = xcalloc(new->count + 1, sizeof *comparison->is_added);
+	if (mark_fewest_changes(comparison))
+		return;
+
+	/* Replace all that lies between the common start and the common end. */
+	size_t start = 0, old_end = old->count, new_end = new->count;
+	while (start < MIN(old_end, new_end) && streq(old->items[start], new->items[start]))
+		start++;
+	while (start < MIN(old_end, new_end) && streq(old->items[old_end - 1], new->items[new_end - 1])) {
+		old_end--;
+		new_end--;
+	}
+	for (size_t i = start; i < old_end; i++)
+		comparison->is_removed[i] = true;
+	for (size_t j = start; j < new_end; j++)
+		comparison->is_added[j] = true;
 }
 
 static enum edit_kind choose_edit(const struct comparison *comparison, size_t old, size_t new)
 {
-	if (old == comparison->old.count)
-		return EDIT_ADD;
-	if (new == comparison->new.count)
+	if (comparison->is_removed[old])
 		return EDIT_REMOVE;
-	if (streq(comparison->old.items[old], comparison->new.items[new]))
-		return EDIT_KEEP;
-	if (comparison->common && *common_at(comparison, old, new + 1) > *common_at(comparison, old + 1, new))
-		return EDIT_ADD;
-	return EDIT_REMOVE;
+	return comparison->is_added[new] ? EDIT_ADD : EDIT_KEEP;
 }
 
 static void find_edits(const struct comparison *comparison, struct edits *edits)
@@ -159,7 +216,7 @@ void diff_lines(const struct buffer *before, const struct buffer *after, struct 
 
 	split_lines(before, &comparison.old);
 	split_lines(after, &comparison.new);
-	count_common_lines(&comparison);
+	mark_changes(&comparison);
 	find_edits(&comparison, &edits);
 
 	for (size_t start = 0; start < edits.count;) {
@@ -174,12 +231,63 @@ void diff_lines(const struct buffer *before, const struct buffer *after, struct 
 	free(edits.items);
 }
 
+/* A file's text in UTF-8 with LF, and how the file was saved. */
+struct plain_text {
+	struct buffer text;
+	char form[64];
+};
+
+static void plain_text_clear(struct plain_text *plain)
+{
+	buffer_clear(&plain->text);
+}
+
+/* Returns false if the file is not text. */
+static bool read_plain_text(const struct buffer *file, struct plain_text *plain)
+{
+	AUTO(buffer_clear) struct buffer utf8 = {0};
+	const char *encoding = encoding_of(file), *line_ends = "LF";
+
+	if (!encoding_convert(file, encoding, "UTF-8", &utf8) || strlen(buffer_text(&utf8)) != utf8.size)
+		return false;
+	if (after_prefix(file->data, BYTE_ORDER_MARK))
+		encoding = "UTF-8 with a BOM";
+
+	buffer_puts(&plain->text, after_prefix(utf8.data, BYTE_ORDER_MARK) ?: buffer_text(&utf8));
+	if (strstr(plain->text.data, "\r\n")) {
+		line_ends = "CRLF";
+		buffer_replace_all(&plain->text, "\r\n", "\n");
+	} else if (strchr(plain->text.data, '\r') && !strchr(plain->text.data, '\n')) {
+		line_ends = "CR";
+		buffer_replace_all(&plain->text, "\r", "\n");
+	}
+	snprintf(plain->form, sizeof plain->form, "%s, %s", encoding, line_ends);
+	return true;
+}
+
 void diff_files(const char *before_name, const struct buffer *before, const char *after_name,
                 const struct buffer *after, struct strings *lines)
 {
+	AUTO(plain_text_clear) struct plain_text old = {0}, new = {0};
+
 	if (buffer_equal(before, after))
 		return;
+	if (!read_plain_text(before, &old) || !read_plain_text(after, &new)) {
+		ARRAY_APPEND(*lines,
+		             xformat("Files %s and %s differ, and one is not text", before_name, after_name));
+		return;
+	}
+
+	bool has_same_text = buffer_equal(&old.text, &new.text);
+	if (has_same_text || (!streq(old.form, new.form) && before->size > 0 && after->size > 0))
+		ARRAY_APPEND(*lines,
+		             xformat("Files %s (%s) and %s (%s) differ %s in their encoding or line ends",
+		                     before_name, old.form, after_name, new.form,
+		                     has_same_text ? "only" : "also"));
+	if (has_same_text)
+		return;
+
 	ARRAY_APPEND(*lines, xformat("--- %s", before_name));
 	ARRAY_APPEND(*lines, xformat("+++ %s", after_name));
-	diff_lines(before, after, lines);
+	diff_lines(&old.text, &new.text, lines);
 }
