@@ -1,6 +1,7 @@
 /* The restart mark, and the text that goes live with it. */
 #include "support.h"
 
+#include "guard/base/encoding.h"
 #include "guard/model/restart_mark.h"
 #include "guard/policy/change/change.h"
 
@@ -46,6 +47,103 @@ TEST(the_mark_keeps_every_other_byte)
 	}
 }
 
+#define TYPE "apiVersion: v1\nkind: Pod\n"
+#define PAIR "\"" RESTART_ANNOTATION "\": \"new\""
+#define JSON_TYPE "\"apiVersion\": \"v1\", \"kind\": \"Pod\""
+
+static struct buffer saved_as(const char *text, const char *start, const char *newline, const char *encoding)
+{
+	AUTO(buffer_clear) struct buffer utf8 = {0};
+	struct buffer saved = {0};
+
+	buffer_printf(&utf8, "%s%s", start, text);
+	buffer_replace_all(&utf8, "\n", newline);
+	assert_true(encoding_convert(&utf8, "UTF-8", encoding, &saved));
+	return saved;
+}
+
+static struct buffer with_mark(const struct buffer *text, const char *mark)
+{
+	AUTO(manifest_clear) struct manifest manifest = {0};
+	struct buffer marked = {0};
+	struct error err = {0};
+
+	if (manifest_parse(text, &manifest, &err) < 0)
+		fail_msg("%s: %s", text->data, err.message);
+	restart_mark_set(text, &manifest, mark, &marked);
+	return marked;
+}
+
+TEST(any_layout_is_kept_however_it_is_saved)
+{
+	static const struct {
+		const char *text, *marked;
+	} rows[] = {
+	        {HEAD NAME "  annotations: {a: b} # c\n", HEAD NAME "  annotations: {" PAIR ", a: b} # c\n"},
+	        {HEAD NAME "  annotations: ~ # c\n", HEAD NAME "  annotations: # c\n" MARK("new")},
+	        {HEAD NAME "  annotations:", HEAD NAME ANNOTATIONS "    " RESTART_ANNOTATION ": \"new\""},
+	        {HEAD "  # \u00e9\U0001f600\n" NAME,
+	         HEAD "  # \u00e9\U0001f600\n" ANNOTATIONS MARK("new") NAME},
+	        {HEAD NAME "  'annotations':\n        a: b\n",
+	         HEAD NAME "  'annotations':\n    " MARK("new") "        a: b\n"},
+	        {HEAD NAME ANNOTATIONS "    " RESTART_ANNOTATION ": old # c\n",
+	         HEAD NAME ANNOTATIONS "    " RESTART_ANNOTATION ": \"new\" # c\n"},
+	        {HEAD ANNOTATIONS "    " RESTART_ANNOTATION ": |\n      old\n" NAME,
+	         HEAD ANNOTATIONS MARK("new") NAME},
+	        {"---\n" TYPE "metadata: {name: \u00e9}\n---\n[\n",
+	         "---\n" TYPE "metadata: {\"annotations\": {" PAIR "}, name: \u00e9}\n---\n[\n"},
+	        {TYPE "metadata: {name: a, annotations: {}}\n",
+	         TYPE "metadata: {name: a, annotations: {" PAIR "}}\n"},
+	        {TYPE "metadata: {name: a, annotations: null}\n",
+	         TYPE "metadata: {name: a, annotations: {" PAIR "}}\n"},
+	        {TYPE "metadata: &unused\n" NAME, TYPE "metadata: &unused\n" ANNOTATIONS MARK("new") NAME},
+	        {HEAD NAME "  labels: &l {a: b}\n  annotations: *l\n",
+	         HEAD NAME "  labels: &l {a: b}\n" ANNOTATIONS MARK("new") "    <<: *l\n"},
+	        {HEAD NAME "  annotations: &l\n    a: b\n  labels: *l\n", HEAD NAME ANNOTATIONS
+	         "   " RESTART_ANNOTATION ": \"new\"\n   <<: &l\n    a: b\n  labels: *l\n"},
+	        {TYPE "metadata: {name: a, annotations: &l {a: b}, labels: *l}\n",
+	         TYPE "metadata: {name: a, annotations: {" PAIR ", <<: &l {a: b}}, labels: *l}\n"},
+	        {HEAD "  name: old\nmetadata:\n" NAME,
+	         HEAD "  name: old\nmetadata:\n" ANNOTATIONS MARK("new") NAME},
+	        {"{" JSON_TYPE ", \"metadata\": {\n\t\"name\": \"a\"\n}}",
+	         "{" JSON_TYPE ", \"metadata\": {\n\t\"annotations\": {" PAIR "},\n\t\"name\": \"a\"\n}}"},
+	};
+	static const struct {
+		const char *start, *newline, *encoding;
+	} forms[] = {
+	        {"", "\n", "UTF-8"},
+	        {"", "\r\n", "UTF-8"},
+	        {BYTE_ORDER_MARK, "\n", "UTF-8"},
+	        {BYTE_ORDER_MARK, "\r\n", "UTF-16LE"},
+	        {BYTE_ORDER_MARK, "\n", "UTF-16BE"},
+	};
+
+	ARRAY_FOREACH (row, ROWS(rows))
+		ARRAY_FOREACH (form, ROWS(forms)) {
+			AUTO(buffer_clear)
+			struct buffer text = {0},
+			              expected = {0}, once = {0}, old = {0}, twice = {0};
+
+			text = saved_as(row->text, form->start, form->newline, form->encoding);
+			expected = saved_as(row->marked, form->start, form->newline, form->encoding);
+			once = with_mark(&text, "new");
+			old = with_mark(&text, "earlier");
+			twice = with_mark(&old, "new");
+			expect_text(row->text, once.data, expected.data);
+			assert_true(buffer_equal(&once, &expected) && buffer_equal(&twice, &expected));
+		}
+}
+
+TEST(annotations_that_come_by_a_merge_are_kept_as_json)
+{
+	AUTO(buffer_clear) struct buffer text = {0}, marked = {0};
+
+	buffer_puts(&text, HEAD NAME "  <<: {annotations: {a: b}}\n");
+	marked = with_mark(&text, "new");
+	expect_part("the others", marked.data, "\"a\": \"b\"");
+	expect_part("the mark", marked.data, "restarted-at\": \"new\"");
+}
+
 #define PLAIN(image) HEAD NAME SPEC(image)
 #define MARKED(time, image)                                                                                  \
 	HEAD ANNOTATIONS MARK(time)                                                                          \
@@ -86,6 +184,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(the_mark_keeps_every_other_byte),
+	        cmocka_unit_test(any_layout_is_kept_however_it_is_saved),
+	        cmocka_unit_test(annotations_that_come_by_a_merge_are_kept_as_json),
 	        cmocka_unit_test(what_goes_live),
 	};
 

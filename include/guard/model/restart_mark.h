@@ -12,9 +12,9 @@
 const char *restart_mark_of(const struct manifest *manifest);
 
 /*
- * Gives `text`, which must be the Pod `manifest`, with the annotation set to `mark`. YAML in block style
- * keeps every other byte, and anything else is rewritten as JSON. The result does not depend on any earlier
- * mark.
+ * Gives `text`, which must be the Pod `manifest`, with the annotation set to `mark`. Every other byte is
+ * kept, but for a null or "{}" in its place. Only where no edit can do that, as when metadata gets its
+ * annotations by a merge, is the Pod rewritten as JSON. The result does not depend on any earlier mark.
  */
 void restart_mark_set(const struct buffer *text, const struct manifest *manifest, const char *mark,
                       struct buffer *marked);
