@@ -1,6 +1,7 @@
 /* As in the kubelet, a flag outranks the drop-in files, and those outrank the configuration file. */
 #include "guard/node/kubelet_config.h"
 
+#include <fts.h>
 #include <glob.h>
 
 #include "guard/base/file.h"
@@ -26,14 +27,23 @@ static void read_configuration(const char *file, char **path)
 	*path = path_beside(file, value);
 }
 
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+/* The kubelet takes a subdirectory's files where its name sorts, and follows no link to a directory. */
 static void read_drop_ins(const char *directory, char **path)
 {
-	AUTO_FREE char *pattern = xformat("%s/*.conf", directory);
-	AUTO(globfree) glob_t files = {0};
+	FTS *tree = fts_open((char *[]){(char *)directory, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
 
-	glob(pattern, 0, NULL, &files);
-	for (size_t i = 0; i < files.gl_pathc; i++)
-		read_configuration(files.gl_pathv[i], path);
+	if (!tree)
+		return;
+	for (const FTSENT *entry = fts_read(tree); entry; entry = fts_read(tree))
+		if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SL) &&
+		    has_suffix(entry->fts_name, ".conf"))
+			read_configuration(entry->fts_path, path);
+	fts_close(tree);
 }
 
 /* The flag's last value, if that is an absolute path. `words` are separated by NULs. */

@@ -53,6 +53,12 @@ class Guard:
         guard._on_own_node = True
         return guard
 
+    def finding_the_manifests(self):
+        """A runner that is not told the manifest directory."""
+        guard = self.under()
+        guard.manifest_dir = None
+        return guard
+
     def logging_to(self, journald):
         """A runner that sees the journald lab's socket."""
         return self.under("nsenter", "--mount", f"--target={journald.pid}", f"--wdns={self.home}")
@@ -100,5 +106,5 @@ class Guard:
         given = {word.partition("=")[0] for word in arguments}
         defaults = {"--resource-dir": self.resource_dir, "--pod-manifest-dir": self.manifest_dir}
         after = arguments.index(command) + 1
-        added = [f"{flag}={path}" for flag, path in defaults.items() if flag not in given]
+        added = [f"{flag}={path}" for flag, path in defaults.items() if path and flag not in given]
         return arguments[:after] + added + arguments[after:]
