@@ -1,4 +1,8 @@
-"""One fault at a time, between the program and a real API server."""
+"""One fault at a time, between the program and a real API server.
+
+No test asks how soon something happens. A fault outlasts the harness's patience, so a program that waits for
+it fails the test, however slow the machine is. test_schedules.py and tests/unit/test_deadlines.c ask more.
+"""
 
 import signal
 import socket
@@ -11,14 +15,13 @@ from harness import DATA, consistently, eventually, faults, pods, rule
 from harness.namespaces import in_network_of
 from harness.process import Process
 from harness.proxy import HttpProxy, TcpProxy
-from harness.stopwatch import Stopwatch
 from harness.waiting import PATIENCE
 
 PODS = [rule("list watch", "pods")]
 CHECK = ("check", "--revision=7", "-o", "json")
 WAIT = ("wait", "--revision=7", "--settle=0", "-o", "json")
-# Requests time out in a share of the budget, so a test that waits for that has a smaller one.
-SHORT_BUDGET = 24
+# The list just before the deadline would hide a watch that is never replaced. This puts it out of reach.
+NO_LAST_LOOK = "--timeout=1h"
 PAST_HANDSHAKE = 4000  # bytes from the server
 
 
@@ -66,20 +69,9 @@ def assert_clear_once_it_ends(waiter, cluster, blocker):
     assert (result.code, result.json["result"]) == (0, "clear"), result
 
 
-def assert_notices_before_the_last_look(waiter, watch, cluster, blocker):
-    """The list just before the deadline would hide a watch that is never replaced."""
-    cluster.set_status(blocker, pods.succeeded())
-    assert watch.watch()
-    assert waiter.wait().code == 0, waiter.wait()
-    assert watch.seconds < SHORT_BUDGET - 2
-
-
 def run_to_the_deadline(guard, command, seconds=3):
-    process = guard.start(*command, f"--timeout={seconds}s")
-    watch = Stopwatch(process)
-    watch.watch()
-    result = process.wait()
-    assert result.seconds >= seconds and watch.seconds < seconds + 1, result
+    result = guard.run(*command, f"--timeout={seconds}s")
+    assert result.seconds >= seconds, result
     return result
 
 
@@ -136,17 +128,18 @@ class TestAStalledConnection:
     def test_does_not_delay_sigterm(self, guard, route, blocker, kind, link, fault):
         proxy = route(kind)
         proxy.inject_always(link, fault)
-        waiter = guard.start(*WAIT)
+        waiter = guard.start(*WAIT, NO_LAST_LOOK)
         eventually(proxy.struck)
         assert_stops_at_once(waiter)
 
 
 def assert_stops_at_once(process):
-    process.signal(signal.SIGTERM)
-    watch = Stopwatch(process)
-    watch.watch()
-    assert process.wait().code == 128 + signal.SIGTERM
-    assert watch.seconds < 1
+    """A request that was left to run on would be reported as timed out, or would be made again."""
+    with process.paused():
+        said = process.stderr
+        process.signal(signal.SIGTERM)
+    result = process.wait()
+    assert result.code == 128 + signal.SIGTERM and "timed out" not in result.stderr[len(said):], result
 
 
 def test_a_list_that_drips_fast_enough_is_read(guard, proxy, blocker):
@@ -177,6 +170,13 @@ def test_retry_after_does_not_delay_the_deadline(guard, proxy, blocker):
     assert len(proxy.struck()) <= 2  # on a loaded machine, the first may time out unread
 
 
+def test_retry_after_does_not_delay_sigterm(guard, proxy, blocker):
+    proxy.inject_always("list", faults.refusal(429, retry_after=3600))
+    waiter = guard.start(*WAIT, NO_LAST_LOOK)
+    waiter.wait_for("HTTP 429")
+    assert_stops_at_once(waiter)
+
+
 @pytest.mark.parametrize("fault, cause", [
     pytest.param(faults.refusal(503), "HTTP 503: injected 503", id="5xx"),
     pytest.param(faults.html_page(502), "HTTP 502: not an answer of the Kubernetes API", id="html"),
@@ -187,7 +187,11 @@ def test_a_lasting_error_is_retried_with_pauses_and_then_named(guard, proxy, blo
     result = run_to_the_deadline(guard, WAIT, seconds=5)
     assert result.code == 5 and cause in result.last_line, result
     assert "<html>" not in result.stderr
-    assert 2 <= len(proxy.links) <= 25
+    assert len(proxy.links) <= 25
+
+    asked = len(proxy.links)
+    guard.start(*WAIT, NO_LAST_LOOK)
+    eventually(lambda: len(proxy.links) >= asked + 3)
 
 
 BROKEN_WATCHES = {
@@ -242,10 +246,9 @@ def test_a_broken_page_neither_loses_nor_repeats_pods(guard, route, blocker, fau
 
 def test_a_watch_that_goes_silent_does_not_hide_the_end(guard, cluster, proxy, blocker):
     proxy.inject_always("watch", faults.silence())
-    waiter = guard.start(*WAIT, f"--timeout={SHORT_BUDGET}s")
-    watch = Stopwatch(waiter)
+    waiter = guard.start(*WAIT, NO_LAST_LOOK)
     eventually(proxy.struck)
-    assert_notices_before_the_last_look(waiter, watch, cluster, blocker)
+    assert_clear_once_it_ends(waiter, cluster, blocker)
 
 
 def test_a_watch_that_goes_silent_does_not_hide_a_new_blocker(guard, cluster, proxy):
@@ -264,12 +267,11 @@ def test_a_watch_whose_http2_connection_dies_does_not_hide_the_end(guard, cluste
     now = threading.Event()
     proxy = route(TcpProxy)
     proxy.inject("connection", fault(after=now.is_set))
-    waiter = guard.start(*WAIT, f"--timeout={SHORT_BUDGET}s")
-    watch = Stopwatch(waiter)
+    waiter = guard.start(*WAIT, NO_LAST_LOOK)
     waiter.wait_for(blocker)
     now.set()
     eventually(proxy.struck)
-    assert_notices_before_the_last_look(waiter, watch, cluster, blocker)
+    assert_clear_once_it_ends(waiter, cluster, blocker)
 
 
 def test_a_token_rotated_in_mid_wait_is_used(guard, cluster, proxy, blocker, token_file):
