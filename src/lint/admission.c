@@ -128,3 +128,16 @@ char *admission_why_dropped(const struct manifest *manifest, const struct kubele
 		        manifest, &(struct kubelet){.version = KUBELET_OLDEST, .node = kubelet->node});
 	return diagnostic_text(diagnostics_first_error(&admission.diagnostics));
 }
+
+static bool is_loaded_by(const struct manifest *manifest, int version)
+{
+	AUTO(admission_clear) struct admission admission = {0};
+
+	admission_judge(manifest, &(struct kubelet){.version = version}, &admission);
+	return admission.diagnostics.errors == admission.errors_once_loaded;
+}
+
+bool admission_may_load(const struct manifest *manifest)
+{
+	return is_loaded_by(manifest, KUBELET_NEWEST) || is_loaded_by(manifest, KUBELET_OLDEST);
+}

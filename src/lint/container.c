@@ -1,19 +1,9 @@
 /* A container's name, image, ports and restart policy, and what sets an init container apart. */
 #include "internal.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 /* Go trims Unicode's spaces too, of which people paste only the no-break space. */
-static bool has_outer_space(const char *text)
-{
-	if (is_empty(text))
-		return false;
-	if (after_prefix(text, "\u00a0") || has_suffix(text, "\u00a0"))
-		return true;
-	return isspace((unsigned char)text[0]) || isspace((unsigned char)text[strlen(text) - 1]);
-}
-
 /* With hostNetwork, every port is one of the host's, whether it says so or not. */
 static void check_host_port(struct review *review, const struct field *port, struct field_index *taken)
 {
@@ -67,14 +57,11 @@ static void check_resize_policy(struct review *review, const struct field *polic
 static void check_any_container(struct review *review, const struct field *container,
                                 struct field_index *host_ports)
 {
-	const struct field *name = field_get(container, "name"), *image = field_get(container, "image");
+	const struct field *name = field_get(container, "name");
 
 	expect_format(review, name, FORMAT_DNS_LABEL);
 	expect_unique(review, &review->containers, name, "container");
-	require(review, image);
-	if (has_outer_space(image->text))
-		refuse(review, image, "starts or ends with a space: remove it");
-
+	check_image_name(review, field_get(container, "image"));
 	check_ports(review, field_get(container, "ports"), host_ports);
 	check_environment(review, container);
 	check_mounts(review, container);

@@ -277,8 +277,18 @@ void check_required_and_choices(struct review *review, const struct field *paren
 
 	const struct schema_field *schema = parent->schema;
 	bool is_collection = schema->shape != SCHEMA_ONE && parent->parent->schema != schema;
-	if (!is_collection && schema->choices && !is_empty(parent->text))
-		expect_choice(review, parent, schema->choices);
+	bool has_choice = !is_collection && schema->choices && !is_empty(parent->text);
+
+	/* We know the newest fields from their declarations alone, and not how a kubelet validates them. */
+	if (schema->since > KUBELET_NEWEST) {
+		if (has_choice && !is_one_of(parent->text, schema->choices))
+			warn(review, parent, "\"%.80s\" is not a value that the API declares: check it",
+			     parent->text);
+		return;
+	}
+
+	if (has_choice)
+		expect_choice_up_to(review, parent, schema->choices, SCHEMA_NEWEST);
 	if (!is_collection && schema->members)
 		for (const struct schema_field *member = schema->members; member->name; member++)
 			if (member->required && can_be_missed(member))

@@ -21,6 +21,9 @@ void check_environment(struct review *review, const struct field *container);
 /* The fieldRef or resourceFieldRef of one file of a downwardAPI volume. */
 void check_downward_file(struct review *review, const struct field *file);
 
+/* The image of a container. */
+void check_image_name(struct review *review, const struct field *image);
+
 /* All but the annotations that name a security profile, which security.c judges. */
 void check_metadata(struct review *review);
 

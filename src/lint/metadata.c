@@ -61,6 +61,7 @@ static bool is_deletion_cost(const char *text)
 static void check_annotations(struct review *review, const struct field *annotations)
 {
 	const struct field *cost = field_get(annotations, "controller.kubernetes.io/pod-deletion-cost");
+	const struct field *mirror = field_get(annotations, "kubernetes.io/config.mirror");
 	size_t size = 0;
 
 	FIELD_FOREACH (annotation, annotations) {
@@ -70,6 +71,10 @@ static void check_annotations(struct review *review, const struct field *annotat
 	}
 	if (size > MOST_ANNOTATION_BYTES)
 		refuse(review, annotations, "they hold more than 256 KiB: remove some");
+	if (mirror->present)
+		refuse_loaded(
+		        review, mirror,
+		        "marks the API server's copy of a static pod, as 'kubectl get' prints it, and the kubelet never runs such a pod: start from the file in the manifest directory");
 	if (cost->present && !is_deletion_cost(cost->text))
 		refuse(review, cost, "must be a whole number of 32 bits, with no '+' or leading zero");
 }

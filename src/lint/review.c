@@ -84,6 +84,15 @@ void object_to(struct review *review, enum severity severity, const struct field
 	diagnostics_add(diagnostics, severity, field->line, buffer_text(&path), message.data);
 }
 
+void refuse_loaded(struct review *review, const struct field *field, const char *message)
+{
+	const struct diagnostics *diagnostics = &review->admission->diagnostics;
+	size_t before = diagnostics->errors;
+
+	refuse(review, field, "%s", message);
+	review->admission->errors_once_loaded += diagnostics->errors - before;
+}
+
 void expect_text_format(struct review *review, enum severity severity, const struct field *field,
                         const char *text, enum format format)
 {
@@ -129,7 +138,8 @@ static void append_alternatives(struct buffer *out, const char *const *words)
 	}
 }
 
-void expect_choice(struct review *review, const struct field *field, const char *const *choices)
+void expect_choice_up_to(struct review *review, const struct field *field, const char *const *choices,
+                         int newest)
 {
 	AUTO(buffer_clear) struct buffer alternatives = {0};
 	struct suggestion suggestion = {.word = field->text};
@@ -145,10 +155,15 @@ void expect_choice(struct review *review, const struct field *field, const char 
 		return;
 	}
 
-	/* A kubelet that is newer than our table may know more values than we do. */
+	/* A kubelet that is newer than the list may know more values than we do. */
 	append_alternatives(&alternatives, choices);
-	object_to(review, error_before(review, KUBELET_NEWEST + 1), field,
+	object_to(review, error_before(review, newest + 1), field,
 	          "\"%.80s\" is not a value that it can have: use %s", field->text, alternatives.data);
+}
+
+void expect_choice(struct review *review, const struct field *field, const char *const *choices)
+{
+	expect_choice_up_to(review, field, choices, KUBELET_NEWEST);
 }
 
 void expect_labels(struct review *review, const struct field *labels)

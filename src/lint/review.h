@@ -30,6 +30,8 @@ void object_to(struct review *review, enum severity severity, const struct field
                ...) PRINTF_LIKE(4);
 #define refuse(review, ...) object_to(review, SEVERITY_ERROR, __VA_ARGS__)
 #define warn(review, ...) object_to(review, SEVERITY_WARNING, __VA_ARGS__)
+/* For a fault with which the kubelet loads the pod, and then never runs it. */
+void refuse_loaded(struct review *review, const struct field *field, const char *message);
 
 enum format {
 	FORMAT_DNS_LABEL,
@@ -57,6 +59,9 @@ void expect_format(struct review *review, const struct field *field, enum format
 void expect_format_unless_empty(struct review *review, const struct field *field, enum format format);
 void expect_not_empty(struct review *review, const struct field *field);
 void expect_range(struct review *review, const struct field *field, int64_t least, int64_t most);
+/* `choices` are all that the kubelets up to the version `newest` know. */
+void expect_choice_up_to(struct review *review, const struct field *field, const char *const *choices,
+                         int newest);
 void expect_choice(struct review *review, const struct field *field, const char *const *choices);
 #define EXPECT_CHOICE(review, field, ...)                                                                    \
 	expect_choice(review, field, (const char *const[]){__VA_ARGS__, NULL})

@@ -21,6 +21,10 @@ static void check_toleration(struct review *review, const struct field *tolerati
 	expect_format_unless_empty(review, field_get(toleration, "key"), FORMAT_LABEL_KEY);
 	if (is_empty(field_text(toleration, "key")) && !is_exists)
 		refuse(review, operation, "must be Exists in a toleration with no key");
+	if (IS_ONE_OF(operation->text, "Gt", "Lt"))
+		object_to(
+		        review, error_before(review, 35), operation,
+		        "needs a kubelet from 1.35 with the feature gate TaintTolerationComparisonOperators: use Equal or Exists");
 	if (is_exists && !is_empty(value->text))
 		refuse(review, value, "cannot go with the operator Exists: remove it");
 	if (IS_ONE_OF(operation->text, "", "Equal"))

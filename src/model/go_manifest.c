@@ -1,10 +1,13 @@
-/* Follows Go's encoding/json over the table in go_fields.c. */
+/* Follows Go's encoding/json over the table in pod_schema.c. */
 #include "guard/model/go_manifest.h"
 
 #include <sys/param.h>
 
-#include "guard/model/go_fields.h"
+#include "guard/model/pod_schema.h"
 #include "guard/model/quantity.h"
+
+/* The minor version of k8s.io/api that library-go's installer is built with. */
+#define GO_API_VERSION 36
 
 struct encoder {
 	struct buffer *out;
@@ -71,7 +74,7 @@ static void put_as_given(struct buffer *out, const struct value *value)
 	buffer_puts(out, is_object ? "}" : "]");
 }
 
-static bool is_left_out(const struct go_field *field, const struct value *value)
+static bool is_left_out(const struct schema_field *field, const struct value *value)
 {
 	if (field->is_always_written)
 		return false;
@@ -86,24 +89,30 @@ static bool is_left_out(const struct go_field *field, const struct value *value)
 	return !value->first;
 }
 
-static bool is_declared(const struct go_field *members, const char *key)
+static bool is_known_to_go(const struct schema_field *field)
+{
+	return field->since <= GO_API_VERSION && (!field->until || field->until > GO_API_VERSION);
+}
+
+static bool is_declared(const struct schema_field *members, const char *key)
 {
 	for (; members->name; members++)
 		if (streq(members->name, key))
-			return true;
+			return is_known_to_go(members);
 	return false;
 }
 
-static void put_field(const struct encoder *encoder, const struct go_field *field, const struct value *value);
+static void put_field(const struct encoder *encoder, const struct schema_field *field,
+                      const struct value *value);
 
-static void put_struct(const struct encoder *encoder, const struct go_field *members,
+static void put_struct(const struct encoder *encoder, const struct schema_field *members,
                        const struct value *object)
 {
 	buffer_puts(encoder->out, "{");
-	for (const struct go_field *field = members; field->name; field++) {
+	for (const struct schema_field *field = members; field->name; field++) {
 		const struct value *value = value_get(object, field->name);
 
-		if (is_left_out(field, value))
+		if (!is_known_to_go(field) || is_left_out(field, value))
 			continue;
 		begin_entry(encoder->out, field->name);
 		put_field(encoder, field, value);
@@ -118,7 +127,8 @@ static void put_struct(const struct encoder *encoder, const struct go_field *mem
 }
 
 /* A whole field that is neither a list nor a map, or one entry of one that is. NULL is Go's zero. */
-static void put_one(const struct encoder *encoder, const struct go_field *field, const struct value *value)
+static void put_one(const struct encoder *encoder, const struct schema_field *field,
+                    const struct value *value)
 {
 	static const char *const zeros[] = {
 	        [SCHEMA_STRING] = "\"\"", [SCHEMA_BOOLEAN] = "false",   [SCHEMA_INT32] = "0",
@@ -150,7 +160,7 @@ static int by_key(const void *a, const void *b)
 	return strcmp((*(const struct value *const *)a)->key, (*(const struct value *const *)b)->key);
 }
 
-static void put_map(const struct encoder *encoder, const struct go_field *field, const struct value *map)
+static void put_map(const struct encoder *encoder, const struct schema_field *field, const struct value *map)
 {
 	ARRAY(const struct value *) entries = {0};
 
@@ -167,7 +177,8 @@ static void put_map(const struct encoder *encoder, const struct go_field *field,
 	ARRAY_CLEAR(entries);
 }
 
-static void put_list(const struct encoder *encoder, const struct go_field *field, const struct value *list)
+static void put_list(const struct encoder *encoder, const struct schema_field *field,
+                     const struct value *list)
 {
 	buffer_puts(encoder->out, "[");
 	VALUE_FOREACH (item, list) {
@@ -177,7 +188,8 @@ static void put_list(const struct encoder *encoder, const struct go_field *field
 	buffer_puts(encoder->out, "]");
 }
 
-static void put_field(const struct encoder *encoder, const struct go_field *field, const struct value *value)
+static void put_field(const struct encoder *encoder, const struct schema_field *field,
+                      const struct value *value)
 {
 	if (!value && (field->is_pointer || field->shape != SCHEMA_ONE))
 		buffer_puts(encoder->out, "null");
@@ -245,7 +257,7 @@ static void put_pod(const struct encoder *encoder, const struct manifest *manife
 		                             .text = files_digest,
 		                             .size = strlen(files_digest)});
 
-	put_struct(encoder, go_pod.members, &root);
+	put_struct(encoder, pod_schema.members, &root);
 	buffer_puts(encoder->out, "\n");
 }
 

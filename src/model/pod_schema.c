@@ -3,1343 +3,1108 @@
 
 /* clang-format off */
 
+static const struct schema_field owner_reference[] = {
+	{.name = "apiVersion", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "kind", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "uid", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "controller", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "blockOwnerDeletion", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{0}};
+
 static const struct schema_field managed_fields_entry[] = {
-	{.name = "apiVersion", .type = SCHEMA_STRING},
-	{.name = "fieldsType", .type = SCHEMA_STRING},
-	{.name = "fieldsV1", .type = SCHEMA_ANY},
 	{.name = "manager", .type = SCHEMA_STRING},
 	{.name = "operation", .type = SCHEMA_STRING},
+	{.name = "apiVersion", .type = SCHEMA_STRING},
+	{.name = "time", .type = SCHEMA_TIME, .is_pointer = true},
+	{.name = "fieldsType", .type = SCHEMA_STRING},
+	{.name = "fieldsV1", .type = SCHEMA_ANY, .is_pointer = true},
 	{.name = "subresource", .type = SCHEMA_STRING},
-	{.name = "time", .type = SCHEMA_TIME},
-	{0},
-};
-
-static const struct schema_field owner_reference[] = {
-	{.name = "apiVersion", .type = SCHEMA_STRING, .required = true},
-	{.name = "blockOwnerDeletion", .type = SCHEMA_BOOLEAN},
-	{.name = "controller", .type = SCHEMA_BOOLEAN},
-	{.name = "kind", .type = SCHEMA_STRING, .required = true},
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "uid", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
+	{0}};
 
 static const struct schema_field object_meta[] = {
-	{.name = "annotations", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
-	{.name = "creationTimestamp", .type = SCHEMA_TIME},
-	{.name = "deletionGracePeriodSeconds", .type = SCHEMA_INT64},
-	{.name = "deletionTimestamp", .type = SCHEMA_TIME},
-	{.name = "finalizers", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{.name = "generateName", .type = SCHEMA_STRING},
-	{.name = "generation", .type = SCHEMA_INT64},
-	{.name = "labels", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
-	{.name = "managedFields", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = managed_fields_entry},
 	{.name = "name", .type = SCHEMA_STRING},
+	{.name = "generateName", .type = SCHEMA_STRING},
 	{.name = "namespace", .type = SCHEMA_STRING},
-	{.name = "ownerReferences", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = owner_reference},
-	{.name = "resourceVersion", .type = SCHEMA_STRING},
 	{.name = "selfLink", .type = SCHEMA_STRING},
 	{.name = "uid", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const char *const node_selector_requirement_operator_choices[] = {
-	"DoesNotExist",
-	"Exists",
-	"Gt",
-	"In",
-	"Lt",
-	"NotIn",
-	NULL,
-};
-
-static const struct schema_field node_selector_requirement[] = {
-	{.name = "key", .type = SCHEMA_STRING, .required = true},
-	{.name = "operator", .type = SCHEMA_STRING, .choices = node_selector_requirement_operator_choices, .required = true},
-	{.name = "values", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field node_selector_term[] = {
-	{.name = "matchExpressions", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = node_selector_requirement},
-	{.name = "matchFields", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = node_selector_requirement},
-	{0},
-};
-
-static const struct schema_field preferred_scheduling_term[] = {
-	{.name = "preference", .type = SCHEMA_OBJECT, .members = node_selector_term, .required = true},
-	{.name = "weight", .type = SCHEMA_INT32, .required = true},
-	{0},
-};
-
-static const struct schema_field node_selector[] = {
-	{.name = "nodeSelectorTerms", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = node_selector_term, .required = true},
-	{0},
-};
-
-static const struct schema_field node_affinity[] = {
-	{.name = "preferredDuringSchedulingIgnoredDuringExecution", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = preferred_scheduling_term},
-	{.name = "requiredDuringSchedulingIgnoredDuringExecution", .type = SCHEMA_OBJECT, .members = node_selector},
-	{0},
-};
-
-static const struct schema_field label_selector_requirement[] = {
-	{.name = "key", .type = SCHEMA_STRING, .required = true},
-	{.name = "operator", .type = SCHEMA_STRING, .required = true},
-	{.name = "values", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field label_selector[] = {
-	{.name = "matchExpressions", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = label_selector_requirement},
-	{.name = "matchLabels", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field pod_affinity_term[] = {
-	{.name = "labelSelector", .type = SCHEMA_OBJECT, .members = label_selector},
-	{.name = "matchLabelKeys", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .since = 29},
-	{.name = "mismatchLabelKeys", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .since = 29},
-	{.name = "namespaceSelector", .type = SCHEMA_OBJECT, .members = label_selector},
-	{.name = "namespaces", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{.name = "topologyKey", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field weighted_pod_affinity_term[] = {
-	{.name = "podAffinityTerm", .type = SCHEMA_OBJECT, .members = pod_affinity_term, .required = true},
-	{.name = "weight", .type = SCHEMA_INT32, .required = true},
-	{0},
-};
-
-static const struct schema_field pod_affinity[] = {
-	{.name = "preferredDuringSchedulingIgnoredDuringExecution", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = weighted_pod_affinity_term},
-	{.name = "requiredDuringSchedulingIgnoredDuringExecution", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_affinity_term},
-	{0},
-};
-
-static const struct schema_field pod_anti_affinity[] = {
-	{.name = "preferredDuringSchedulingIgnoredDuringExecution", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = weighted_pod_affinity_term},
-	{.name = "requiredDuringSchedulingIgnoredDuringExecution", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_affinity_term},
-	{0},
-};
-
-static const struct schema_field affinity[] = {
-	{.name = "nodeAffinity", .type = SCHEMA_OBJECT, .members = node_affinity},
-	{.name = "podAffinity", .type = SCHEMA_OBJECT, .members = pod_affinity},
-	{.name = "podAntiAffinity", .type = SCHEMA_OBJECT, .members = pod_anti_affinity},
-	{0},
-};
-
-static const struct schema_field config_map_key_selector[] = {
-	{.name = "key", .type = SCHEMA_STRING, .required = true},
-	{.name = "name", .type = SCHEMA_STRING},
-	{.name = "optional", .type = SCHEMA_BOOLEAN},
-	{0},
-};
-
-static const struct schema_field object_field_selector[] = {
-	{.name = "apiVersion", .type = SCHEMA_STRING},
-	{.name = "fieldPath", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field file_key_selector[] = {
-	{.name = "key", .type = SCHEMA_STRING, .required = true},
-	{.name = "optional", .type = SCHEMA_BOOLEAN},
-	{.name = "path", .type = SCHEMA_STRING, .required = true},
-	{.name = "volumeName", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field resource_field_selector[] = {
-	{.name = "containerName", .type = SCHEMA_STRING},
-	{.name = "divisor", .type = SCHEMA_QUANTITY},
-	{.name = "resource", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field secret_key_selector[] = {
-	{.name = "key", .type = SCHEMA_STRING, .required = true},
-	{.name = "name", .type = SCHEMA_STRING},
-	{.name = "optional", .type = SCHEMA_BOOLEAN},
-	{0},
-};
-
-static const struct schema_field env_var_source[] = {
-	{.name = "configMapKeyRef", .type = SCHEMA_OBJECT, .members = config_map_key_selector},
-	{.name = "fieldRef", .type = SCHEMA_OBJECT, .members = object_field_selector},
-	{.name = "fileKeyRef", .type = SCHEMA_OBJECT, .members = file_key_selector, .since = 34},
-	{.name = "resourceFieldRef", .type = SCHEMA_OBJECT, .members = resource_field_selector},
-	{.name = "secretKeyRef", .type = SCHEMA_OBJECT, .members = secret_key_selector},
-	{0},
-};
-
-static const struct schema_field env_var[] = {
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "value", .type = SCHEMA_STRING},
-	{.name = "valueFrom", .type = SCHEMA_OBJECT, .members = env_var_source},
-	{0},
-};
-
-static const struct schema_field config_map_env_source[] = {
-	{.name = "name", .type = SCHEMA_STRING},
-	{.name = "optional", .type = SCHEMA_BOOLEAN},
-	{0},
-};
-
-static const struct schema_field secret_env_source[] = {
-	{.name = "name", .type = SCHEMA_STRING},
-	{.name = "optional", .type = SCHEMA_BOOLEAN},
-	{0},
-};
-
-static const struct schema_field env_from_source[] = {
-	{.name = "configMapRef", .type = SCHEMA_OBJECT, .members = config_map_env_source},
-	{.name = "prefix", .type = SCHEMA_STRING},
-	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = secret_env_source},
-	{0},
-};
-
-static const char *const container_image_pull_policy_choices[] = {
-	"Always",
-	"IfNotPresent",
-	"Never",
-	NULL,
-};
-
-static const struct schema_field exec_action[] = {
-	{.name = "command", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field http_header[] = {
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "value", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const char *const http_get_action_scheme_choices[] = {
-	"HTTP",
-	"HTTPS",
-	NULL,
-};
-
-static const struct schema_field http_get_action[] = {
-	{.name = "host", .type = SCHEMA_STRING},
-	{.name = "httpHeaders", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = http_header},
-	{.name = "path", .type = SCHEMA_STRING},
-	{.name = "port", .type = SCHEMA_INT_OR_STRING, .required = true},
-	{.name = "scheme", .type = SCHEMA_STRING, .choices = http_get_action_scheme_choices},
-	{0},
-};
-
-static const struct schema_field sleep_action[] = {
-	{.name = "seconds", .type = SCHEMA_INT64, .required = true},
-	{0},
-};
-
-static const struct schema_field tcp_socket_action[] = {
-	{.name = "host", .type = SCHEMA_STRING},
-	{.name = "port", .type = SCHEMA_INT_OR_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field lifecycle_handler[] = {
-	{.name = "exec", .type = SCHEMA_OBJECT, .members = exec_action},
-	{.name = "httpGet", .type = SCHEMA_OBJECT, .members = http_get_action},
-	{.name = "sleep", .type = SCHEMA_OBJECT, .members = sleep_action, .since = 29},
-	{.name = "tcpSocket", .type = SCHEMA_OBJECT, .members = tcp_socket_action},
-	{0},
-};
-
-static const char *const lifecycle_stop_signal_choices[] = {
-	"SIGABRT",
-	"SIGALRM",
-	"SIGBUS",
-	"SIGCHLD",
-	"SIGCLD",
-	"SIGCONT",
-	"SIGFPE",
-	"SIGHUP",
-	"SIGILL",
-	"SIGINT",
-	"SIGIO",
-	"SIGIOT",
-	"SIGKILL",
-	"SIGPIPE",
-	"SIGPOLL",
-	"SIGPROF",
-	"SIGPWR",
-	"SIGQUIT",
-	"SIGRTMAX",
-	"SIGRTMAX-1",
-	"SIGRTMAX-10",
-	"SIGRTMAX-11",
-	"SIGRTMAX-12",
-	"SIGRTMAX-13",
-	"SIGRTMAX-14",
-	"SIGRTMAX-2",
-	"SIGRTMAX-3",
-	"SIGRTMAX-4",
-	"SIGRTMAX-5",
-	"SIGRTMAX-6",
-	"SIGRTMAX-7",
-	"SIGRTMAX-8",
-	"SIGRTMAX-9",
-	"SIGRTMIN",
-	"SIGRTMIN+1",
-	"SIGRTMIN+10",
-	"SIGRTMIN+11",
-	"SIGRTMIN+12",
-	"SIGRTMIN+13",
-	"SIGRTMIN+14",
-	"SIGRTMIN+15",
-	"SIGRTMIN+2",
-	"SIGRTMIN+3",
-	"SIGRTMIN+4",
-	"SIGRTMIN+5",
-	"SIGRTMIN+6",
-	"SIGRTMIN+7",
-	"SIGRTMIN+8",
-	"SIGRTMIN+9",
-	"SIGSEGV",
-	"SIGSTKFLT",
-	"SIGSTOP",
-	"SIGSYS",
-	"SIGTERM",
-	"SIGTRAP",
-	"SIGTSTP",
-	"SIGTTIN",
-	"SIGTTOU",
-	"SIGURG",
-	"SIGUSR1",
-	"SIGUSR2",
-	"SIGVTALRM",
-	"SIGWINCH",
-	"SIGXCPU",
-	"SIGXFSZ",
-	NULL,
-};
-
-static const struct schema_field lifecycle[] = {
-	{.name = "postStart", .type = SCHEMA_OBJECT, .members = lifecycle_handler},
-	{.name = "preStop", .type = SCHEMA_OBJECT, .members = lifecycle_handler},
-	{.name = "stopSignal", .type = SCHEMA_STRING, .choices = lifecycle_stop_signal_choices, .since = 33},
-	{0},
-};
-
-static const struct schema_field grpc_action[] = {
-	{.name = "port", .type = SCHEMA_INT32, .required = true},
-	{.name = "service", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field probe[] = {
-	{.name = "exec", .type = SCHEMA_OBJECT, .members = exec_action},
-	{.name = "failureThreshold", .type = SCHEMA_INT32},
-	{.name = "grpc", .type = SCHEMA_OBJECT, .members = grpc_action},
-	{.name = "httpGet", .type = SCHEMA_OBJECT, .members = http_get_action},
-	{.name = "initialDelaySeconds", .type = SCHEMA_INT32},
-	{.name = "periodSeconds", .type = SCHEMA_INT32},
-	{.name = "successThreshold", .type = SCHEMA_INT32},
-	{.name = "tcpSocket", .type = SCHEMA_OBJECT, .members = tcp_socket_action},
-	{.name = "terminationGracePeriodSeconds", .type = SCHEMA_INT64},
-	{.name = "timeoutSeconds", .type = SCHEMA_INT32},
-	{0},
-};
-
-static const char *const container_port_protocol_choices[] = {
-	"SCTP",
-	"TCP",
-	"UDP",
-	NULL,
-};
-
-static const struct schema_field container_port[] = {
-	{.name = "containerPort", .type = SCHEMA_INT32, .required = true},
-	{.name = "hostIP", .type = SCHEMA_STRING},
-	{.name = "hostPort", .type = SCHEMA_INT32},
-	{.name = "name", .type = SCHEMA_STRING},
-	{.name = "protocol", .type = SCHEMA_STRING, .choices = container_port_protocol_choices},
-	{0},
-};
-
-static const struct schema_field container_resize_policy[] = {
-	{.name = "resourceName", .type = SCHEMA_STRING, .required = true},
-	{.name = "restartPolicy", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field resource_claim[] = {
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "request", .type = SCHEMA_STRING, .since = 31},
-	{0},
-};
-
-static const struct schema_field resource_requirements[] = {
-	{.name = "claims", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = resource_claim, .since = 26},
-	{.name = "limits", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY},
-	{.name = "requests", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY},
-	{0},
-};
-
-static const struct schema_field container_restart_rule_on_exit_codes[] = {
-	{.name = "operator", .type = SCHEMA_STRING, .required = true},
-	{.name = "values", .shape = SCHEMA_LIST, .type = SCHEMA_INT32},
-	{0},
-};
-
-static const struct schema_field container_restart_rule[] = {
-	{.name = "action", .type = SCHEMA_STRING, .required = true},
-	{.name = "exitCodes", .type = SCHEMA_OBJECT, .members = container_restart_rule_on_exit_codes},
-	{0},
-};
-
-static const char *const app_armor_profile_type_choices[] = {
-	"Localhost",
-	"RuntimeDefault",
-	"Unconfined",
-	NULL,
-};
-
-static const struct schema_field app_armor_profile[] = {
-	{.name = "localhostProfile", .type = SCHEMA_STRING},
-	{.name = "type", .type = SCHEMA_STRING, .choices = app_armor_profile_type_choices, .required = true},
-	{0},
-};
-
-static const struct schema_field capabilities[] = {
-	{.name = "add", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{.name = "drop", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{0},
-};
-
-static const char *const security_context_proc_mount_choices[] = {
-	"Default",
-	"Unmasked",
-	NULL,
-};
-
-static const struct schema_field se_linux_options[] = {
-	{.name = "level", .type = SCHEMA_STRING},
-	{.name = "role", .type = SCHEMA_STRING},
-	{.name = "type", .type = SCHEMA_STRING},
-	{.name = "user", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field seccomp_profile[] = {
-	{.name = "localhostProfile", .type = SCHEMA_STRING},
-	{.name = "type", .type = SCHEMA_STRING, .choices = app_armor_profile_type_choices, .required = true},
-	{0},
-};
-
-static const struct schema_field windows_security_context_options[] = {
-	{.name = "gmsaCredentialSpec", .type = SCHEMA_STRING},
-	{.name = "gmsaCredentialSpecName", .type = SCHEMA_STRING},
-	{.name = "hostProcess", .type = SCHEMA_BOOLEAN},
-	{.name = "runAsUserName", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field security_context[] = {
-	{.name = "allowPrivilegeEscalation", .type = SCHEMA_BOOLEAN},
-	{.name = "appArmorProfile", .type = SCHEMA_OBJECT, .members = app_armor_profile, .since = 30},
-	{.name = "capabilities", .type = SCHEMA_OBJECT, .members = capabilities},
-	{.name = "privileged", .type = SCHEMA_BOOLEAN},
-	{.name = "procMount", .type = SCHEMA_STRING, .choices = security_context_proc_mount_choices},
-	{.name = "readOnlyRootFilesystem", .type = SCHEMA_BOOLEAN},
-	{.name = "runAsGroup", .type = SCHEMA_INT64},
-	{.name = "runAsNonRoot", .type = SCHEMA_BOOLEAN},
-	{.name = "runAsUser", .type = SCHEMA_INT64},
-	{.name = "seLinuxOptions", .type = SCHEMA_OBJECT, .members = se_linux_options},
-	{.name = "seccompProfile", .type = SCHEMA_OBJECT, .members = seccomp_profile},
-	{.name = "windowsOptions", .type = SCHEMA_OBJECT, .members = windows_security_context_options},
-	{0},
-};
-
-static const char *const container_termination_message_policy_choices[] = {
-	"FallbackToLogsOnError",
-	"File",
-	NULL,
-};
-
-static const struct schema_field volume_device[] = {
-	{.name = "devicePath", .type = SCHEMA_STRING, .required = true},
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const char *const volume_mount_mount_propagation_choices[] = {
-	"Bidirectional",
-	"HostToContainer",
-	"None",
-	NULL,
-};
-
-static const struct schema_field volume_mount[] = {
-	{.name = "mountPath", .type = SCHEMA_STRING, .required = true},
-	{.name = "mountPropagation", .type = SCHEMA_STRING, .choices = volume_mount_mount_propagation_choices},
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "recursiveReadOnly", .type = SCHEMA_STRING, .since = 30},
-	{.name = "subPath", .type = SCHEMA_STRING},
-	{.name = "subPathExpr", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field container[] = {
-	{.name = "args", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{.name = "command", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{.name = "env", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = env_var},
-	{.name = "envFrom", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = env_from_source},
-	{.name = "image", .type = SCHEMA_STRING},
-	{.name = "imagePullPolicy", .type = SCHEMA_STRING, .choices = container_image_pull_policy_choices},
-	{.name = "lifecycle", .type = SCHEMA_OBJECT, .members = lifecycle},
-	{.name = "livenessProbe", .type = SCHEMA_OBJECT, .members = probe},
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "ports", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_port},
-	{.name = "readinessProbe", .type = SCHEMA_OBJECT, .members = probe},
-	{.name = "resizePolicy", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_resize_policy, .since = 27},
-	{.name = "resources", .type = SCHEMA_OBJECT, .members = resource_requirements},
-	{.name = "restartPolicy", .type = SCHEMA_STRING, .since = 28},
-	{.name = "restartPolicyRules", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_restart_rule, .since = 34},
-	{.name = "securityContext", .type = SCHEMA_OBJECT, .members = security_context},
-	{.name = "startupProbe", .type = SCHEMA_OBJECT, .members = probe},
-	{.name = "stdin", .type = SCHEMA_BOOLEAN},
-	{.name = "stdinOnce", .type = SCHEMA_BOOLEAN},
-	{.name = "terminationMessagePath", .type = SCHEMA_STRING},
-	{.name = "terminationMessagePolicy", .type = SCHEMA_STRING, .choices = container_termination_message_policy_choices},
-	{.name = "tty", .type = SCHEMA_BOOLEAN},
-	{.name = "volumeDevices", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_device},
-	{.name = "volumeMounts", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_mount},
-	{.name = "workingDir", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field pod_dns_config_option[] = {
-	{.name = "name", .type = SCHEMA_STRING},
-	{.name = "value", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field pod_dns_config[] = {
-	{.name = "nameservers", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{.name = "options", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_dns_config_option},
-	{.name = "searches", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{0},
-};
-
-static const char *const pod_spec_dns_policy_choices[] = {
-	"ClusterFirst",
-	"ClusterFirstWithHostNet",
-	"Default",
-	"None",
-	NULL,
-};
-
-static const struct schema_field ephemeral_container[] = {
-	{.name = "args", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{.name = "command", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{.name = "env", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = env_var},
-	{.name = "envFrom", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = env_from_source},
-	{.name = "image", .type = SCHEMA_STRING},
-	{.name = "imagePullPolicy", .type = SCHEMA_STRING, .choices = container_image_pull_policy_choices},
-	{.name = "lifecycle", .type = SCHEMA_OBJECT, .members = lifecycle},
-	{.name = "livenessProbe", .type = SCHEMA_OBJECT, .members = probe},
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "ports", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_port},
-	{.name = "readinessProbe", .type = SCHEMA_OBJECT, .members = probe},
-	{.name = "resizePolicy", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_resize_policy},
-	{.name = "resources", .type = SCHEMA_OBJECT, .members = resource_requirements},
-	{.name = "restartPolicy", .type = SCHEMA_STRING},
-	{.name = "restartPolicyRules", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_restart_rule},
-	{.name = "securityContext", .type = SCHEMA_OBJECT, .members = security_context},
-	{.name = "startupProbe", .type = SCHEMA_OBJECT, .members = probe},
-	{.name = "stdin", .type = SCHEMA_BOOLEAN},
-	{.name = "stdinOnce", .type = SCHEMA_BOOLEAN},
-	{.name = "targetContainerName", .type = SCHEMA_STRING},
-	{.name = "terminationMessagePath", .type = SCHEMA_STRING},
-	{.name = "terminationMessagePolicy", .type = SCHEMA_STRING, .choices = container_termination_message_policy_choices},
-	{.name = "tty", .type = SCHEMA_BOOLEAN},
-	{.name = "volumeDevices", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_device},
-	{.name = "volumeMounts", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_mount},
-	{.name = "workingDir", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field host_alias[] = {
-	{.name = "hostnames", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{.name = "ip", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field local_object_reference[] = {
-	{.name = "name", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field pod_os[] = {
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const char *const pod_spec_preemption_policy_choices[] = {
-	"Never",
-	"PreemptLowerPriority",
-	NULL,
-};
-
-static const struct schema_field pod_readiness_gate[] = {
-	{.name = "conditionType", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field pod_resource_claim_source[] = {
-	{.name = "resourceClaimName", .type = SCHEMA_STRING},
-	{.name = "resourceClaimTemplateName", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field pod_resource_claim[] = {
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "resourceClaimName", .type = SCHEMA_STRING, .since = 31},
-	{.name = "resourceClaimTemplateName", .type = SCHEMA_STRING, .since = 31},
-	{.name = "source", .type = SCHEMA_OBJECT, .members = pod_resource_claim_source, .until = 31},
-	{0},
-};
-
-static const char *const pod_spec_restart_policy_choices[] = {
-	"Always",
-	"Never",
-	"OnFailure",
-	NULL,
-};
-
-static const struct schema_field pod_scheduling_gate[] = {
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const char *const pod_security_context_fs_group_change_policy_choices[] = {
-	"Always",
-	"OnRootMismatch",
-	NULL,
-};
-
-static const char *const pod_security_context_supplemental_groups_policy_choices[] = {
-	"Merge",
-	"Strict",
-	NULL,
-};
-
-static const struct schema_field sysctl[] = {
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "value", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field pod_security_context[] = {
-	{.name = "appArmorProfile", .type = SCHEMA_OBJECT, .members = app_armor_profile, .since = 30},
-	{.name = "fsGroup", .type = SCHEMA_INT64},
-	{.name = "fsGroupChangePolicy", .type = SCHEMA_STRING, .choices = pod_security_context_fs_group_change_policy_choices},
-	{.name = "runAsGroup", .type = SCHEMA_INT64},
-	{.name = "runAsNonRoot", .type = SCHEMA_BOOLEAN},
-	{.name = "runAsUser", .type = SCHEMA_INT64},
-	{.name = "seLinuxChangePolicy", .type = SCHEMA_STRING, .since = 32},
-	{.name = "seLinuxOptions", .type = SCHEMA_OBJECT, .members = se_linux_options},
-	{.name = "seccompProfile", .type = SCHEMA_OBJECT, .members = seccomp_profile},
-	{.name = "supplementalGroups", .shape = SCHEMA_LIST, .type = SCHEMA_INT64},
-	{.name = "supplementalGroupsPolicy", .type = SCHEMA_STRING, .choices = pod_security_context_supplemental_groups_policy_choices, .since = 31},
-	{.name = "sysctls", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = sysctl},
-	{.name = "windowsOptions", .type = SCHEMA_OBJECT, .members = windows_security_context_options},
-	{0},
-};
-
-static const char *const toleration_effect_choices[] = {
-	"NoExecute",
-	"NoSchedule",
-	"PreferNoSchedule",
-	NULL,
-};
-
-static const char *const toleration_operator_choices[] = {
-	"Equal",
-	"Exists",
-	NULL,
-};
-
-static const struct schema_field toleration[] = {
-	{.name = "effect", .type = SCHEMA_STRING, .choices = toleration_effect_choices},
-	{.name = "key", .type = SCHEMA_STRING},
-	{.name = "operator", .type = SCHEMA_STRING, .choices = toleration_operator_choices},
-	{.name = "tolerationSeconds", .type = SCHEMA_INT64},
-	{.name = "value", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const char *const topology_spread_constraint_node_affinity_policy_choices[] = {
-	"Honor",
-	"Ignore",
-	NULL,
-};
-
-static const char *const topology_spread_constraint_when_unsatisfiable_choices[] = {
-	"DoNotSchedule",
-	"ScheduleAnyway",
-	NULL,
-};
-
-static const struct schema_field topology_spread_constraint[] = {
-	{.name = "labelSelector", .type = SCHEMA_OBJECT, .members = label_selector},
-	{.name = "matchLabelKeys", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .since = 25},
-	{.name = "maxSkew", .type = SCHEMA_INT32, .required = true},
-	{.name = "minDomains", .type = SCHEMA_INT32},
-	{.name = "nodeAffinityPolicy", .type = SCHEMA_STRING, .choices = topology_spread_constraint_node_affinity_policy_choices, .since = 25},
-	{.name = "nodeTaintsPolicy", .type = SCHEMA_STRING, .choices = topology_spread_constraint_node_affinity_policy_choices, .since = 25},
-	{.name = "topologyKey", .type = SCHEMA_STRING, .required = true},
-	{.name = "whenUnsatisfiable", .type = SCHEMA_STRING, .choices = topology_spread_constraint_when_unsatisfiable_choices, .required = true},
-	{0},
-};
-
-static const struct schema_field aws_elastic_block_store_volume_source[] = {
-	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "partition", .type = SCHEMA_INT32},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "volumeID", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const char *const azure_disk_volume_source_caching_mode_choices[] = {
-	"None",
-	"ReadOnly",
-	"ReadWrite",
-	NULL,
-};
-
-static const char *const azure_disk_volume_source_kind_choices[] = {
-	"Dedicated",
-	"Managed",
-	"Shared",
-	NULL,
-};
-
-static const struct schema_field azure_disk_volume_source[] = {
-	{.name = "cachingMode", .type = SCHEMA_STRING, .choices = azure_disk_volume_source_caching_mode_choices},
-	{.name = "diskName", .type = SCHEMA_STRING, .required = true},
-	{.name = "diskURI", .type = SCHEMA_STRING, .required = true},
-	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "kind", .type = SCHEMA_STRING, .choices = azure_disk_volume_source_kind_choices},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{0},
-};
-
-static const struct schema_field azure_file_volume_source[] = {
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "secretName", .type = SCHEMA_STRING, .required = true},
-	{.name = "shareName", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field ceph_fs_volume_source[] = {
-	{.name = "monitors", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .required = true},
-	{.name = "path", .type = SCHEMA_STRING},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "secretFile", .type = SCHEMA_STRING},
-	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference},
-	{.name = "user", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field cinder_volume_source[] = {
-	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference},
-	{.name = "volumeID", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field key_to_path[] = {
-	{.name = "key", .type = SCHEMA_STRING, .required = true},
-	{.name = "mode", .type = SCHEMA_INT32},
-	{.name = "path", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field config_map_volume_source[] = {
-	{.name = "defaultMode", .type = SCHEMA_INT32},
-	{.name = "items", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = key_to_path},
-	{.name = "name", .type = SCHEMA_STRING},
-	{.name = "optional", .type = SCHEMA_BOOLEAN},
-	{0},
-};
-
-static const struct schema_field csi_volume_source[] = {
-	{.name = "driver", .type = SCHEMA_STRING, .required = true},
-	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "nodePublishSecretRef", .type = SCHEMA_OBJECT, .members = local_object_reference},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "volumeAttributes", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field downward_api_volume_file[] = {
-	{.name = "fieldRef", .type = SCHEMA_OBJECT, .members = object_field_selector},
-	{.name = "mode", .type = SCHEMA_INT32},
-	{.name = "path", .type = SCHEMA_STRING, .required = true},
-	{.name = "resourceFieldRef", .type = SCHEMA_OBJECT, .members = resource_field_selector},
-	{0},
-};
-
-static const struct schema_field downward_api_volume_source[] = {
-	{.name = "defaultMode", .type = SCHEMA_INT32},
-	{.name = "items", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = downward_api_volume_file},
-	{0},
-};
+	{.name = "resourceVersion", .type = SCHEMA_STRING},
+	{.name = "generation", .type = SCHEMA_INT64},
+	{.name = "creationTimestamp", .type = SCHEMA_TIME},
+	{.name = "deletionTimestamp", .type = SCHEMA_TIME, .is_pointer = true},
+	{.name = "deletionGracePeriodSeconds", .type = SCHEMA_INT64, .is_pointer = true},
+	{.name = "labels", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
+	{.name = "annotations", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
+	{.name = "ownerReferences", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = owner_reference},
+	{.name = "finalizers", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "managedFields", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = managed_fields_entry},
+	{0}};
+
+static const char *const host_path_type_choices[] = {
+	"BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket",
+	NULL};
+
+static const struct schema_field host_path_volume_source[] = {
+	{.name = "path", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "type", .type = SCHEMA_STRING, .choices = host_path_type_choices, .is_pointer = true},
+	{0}};
 
 static const struct schema_field empty_dir_volume_source[] = {
 	{.name = "medium", .type = SCHEMA_STRING},
-	{.name = "sizeLimit", .type = SCHEMA_QUANTITY},
-	{0},
-};
+	{.name = "sizeLimit", .type = SCHEMA_QUANTITY, .is_pointer = true},
+	{.name = "mode", .type = SCHEMA_INT32, .is_pointer = true, .since = 37},
+	{0}};
 
-static const char *const persistent_volume_claim_spec_access_modes_choices[] = {
-	"ReadOnlyMany",
-	"ReadWriteMany",
-	"ReadWriteOnce",
-	"ReadWriteOncePod",
-	NULL,
-};
-
-static const struct schema_field typed_local_object_reference[] = {
-	{.name = "apiGroup", .type = SCHEMA_STRING},
-	{.name = "kind", .type = SCHEMA_STRING, .required = true},
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field typed_object_reference[] = {
-	{.name = "apiGroup", .type = SCHEMA_STRING},
-	{.name = "kind", .type = SCHEMA_STRING, .required = true},
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "namespace", .type = SCHEMA_STRING, .since = 26},
-	{0},
-};
-
-static const struct schema_field volume_resource_requirements[] = {
-	{.name = "limits", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY},
-	{.name = "requests", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY},
-	{0},
-};
-
-static const char *const persistent_volume_claim_spec_volume_mode_choices[] = {
-	"Block",
-	"Filesystem",
-	NULL,
-};
-
-static const struct schema_field persistent_volume_claim_spec[] = {
-	{.name = "accessModes", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .choices = persistent_volume_claim_spec_access_modes_choices},
-	{.name = "dataSource", .type = SCHEMA_OBJECT, .members = typed_local_object_reference},
-	{.name = "dataSourceRef", .type = SCHEMA_OBJECT, .members = typed_object_reference},
-	{.name = "resources", .type = SCHEMA_OBJECT, .members = volume_resource_requirements},
-	{.name = "selector", .type = SCHEMA_OBJECT, .members = label_selector},
-	{.name = "storageClassName", .type = SCHEMA_STRING},
-	{.name = "volumeAttributesClassName", .type = SCHEMA_STRING, .since = 29},
-	{.name = "volumeMode", .type = SCHEMA_STRING, .choices = persistent_volume_claim_spec_volume_mode_choices},
-	{.name = "volumeName", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field persistent_volume_claim_template[] = {
-	{.name = "metadata", .type = SCHEMA_OBJECT, .members = object_meta},
-	{.name = "spec", .type = SCHEMA_OBJECT, .members = persistent_volume_claim_spec, .required = true},
-	{0},
-};
-
-static const struct schema_field ephemeral_volume_source[] = {
-	{.name = "volumeClaimTemplate", .type = SCHEMA_OBJECT, .members = persistent_volume_claim_template},
-	{0},
-};
-
-static const struct schema_field fc_volume_source[] = {
+static const struct schema_field gce_persistent_disk_volume_source[] = {
+	{.name = "pdName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
 	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "lun", .type = SCHEMA_INT32},
+	{.name = "partition", .type = SCHEMA_INT32},
 	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "targetWWNs", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{.name = "wwids", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{0},
-};
+	{0}};
+
+static const struct schema_field aws_elastic_block_store_volume_source[] = {
+	{.name = "volumeID", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "fsType", .type = SCHEMA_STRING},
+	{.name = "partition", .type = SCHEMA_INT32},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{0}};
+
+static const struct schema_field git_repo_volume_source[] = {
+	{.name = "repository", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "revision", .type = SCHEMA_STRING},
+	{.name = "directory", .type = SCHEMA_STRING},
+	{0}};
+
+static const struct schema_field key_to_path[] = {
+	{.name = "key", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "path", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "mode", .type = SCHEMA_INT32, .is_pointer = true},
+	{.name = "user", .type = SCHEMA_INT64, .is_pointer = true, .since = 37},
+	{0}};
+
+static const struct schema_field secret_volume_source[] = {
+	{.name = "secretName", .type = SCHEMA_STRING},
+	{.name = "items", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = key_to_path},
+	{.name = "defaultMode", .type = SCHEMA_INT32, .is_pointer = true},
+	{.name = "optional", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "defaultUser", .type = SCHEMA_INT64, .is_pointer = true, .since = 37},
+	{0}};
+
+static const struct schema_field nfs_volume_source[] = {
+	{.name = "server", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "path", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{0}};
+
+static const struct schema_field local_object_reference[] = {
+	{.name = "name", .type = SCHEMA_STRING},
+	{0}};
+
+static const struct schema_field iscsi_volume_source[] = {
+	{.name = "targetPortal", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "iqn", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "lun", .type = SCHEMA_INT32, .required = true, .is_always_written = true},
+	{.name = "iscsiInterface", .type = SCHEMA_STRING},
+	{.name = "fsType", .type = SCHEMA_STRING},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{.name = "portals", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "chapAuthDiscovery", .type = SCHEMA_BOOLEAN},
+	{.name = "chapAuthSession", .type = SCHEMA_BOOLEAN},
+	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference, .is_pointer = true},
+	{.name = "initiatorName", .type = SCHEMA_STRING, .is_pointer = true},
+	{0}};
+
+static const struct schema_field glusterfs_volume_source[] = {
+	{.name = "endpoints", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "path", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{0}};
+
+static const struct schema_field persistent_volume_claim_volume_source[] = {
+	{.name = "claimName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{0}};
+
+static const struct schema_field rbd_volume_source[] = {
+	{.name = "monitors", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "image", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "fsType", .type = SCHEMA_STRING},
+	{.name = "pool", .type = SCHEMA_STRING},
+	{.name = "user", .type = SCHEMA_STRING},
+	{.name = "keyring", .type = SCHEMA_STRING},
+	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference, .is_pointer = true},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{0}};
 
 static const struct schema_field flex_volume_source[] = {
-	{.name = "driver", .type = SCHEMA_STRING, .required = true},
+	{.name = "driver", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
 	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "options", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
+	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference, .is_pointer = true},
 	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference},
-	{0},
-};
+	{.name = "options", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
+	{0}};
+
+static const struct schema_field cinder_volume_source[] = {
+	{.name = "volumeID", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "fsType", .type = SCHEMA_STRING},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference, .is_pointer = true},
+	{0}};
+
+static const struct schema_field ceph_fs_volume_source[] = {
+	{.name = "monitors", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "path", .type = SCHEMA_STRING},
+	{.name = "user", .type = SCHEMA_STRING},
+	{.name = "secretFile", .type = SCHEMA_STRING},
+	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference, .is_pointer = true},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{0}};
 
 static const struct schema_field flocker_volume_source[] = {
 	{.name = "datasetName", .type = SCHEMA_STRING},
 	{.name = "datasetUUID", .type = SCHEMA_STRING},
-	{0},
-};
+	{0}};
 
-static const struct schema_field gce_persistent_disk_volume_source[] = {
+static const struct schema_field object_field_selector[] = {
+	{.name = "apiVersion", .type = SCHEMA_STRING},
+	{.name = "fieldPath", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field resource_field_selector[] = {
+	{.name = "containerName", .type = SCHEMA_STRING},
+	{.name = "resource", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "divisor", .type = SCHEMA_QUANTITY, .is_always_written = true},
+	{0}};
+
+static const struct schema_field downward_api_volume_file[] = {
+	{.name = "path", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "fieldRef", .type = SCHEMA_OBJECT, .members = object_field_selector, .is_pointer = true},
+	{.name = "resourceFieldRef", .type = SCHEMA_OBJECT, .members = resource_field_selector, .is_pointer = true},
+	{.name = "mode", .type = SCHEMA_INT32, .is_pointer = true},
+	{.name = "user", .type = SCHEMA_INT64, .is_pointer = true, .since = 37},
+	{0}};
+
+static const struct schema_field downward_api_volume_source[] = {
+	{.name = "items", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = downward_api_volume_file},
+	{.name = "defaultMode", .type = SCHEMA_INT32, .is_pointer = true},
+	{.name = "defaultUser", .type = SCHEMA_INT64, .is_pointer = true, .since = 37},
+	{0}};
+
+static const struct schema_field fc_volume_source[] = {
+	{.name = "targetWWNs", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "lun", .type = SCHEMA_INT32, .is_pointer = true},
 	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "partition", .type = SCHEMA_INT32},
-	{.name = "pdName", .type = SCHEMA_STRING, .required = true},
 	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{0},
-};
+	{.name = "wwids", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{0}};
 
-static const struct schema_field git_repo_volume_source[] = {
-	{.name = "directory", .type = SCHEMA_STRING},
-	{.name = "repository", .type = SCHEMA_STRING, .required = true},
-	{.name = "revision", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field glusterfs_volume_source[] = {
-	{.name = "endpoints", .type = SCHEMA_STRING, .required = true},
-	{.name = "path", .type = SCHEMA_STRING, .required = true},
+static const struct schema_field azure_file_volume_source[] = {
+	{.name = "secretName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "shareName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
 	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{0},
-};
+	{0}};
 
-static const char *const host_path_volume_source_type_choices[] = {
-	"BlockDevice",
-	"CharDevice",
-	"Directory",
-	"DirectoryOrCreate",
-	"File",
-	"FileOrCreate",
-	"Socket",
-	NULL,
-};
+static const struct schema_field config_map_volume_source[] = {
+	{.name = "name", .type = SCHEMA_STRING},
+	{.name = "items", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = key_to_path},
+	{.name = "defaultMode", .type = SCHEMA_INT32, .is_pointer = true},
+	{.name = "optional", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "defaultUser", .type = SCHEMA_INT64, .is_pointer = true, .since = 37},
+	{0}};
 
-static const struct schema_field host_path_volume_source[] = {
-	{.name = "path", .type = SCHEMA_STRING, .required = true},
-	{.name = "type", .type = SCHEMA_STRING, .choices = host_path_volume_source_type_choices},
-	{0},
-};
-
-static const struct schema_field image_volume_source[] = {
-	{.name = "pullPolicy", .type = SCHEMA_STRING, .choices = container_image_pull_policy_choices},
-	{.name = "reference", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field iscsi_volume_source[] = {
-	{.name = "chapAuthDiscovery", .type = SCHEMA_BOOLEAN},
-	{.name = "chapAuthSession", .type = SCHEMA_BOOLEAN},
+static const struct schema_field vsphere_virtual_disk_volume_source[] = {
+	{.name = "volumePath", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
 	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "initiatorName", .type = SCHEMA_STRING},
-	{.name = "iqn", .type = SCHEMA_STRING, .required = true},
-	{.name = "iscsiInterface", .type = SCHEMA_STRING},
-	{.name = "lun", .type = SCHEMA_INT32, .required = true},
-	{.name = "portals", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference},
-	{.name = "targetPortal", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
+	{.name = "storagePolicyName", .type = SCHEMA_STRING},
+	{.name = "storagePolicyID", .type = SCHEMA_STRING},
+	{0}};
 
-static const struct schema_field nfs_volume_source[] = {
-	{.name = "path", .type = SCHEMA_STRING, .required = true},
+static const struct schema_field quobyte_volume_source[] = {
+	{.name = "registry", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "volume", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
 	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "server", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
+	{.name = "user", .type = SCHEMA_STRING},
+	{.name = "group", .type = SCHEMA_STRING},
+	{.name = "tenant", .type = SCHEMA_STRING},
+	{0}};
 
-static const struct schema_field persistent_volume_claim_volume_source[] = {
-	{.name = "claimName", .type = SCHEMA_STRING, .required = true},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{0},
-};
+static const char *const azure_data_disk_caching_mode_choices[] = {
+	"None", "ReadOnly", "ReadWrite", NULL};
+
+static const char *const azure_data_disk_kind_choices[] = {
+	"Dedicated", "Managed", "Shared", NULL};
+
+static const struct schema_field azure_disk_volume_source[] = {
+	{.name = "diskName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "diskURI", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "cachingMode", .type = SCHEMA_STRING, .choices = azure_data_disk_caching_mode_choices, .is_pointer = true},
+	{.name = "fsType", .type = SCHEMA_STRING, .is_pointer = true},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "kind", .type = SCHEMA_STRING, .choices = azure_data_disk_kind_choices, .is_pointer = true},
+	{0}};
 
 static const struct schema_field photon_persistent_disk_volume_source[] = {
+	{.name = "pdID", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
 	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "pdID", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
+	{0}};
 
-static const struct schema_field portworx_volume_source[] = {
-	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "volumeID", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field cluster_trust_bundle_projection[] = {
-	{.name = "labelSelector", .type = SCHEMA_OBJECT, .members = label_selector},
+static const struct schema_field secret_projection[] = {
 	{.name = "name", .type = SCHEMA_STRING},
-	{.name = "optional", .type = SCHEMA_BOOLEAN},
-	{.name = "path", .type = SCHEMA_STRING, .required = true},
-	{.name = "signerName", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field config_map_projection[] = {
 	{.name = "items", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = key_to_path},
-	{.name = "name", .type = SCHEMA_STRING},
-	{.name = "optional", .type = SCHEMA_BOOLEAN},
-	{0},
-};
+	{.name = "optional", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{0}};
 
 static const struct schema_field downward_api_projection[] = {
 	{.name = "items", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = downward_api_volume_file},
-	{0},
-};
-
-static const struct schema_field pod_certificate_projection[] = {
-	{.name = "certificateChainPath", .type = SCHEMA_STRING},
-	{.name = "credentialBundlePath", .type = SCHEMA_STRING},
-	{.name = "keyPath", .type = SCHEMA_STRING},
-	{.name = "keyType", .type = SCHEMA_STRING, .required = true},
-	{.name = "maxExpirationSeconds", .type = SCHEMA_INT32},
-	{.name = "signerName", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field secret_projection[] = {
-	{.name = "items", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = key_to_path},
-	{.name = "name", .type = SCHEMA_STRING},
-	{.name = "optional", .type = SCHEMA_BOOLEAN},
-	{0},
-};
+	{0}};
 
 static const struct schema_field service_account_token_projection[] = {
 	{.name = "audience", .type = SCHEMA_STRING},
-	{.name = "expirationSeconds", .type = SCHEMA_INT64},
-	{.name = "path", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
+	{.name = "expirationSeconds", .type = SCHEMA_INT64, .is_pointer = true},
+	{.name = "path", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "user", .type = SCHEMA_INT64, .is_pointer = true, .since = 37},
+	{0}};
+
+static const struct schema_field label_selector_requirement[] = {
+	{.name = "key", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "operator", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "values", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{0}};
+
+static const struct schema_field label_selector[] = {
+	{.name = "matchLabels", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
+	{.name = "matchExpressions", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = label_selector_requirement},
+	{0}};
+
+static const struct schema_field cluster_trust_bundle_projection[] = {
+	{.name = "name", .type = SCHEMA_STRING, .is_pointer = true},
+	{.name = "signerName", .type = SCHEMA_STRING, .is_pointer = true},
+	{.name = "labelSelector", .type = SCHEMA_OBJECT, .members = label_selector, .is_pointer = true},
+	{.name = "optional", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "path", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "user", .type = SCHEMA_INT64, .is_pointer = true, .since = 37},
+	{0}};
+
+static const struct schema_field pod_certificate_projection[] = {
+	{.name = "signerName", .type = SCHEMA_STRING, .required = true},
+	{.name = "keyType", .type = SCHEMA_STRING, .required = true},
+	{.name = "maxExpirationSeconds", .type = SCHEMA_INT32, .is_pointer = true},
+	{.name = "credentialBundlePath", .type = SCHEMA_STRING},
+	{.name = "keyPath", .type = SCHEMA_STRING},
+	{.name = "certificateChainPath", .type = SCHEMA_STRING},
+	{.name = "userAnnotations", .shape = SCHEMA_MAP, .type = SCHEMA_STRING, .since = 35},
+	{.name = "user", .type = SCHEMA_INT64, .is_pointer = true, .since = 37},
+	{0}};
 
 static const struct schema_field volume_projection[] = {
-	{.name = "clusterTrustBundle", .type = SCHEMA_OBJECT, .members = cluster_trust_bundle_projection, .since = 29},
-	{.name = "configMap", .type = SCHEMA_OBJECT, .members = config_map_projection},
-	{.name = "downwardAPI", .type = SCHEMA_OBJECT, .members = downward_api_projection},
-	{.name = "podCertificate", .type = SCHEMA_OBJECT, .members = pod_certificate_projection, .since = 34},
-	{.name = "secret", .type = SCHEMA_OBJECT, .members = secret_projection},
-	{.name = "serviceAccountToken", .type = SCHEMA_OBJECT, .members = service_account_token_projection},
-	{0},
-};
+	{.name = "secret", .type = SCHEMA_OBJECT, .members = secret_projection, .is_pointer = true},
+	{.name = "downwardAPI", .type = SCHEMA_OBJECT, .members = downward_api_projection, .is_pointer = true},
+	{.name = "configMap", .type = SCHEMA_OBJECT, .members = secret_projection, .is_pointer = true},
+	{.name = "serviceAccountToken", .type = SCHEMA_OBJECT, .members = service_account_token_projection, .is_pointer = true},
+	{.name = "clusterTrustBundle", .type = SCHEMA_OBJECT, .members = cluster_trust_bundle_projection, .is_pointer = true, .since = 29},
+	{.name = "podCertificate", .type = SCHEMA_OBJECT, .members = pod_certificate_projection, .is_pointer = true, .since = 34},
+	{0}};
 
 static const struct schema_field projected_volume_source[] = {
-	{.name = "defaultMode", .type = SCHEMA_INT32},
-	{.name = "sources", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_projection},
-	{0},
-};
+	{.name = "sources", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_projection, .is_always_written = true},
+	{.name = "defaultMode", .type = SCHEMA_INT32, .is_pointer = true},
+	{.name = "defaultUser", .type = SCHEMA_INT64, .is_pointer = true, .since = 37},
+	{0}};
 
-static const struct schema_field quobyte_volume_source[] = {
-	{.name = "group", .type = SCHEMA_STRING},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "registry", .type = SCHEMA_STRING, .required = true},
-	{.name = "tenant", .type = SCHEMA_STRING},
-	{.name = "user", .type = SCHEMA_STRING},
-	{.name = "volume", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field rbd_volume_source[] = {
+static const struct schema_field portworx_volume_source[] = {
+	{.name = "volumeID", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
 	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "image", .type = SCHEMA_STRING, .required = true},
-	{.name = "keyring", .type = SCHEMA_STRING},
-	{.name = "monitors", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .required = true},
-	{.name = "pool", .type = SCHEMA_STRING},
 	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference},
-	{.name = "user", .type = SCHEMA_STRING},
-	{0},
-};
+	{0}};
 
 static const struct schema_field scale_io_volume_source[] = {
-	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "gateway", .type = SCHEMA_STRING, .required = true},
-	{.name = "protectionDomain", .type = SCHEMA_STRING},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference, .required = true},
+	{.name = "gateway", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "system", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference, .required = true, .is_pointer = true, .is_always_written = true},
 	{.name = "sslEnabled", .type = SCHEMA_BOOLEAN},
-	{.name = "storageMode", .type = SCHEMA_STRING},
+	{.name = "protectionDomain", .type = SCHEMA_STRING},
 	{.name = "storagePool", .type = SCHEMA_STRING},
-	{.name = "system", .type = SCHEMA_STRING, .required = true},
+	{.name = "storageMode", .type = SCHEMA_STRING},
 	{.name = "volumeName", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field secret_volume_source[] = {
-	{.name = "defaultMode", .type = SCHEMA_INT32},
-	{.name = "items", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = key_to_path},
-	{.name = "optional", .type = SCHEMA_BOOLEAN},
-	{.name = "secretName", .type = SCHEMA_STRING},
-	{0},
-};
+	{.name = "fsType", .type = SCHEMA_STRING},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{0}};
 
 static const struct schema_field storage_os_volume_source[] = {
-	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference},
 	{.name = "volumeName", .type = SCHEMA_STRING},
 	{.name = "volumeNamespace", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field vsphere_virtual_disk_volume_source[] = {
 	{.name = "fsType", .type = SCHEMA_STRING},
-	{.name = "storagePolicyID", .type = SCHEMA_STRING},
-	{.name = "storagePolicyName", .type = SCHEMA_STRING},
-	{.name = "volumePath", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = local_object_reference, .is_pointer = true},
+	{0}};
+
+static const struct schema_field csi_volume_source[] = {
+	{.name = "driver", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "fsType", .type = SCHEMA_STRING, .is_pointer = true},
+	{.name = "volumeAttributes", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
+	{.name = "nodePublishSecretRef", .type = SCHEMA_OBJECT, .members = local_object_reference, .is_pointer = true},
+	{0}};
+
+static const char *const persistent_volume_access_mode_choices[] = {
+	"ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod", NULL};
+
+static const struct schema_field volume_resource_requirements[] = {
+	{.name = "limits", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY},
+	{.name = "requests", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY},
+	{0}};
+
+static const char *const persistent_volume_mode_choices[] = {
+	"Block", "Filesystem", NULL};
+
+static const struct schema_field typed_local_object_reference[] = {
+	{.name = "apiGroup", .type = SCHEMA_STRING, .is_pointer = true, .is_always_written = true},
+	{.name = "kind", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field typed_object_reference[] = {
+	{.name = "apiGroup", .type = SCHEMA_STRING, .is_pointer = true, .is_always_written = true},
+	{.name = "kind", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "namespace", .type = SCHEMA_STRING, .is_pointer = true, .since = 26},
+	{0}};
+
+static const struct schema_field persistent_volume_claim_spec[] = {
+	{.name = "accessModes", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .choices = persistent_volume_access_mode_choices},
+	{.name = "selector", .type = SCHEMA_OBJECT, .members = label_selector, .is_pointer = true},
+	{.name = "resources", .type = SCHEMA_OBJECT, .members = volume_resource_requirements, .is_always_written = true},
+	{.name = "volumeName", .type = SCHEMA_STRING},
+	{.name = "storageClassName", .type = SCHEMA_STRING, .is_pointer = true},
+	{.name = "volumeMode", .type = SCHEMA_STRING, .choices = persistent_volume_mode_choices, .is_pointer = true},
+	{.name = "dataSource", .type = SCHEMA_OBJECT, .members = typed_local_object_reference, .is_pointer = true},
+	{.name = "dataSourceRef", .type = SCHEMA_OBJECT, .members = typed_object_reference, .is_pointer = true},
+	{.name = "volumeAttributesClassName", .type = SCHEMA_STRING, .is_pointer = true, .since = 29},
+	{0}};
+
+static const struct schema_field persistent_volume_claim_template[] = {
+	{.name = "metadata", .type = SCHEMA_OBJECT, .members = object_meta, .is_always_written = true},
+	{.name = "spec", .type = SCHEMA_OBJECT, .members = persistent_volume_claim_spec, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field ephemeral_volume_source[] = {
+	{.name = "volumeClaimTemplate", .type = SCHEMA_OBJECT, .members = persistent_volume_claim_template, .is_pointer = true},
+	{0}};
+
+static const char *const pull_policy_choices[] = {
+	"Always", "IfNotPresent", "Never", NULL};
+
+static const struct schema_field image_volume_source[] = {
+	{.name = "reference", .type = SCHEMA_STRING},
+	{.name = "pullPolicy", .type = SCHEMA_STRING, .choices = pull_policy_choices},
+	{0}};
 
 static const struct schema_field volume[] = {
-	{.name = "awsElasticBlockStore", .type = SCHEMA_OBJECT, .members = aws_elastic_block_store_volume_source},
-	{.name = "azureDisk", .type = SCHEMA_OBJECT, .members = azure_disk_volume_source},
-	{.name = "azureFile", .type = SCHEMA_OBJECT, .members = azure_file_volume_source},
-	{.name = "cephfs", .type = SCHEMA_OBJECT, .members = ceph_fs_volume_source},
-	{.name = "cinder", .type = SCHEMA_OBJECT, .members = cinder_volume_source},
-	{.name = "configMap", .type = SCHEMA_OBJECT, .members = config_map_volume_source},
-	{.name = "csi", .type = SCHEMA_OBJECT, .members = csi_volume_source},
-	{.name = "downwardAPI", .type = SCHEMA_OBJECT, .members = downward_api_volume_source},
-	{.name = "emptyDir", .type = SCHEMA_OBJECT, .members = empty_dir_volume_source},
-	{.name = "ephemeral", .type = SCHEMA_OBJECT, .members = ephemeral_volume_source},
-	{.name = "fc", .type = SCHEMA_OBJECT, .members = fc_volume_source},
-	{.name = "flexVolume", .type = SCHEMA_OBJECT, .members = flex_volume_source},
-	{.name = "flocker", .type = SCHEMA_OBJECT, .members = flocker_volume_source},
-	{.name = "gcePersistentDisk", .type = SCHEMA_OBJECT, .members = gce_persistent_disk_volume_source},
-	{.name = "gitRepo", .type = SCHEMA_OBJECT, .members = git_repo_volume_source},
-	{.name = "glusterfs", .type = SCHEMA_OBJECT, .members = glusterfs_volume_source},
-	{.name = "hostPath", .type = SCHEMA_OBJECT, .members = host_path_volume_source},
-	{.name = "image", .type = SCHEMA_OBJECT, .members = image_volume_source, .since = 31},
-	{.name = "iscsi", .type = SCHEMA_OBJECT, .members = iscsi_volume_source},
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "nfs", .type = SCHEMA_OBJECT, .members = nfs_volume_source},
-	{.name = "persistentVolumeClaim", .type = SCHEMA_OBJECT, .members = persistent_volume_claim_volume_source},
-	{.name = "photonPersistentDisk", .type = SCHEMA_OBJECT, .members = photon_persistent_disk_volume_source},
-	{.name = "portworxVolume", .type = SCHEMA_OBJECT, .members = portworx_volume_source},
-	{.name = "projected", .type = SCHEMA_OBJECT, .members = projected_volume_source},
-	{.name = "quobyte", .type = SCHEMA_OBJECT, .members = quobyte_volume_source},
-	{.name = "rbd", .type = SCHEMA_OBJECT, .members = rbd_volume_source},
-	{.name = "scaleIO", .type = SCHEMA_OBJECT, .members = scale_io_volume_source},
-	{.name = "secret", .type = SCHEMA_OBJECT, .members = secret_volume_source},
-	{.name = "storageos", .type = SCHEMA_OBJECT, .members = storage_os_volume_source},
-	{.name = "vsphereVolume", .type = SCHEMA_OBJECT, .members = vsphere_virtual_disk_volume_source},
-	{0},
-};
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "hostPath", .type = SCHEMA_OBJECT, .members = host_path_volume_source, .is_pointer = true},
+	{.name = "emptyDir", .type = SCHEMA_OBJECT, .members = empty_dir_volume_source, .is_pointer = true},
+	{.name = "gcePersistentDisk", .type = SCHEMA_OBJECT, .members = gce_persistent_disk_volume_source, .is_pointer = true},
+	{.name = "awsElasticBlockStore", .type = SCHEMA_OBJECT, .members = aws_elastic_block_store_volume_source, .is_pointer = true},
+	{.name = "gitRepo", .type = SCHEMA_OBJECT, .members = git_repo_volume_source, .is_pointer = true},
+	{.name = "secret", .type = SCHEMA_OBJECT, .members = secret_volume_source, .is_pointer = true},
+	{.name = "nfs", .type = SCHEMA_OBJECT, .members = nfs_volume_source, .is_pointer = true},
+	{.name = "iscsi", .type = SCHEMA_OBJECT, .members = iscsi_volume_source, .is_pointer = true},
+	{.name = "glusterfs", .type = SCHEMA_OBJECT, .members = glusterfs_volume_source, .is_pointer = true},
+	{.name = "persistentVolumeClaim", .type = SCHEMA_OBJECT, .members = persistent_volume_claim_volume_source, .is_pointer = true},
+	{.name = "rbd", .type = SCHEMA_OBJECT, .members = rbd_volume_source, .is_pointer = true},
+	{.name = "flexVolume", .type = SCHEMA_OBJECT, .members = flex_volume_source, .is_pointer = true},
+	{.name = "cinder", .type = SCHEMA_OBJECT, .members = cinder_volume_source, .is_pointer = true},
+	{.name = "cephfs", .type = SCHEMA_OBJECT, .members = ceph_fs_volume_source, .is_pointer = true},
+	{.name = "flocker", .type = SCHEMA_OBJECT, .members = flocker_volume_source, .is_pointer = true},
+	{.name = "downwardAPI", .type = SCHEMA_OBJECT, .members = downward_api_volume_source, .is_pointer = true},
+	{.name = "fc", .type = SCHEMA_OBJECT, .members = fc_volume_source, .is_pointer = true},
+	{.name = "azureFile", .type = SCHEMA_OBJECT, .members = azure_file_volume_source, .is_pointer = true},
+	{.name = "configMap", .type = SCHEMA_OBJECT, .members = config_map_volume_source, .is_pointer = true},
+	{.name = "vsphereVolume", .type = SCHEMA_OBJECT, .members = vsphere_virtual_disk_volume_source, .is_pointer = true},
+	{.name = "quobyte", .type = SCHEMA_OBJECT, .members = quobyte_volume_source, .is_pointer = true},
+	{.name = "azureDisk", .type = SCHEMA_OBJECT, .members = azure_disk_volume_source, .is_pointer = true},
+	{.name = "photonPersistentDisk", .type = SCHEMA_OBJECT, .members = photon_persistent_disk_volume_source, .is_pointer = true},
+	{.name = "projected", .type = SCHEMA_OBJECT, .members = projected_volume_source, .is_pointer = true},
+	{.name = "portworxVolume", .type = SCHEMA_OBJECT, .members = portworx_volume_source, .is_pointer = true},
+	{.name = "scaleIO", .type = SCHEMA_OBJECT, .members = scale_io_volume_source, .is_pointer = true},
+	{.name = "storageos", .type = SCHEMA_OBJECT, .members = storage_os_volume_source, .is_pointer = true},
+	{.name = "csi", .type = SCHEMA_OBJECT, .members = csi_volume_source, .is_pointer = true},
+	{.name = "ephemeral", .type = SCHEMA_OBJECT, .members = ephemeral_volume_source, .is_pointer = true},
+	{.name = "image", .type = SCHEMA_OBJECT, .members = image_volume_source, .is_pointer = true, .since = 31},
+	{0}};
+
+static const char *const protocol_choices[] = {
+	"SCTP", "TCP", "UDP", NULL};
+
+static const struct schema_field container_port[] = {
+	{.name = "name", .type = SCHEMA_STRING},
+	{.name = "hostPort", .type = SCHEMA_INT32},
+	{.name = "containerPort", .type = SCHEMA_INT32, .required = true, .is_always_written = true},
+	{.name = "protocol", .type = SCHEMA_STRING, .choices = protocol_choices},
+	{.name = "hostIP", .type = SCHEMA_STRING},
+	{0}};
+
+static const struct schema_field config_map_env_source[] = {
+	{.name = "name", .type = SCHEMA_STRING},
+	{.name = "optional", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{0}};
+
+static const struct schema_field env_from_source[] = {
+	{.name = "prefix", .type = SCHEMA_STRING},
+	{.name = "configMapRef", .type = SCHEMA_OBJECT, .members = config_map_env_source, .is_pointer = true},
+	{.name = "secretRef", .type = SCHEMA_OBJECT, .members = config_map_env_source, .is_pointer = true},
+	{0}};
+
+static const struct schema_field config_map_key_selector[] = {
+	{.name = "name", .type = SCHEMA_STRING},
+	{.name = "key", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "optional", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{0}};
+
+static const struct schema_field file_key_selector[] = {
+	{.name = "volumeName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "path", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "key", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "optional", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{0}};
+
+static const struct schema_field env_var_source[] = {
+	{.name = "fieldRef", .type = SCHEMA_OBJECT, .members = object_field_selector, .is_pointer = true},
+	{.name = "resourceFieldRef", .type = SCHEMA_OBJECT, .members = resource_field_selector, .is_pointer = true},
+	{.name = "configMapKeyRef", .type = SCHEMA_OBJECT, .members = config_map_key_selector, .is_pointer = true},
+	{.name = "secretKeyRef", .type = SCHEMA_OBJECT, .members = config_map_key_selector, .is_pointer = true},
+	{.name = "fileKeyRef", .type = SCHEMA_OBJECT, .members = file_key_selector, .is_pointer = true, .since = 34},
+	{0}};
+
+static const struct schema_field env_var[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "value", .type = SCHEMA_STRING},
+	{.name = "valueFrom", .type = SCHEMA_OBJECT, .members = env_var_source, .is_pointer = true},
+	{0}};
+
+static const struct schema_field resource_claim[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "request", .type = SCHEMA_STRING, .since = 31},
+	{0}};
+
+static const struct schema_field resource_requirements[] = {
+	{.name = "limits", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY},
+	{.name = "requests", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY},
+	{.name = "claims", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = resource_claim, .since = 26},
+	{0}};
+
+static const struct schema_field container_resize_policy[] = {
+	{.name = "resourceName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "restartPolicy", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field container_restart_rule_on_exit_codes[] = {
+	{.name = "operator", .type = SCHEMA_STRING, .required = true},
+	{.name = "values", .shape = SCHEMA_LIST, .type = SCHEMA_INT32},
+	{0}};
+
+static const struct schema_field container_restart_rule[] = {
+	{.name = "action", .type = SCHEMA_STRING, .required = true},
+	{.name = "exitCodes", .type = SCHEMA_OBJECT, .members = container_restart_rule_on_exit_codes, .is_pointer = true},
+	{0}};
+
+static const char *const mount_propagation_mode_choices[] = {
+	"Bidirectional", "HostToContainer", "None", NULL};
+
+static const struct schema_field volume_mount[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{.name = "recursiveReadOnly", .type = SCHEMA_STRING, .is_pointer = true, .since = 30},
+	{.name = "mountPath", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "subPath", .type = SCHEMA_STRING},
+	{.name = "mountPropagation", .type = SCHEMA_STRING, .choices = mount_propagation_mode_choices, .is_pointer = true},
+	{.name = "subPathExpr", .type = SCHEMA_STRING},
+	{.name = "bindMountOptions", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .since = 37},
+	{0}};
+
+static const struct schema_field volume_device[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "devicePath", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field exec_action[] = {
+	{.name = "command", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{0}};
+
+static const char *const uri_scheme_choices[] = {
+	"HTTP", "HTTPS", NULL};
+
+static const struct schema_field http_header[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "value", .type = SCHEMA_STRING, .is_always_written = true},
+	{0}};
+
+static const char *const http_protocol_choices[] = {
+	"HTTP1", "HTTP2", NULL};
+
+static const struct schema_field http_get_action[] = {
+	{.name = "path", .type = SCHEMA_STRING},
+	{.name = "port", .type = SCHEMA_INT_OR_STRING, .required = true, .is_always_written = true},
+	{.name = "host", .type = SCHEMA_STRING},
+	{.name = "scheme", .type = SCHEMA_STRING, .choices = uri_scheme_choices},
+	{.name = "httpHeaders", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = http_header},
+	{.name = "protocol", .type = SCHEMA_STRING, .choices = http_protocol_choices, .is_pointer = true, .since = 37},
+	{0}};
+
+static const struct schema_field tcp_socket_action[] = {
+	{.name = "port", .type = SCHEMA_INT_OR_STRING, .required = true, .is_always_written = true},
+	{.name = "host", .type = SCHEMA_STRING},
+	{0}};
+
+static const char *const grpc_probe_mode_choices[] = {
+	"Plaintext", "TLS", NULL};
+
+static const struct schema_field grpc_action[] = {
+	{.name = "port", .type = SCHEMA_INT32, .required = true, .is_always_written = true},
+	{.name = "service", .type = SCHEMA_STRING, .is_pointer = true, .is_always_written = true},
+	{.name = "mode", .type = SCHEMA_STRING, .choices = grpc_probe_mode_choices, .is_pointer = true, .since = 37},
+	{0}};
+
+static const struct schema_field probe[] = {
+	{.name = "exec", .type = SCHEMA_OBJECT, .members = exec_action, .is_pointer = true},
+	{.name = "httpGet", .type = SCHEMA_OBJECT, .members = http_get_action, .is_pointer = true},
+	{.name = "tcpSocket", .type = SCHEMA_OBJECT, .members = tcp_socket_action, .is_pointer = true},
+	{.name = "grpc", .type = SCHEMA_OBJECT, .members = grpc_action, .is_pointer = true},
+	{.name = "initialDelaySeconds", .type = SCHEMA_INT32},
+	{.name = "timeoutSeconds", .type = SCHEMA_INT32},
+	{.name = "periodSeconds", .type = SCHEMA_INT32},
+	{.name = "successThreshold", .type = SCHEMA_INT32},
+	{.name = "failureThreshold", .type = SCHEMA_INT32},
+	{.name = "terminationGracePeriodSeconds", .type = SCHEMA_INT64, .is_pointer = true},
+	{0}};
+
+static const struct schema_field sleep_action[] = {
+	{.name = "seconds", .type = SCHEMA_INT64, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field lifecycle_handler[] = {
+	{.name = "exec", .type = SCHEMA_OBJECT, .members = exec_action, .is_pointer = true},
+	{.name = "httpGet", .type = SCHEMA_OBJECT, .members = http_get_action, .is_pointer = true},
+	{.name = "tcpSocket", .type = SCHEMA_OBJECT, .members = tcp_socket_action, .is_pointer = true},
+	{.name = "sleep", .type = SCHEMA_OBJECT, .members = sleep_action, .is_pointer = true, .since = 29},
+	{0}};
+
+static const char *const signal_choices[] = {
+	"SIGABRT", "SIGALRM", "SIGBUS", "SIGCHLD", "SIGCLD", "SIGCONT", "SIGFPE", "SIGHUP", "SIGILL",
+	"SIGINT", "SIGIO", "SIGIOT", "SIGKILL", "SIGPIPE", "SIGPOLL", "SIGPROF", "SIGPWR", "SIGQUIT",
+	"SIGRTMAX", "SIGRTMAX-1", "SIGRTMAX-10", "SIGRTMAX-11", "SIGRTMAX-12", "SIGRTMAX-13", "SIGRTMAX-14",
+	"SIGRTMAX-2", "SIGRTMAX-3", "SIGRTMAX-4", "SIGRTMAX-5", "SIGRTMAX-6", "SIGRTMAX-7", "SIGRTMAX-8",
+	"SIGRTMAX-9", "SIGRTMIN", "SIGRTMIN+1", "SIGRTMIN+10", "SIGRTMIN+11", "SIGRTMIN+12", "SIGRTMIN+13",
+	"SIGRTMIN+14", "SIGRTMIN+15", "SIGRTMIN+2", "SIGRTMIN+3", "SIGRTMIN+4", "SIGRTMIN+5", "SIGRTMIN+6",
+	"SIGRTMIN+7", "SIGRTMIN+8", "SIGRTMIN+9", "SIGSEGV", "SIGSTKFLT", "SIGSTOP", "SIGSYS", "SIGTERM",
+	"SIGTRAP", "SIGTSTP", "SIGTTIN", "SIGTTOU", "SIGURG", "SIGUSR1", "SIGUSR2", "SIGVTALRM", "SIGWINCH",
+	"SIGXCPU", "SIGXFSZ", NULL};
+
+static const struct schema_field lifecycle[] = {
+	{.name = "postStart", .type = SCHEMA_OBJECT, .members = lifecycle_handler, .is_pointer = true},
+	{.name = "preStop", .type = SCHEMA_OBJECT, .members = lifecycle_handler, .is_pointer = true},
+	{.name = "stopSignal", .type = SCHEMA_STRING, .choices = signal_choices, .is_pointer = true, .since = 33},
+	{0}};
+
+static const char *const termination_message_policy_choices[] = {
+	"FallbackToLogsOnError", "File", NULL};
+
+static const struct schema_field capabilities[] = {
+	{.name = "add", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "drop", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{0}};
+
+static const struct schema_field se_linux_options[] = {
+	{.name = "user", .type = SCHEMA_STRING},
+	{.name = "role", .type = SCHEMA_STRING},
+	{.name = "type", .type = SCHEMA_STRING},
+	{.name = "level", .type = SCHEMA_STRING},
+	{0}};
+
+static const struct schema_field windows_security_context_options[] = {
+	{.name = "gmsaCredentialSpecName", .type = SCHEMA_STRING, .is_pointer = true},
+	{.name = "gmsaCredentialSpec", .type = SCHEMA_STRING, .is_pointer = true},
+	{.name = "runAsUserName", .type = SCHEMA_STRING, .is_pointer = true},
+	{.name = "hostProcess", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{0}};
+
+static const char *const proc_mount_type_choices[] = {
+	"Default", "Unmasked", NULL};
+
+static const char *const seccomp_profile_type_choices[] = {
+	"Localhost", "RuntimeDefault", "Unconfined", NULL};
+
+static const struct schema_field seccomp_profile[] = {
+	{.name = "type", .type = SCHEMA_STRING, .choices = seccomp_profile_type_choices, .required = true, .is_always_written = true},
+	{.name = "localhostProfile", .type = SCHEMA_STRING, .is_pointer = true},
+	{0}};
+
+static const struct schema_field security_context[] = {
+	{.name = "capabilities", .type = SCHEMA_OBJECT, .members = capabilities, .is_pointer = true},
+	{.name = "privileged", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "seLinuxOptions", .type = SCHEMA_OBJECT, .members = se_linux_options, .is_pointer = true},
+	{.name = "windowsOptions", .type = SCHEMA_OBJECT, .members = windows_security_context_options, .is_pointer = true},
+	{.name = "runAsUser", .type = SCHEMA_INT64, .is_pointer = true},
+	{.name = "runAsGroup", .type = SCHEMA_INT64, .is_pointer = true},
+	{.name = "runAsNonRoot", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "readOnlyRootFilesystem", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "allowPrivilegeEscalation", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "procMount", .type = SCHEMA_STRING, .choices = proc_mount_type_choices, .is_pointer = true},
+	{.name = "seccompProfile", .type = SCHEMA_OBJECT, .members = seccomp_profile, .is_pointer = true},
+	{.name = "appArmorProfile", .type = SCHEMA_OBJECT, .members = seccomp_profile, .is_pointer = true, .since = 30},
+	{0}};
+
+static const struct schema_field container[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "image", .type = SCHEMA_STRING},
+	{.name = "command", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "args", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "workingDir", .type = SCHEMA_STRING},
+	{.name = "ports", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_port},
+	{.name = "envFrom", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = env_from_source},
+	{.name = "env", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = env_var},
+	{.name = "resources", .type = SCHEMA_OBJECT, .members = resource_requirements, .is_always_written = true},
+	{.name = "resizePolicy", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_resize_policy, .since = 27},
+	{.name = "restartPolicy", .type = SCHEMA_STRING, .is_pointer = true, .since = 28},
+	{.name = "restartPolicyRules", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_restart_rule, .since = 34},
+	{.name = "volumeMounts", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_mount},
+	{.name = "volumeDevices", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_device},
+	{.name = "livenessProbe", .type = SCHEMA_OBJECT, .members = probe, .is_pointer = true},
+	{.name = "readinessProbe", .type = SCHEMA_OBJECT, .members = probe, .is_pointer = true},
+	{.name = "startupProbe", .type = SCHEMA_OBJECT, .members = probe, .is_pointer = true},
+	{.name = "lifecycle", .type = SCHEMA_OBJECT, .members = lifecycle, .is_pointer = true},
+	{.name = "terminationMessagePath", .type = SCHEMA_STRING},
+	{.name = "terminationMessagePolicy", .type = SCHEMA_STRING, .choices = termination_message_policy_choices},
+	{.name = "imagePullPolicy", .type = SCHEMA_STRING, .choices = pull_policy_choices},
+	{.name = "securityContext", .type = SCHEMA_OBJECT, .members = security_context, .is_pointer = true},
+	{.name = "stdin", .type = SCHEMA_BOOLEAN},
+	{.name = "stdinOnce", .type = SCHEMA_BOOLEAN},
+	{.name = "tty", .type = SCHEMA_BOOLEAN},
+	{0}};
+
+static const struct schema_field ephemeral_container[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "image", .type = SCHEMA_STRING},
+	{.name = "command", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "args", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "workingDir", .type = SCHEMA_STRING},
+	{.name = "ports", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_port},
+	{.name = "envFrom", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = env_from_source},
+	{.name = "env", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = env_var},
+	{.name = "resources", .type = SCHEMA_OBJECT, .members = resource_requirements, .is_always_written = true},
+	{.name = "resizePolicy", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_resize_policy, .since = 27},
+	{.name = "restartPolicy", .type = SCHEMA_STRING, .is_pointer = true, .since = 28},
+	{.name = "restartPolicyRules", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_restart_rule, .since = 34},
+	{.name = "volumeMounts", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_mount},
+	{.name = "volumeDevices", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_device},
+	{.name = "livenessProbe", .type = SCHEMA_OBJECT, .members = probe, .is_pointer = true},
+	{.name = "readinessProbe", .type = SCHEMA_OBJECT, .members = probe, .is_pointer = true},
+	{.name = "startupProbe", .type = SCHEMA_OBJECT, .members = probe, .is_pointer = true},
+	{.name = "lifecycle", .type = SCHEMA_OBJECT, .members = lifecycle, .is_pointer = true},
+	{.name = "terminationMessagePath", .type = SCHEMA_STRING},
+	{.name = "terminationMessagePolicy", .type = SCHEMA_STRING, .choices = termination_message_policy_choices},
+	{.name = "imagePullPolicy", .type = SCHEMA_STRING, .choices = pull_policy_choices},
+	{.name = "securityContext", .type = SCHEMA_OBJECT, .members = security_context, .is_pointer = true},
+	{.name = "stdin", .type = SCHEMA_BOOLEAN},
+	{.name = "stdinOnce", .type = SCHEMA_BOOLEAN},
+	{.name = "tty", .type = SCHEMA_BOOLEAN},
+	{.name = "targetContainerName", .type = SCHEMA_STRING},
+	{0}};
+
+static const char *const restart_policy_choices[] = {
+	"Always", "Never", "OnFailure", NULL};
+
+static const char *const dns_policy_choices[] = {
+	"ClusterFirst", "ClusterFirstWithHostNet", "Default", "None", NULL};
+
+static const char *const supplemental_groups_policy_choices[] = {
+	"Merge", "Strict", NULL};
+
+static const char *const pod_fs_group_change_policy_choices[] = {
+	"Always", "OnRootMismatch", NULL};
+
+static const struct schema_field pod_security_context[] = {
+	{.name = "seLinuxOptions", .type = SCHEMA_OBJECT, .members = se_linux_options, .is_pointer = true},
+	{.name = "windowsOptions", .type = SCHEMA_OBJECT, .members = windows_security_context_options, .is_pointer = true},
+	{.name = "runAsUser", .type = SCHEMA_INT64, .is_pointer = true},
+	{.name = "runAsGroup", .type = SCHEMA_INT64, .is_pointer = true},
+	{.name = "runAsNonRoot", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "supplementalGroups", .shape = SCHEMA_LIST, .type = SCHEMA_INT64},
+	{.name = "supplementalGroupsPolicy", .type = SCHEMA_STRING, .choices = supplemental_groups_policy_choices, .is_pointer = true, .since = 31},
+	{.name = "fsGroup", .type = SCHEMA_INT64, .is_pointer = true},
+	{.name = "sysctls", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = http_header},
+	{.name = "fsGroupChangePolicy", .type = SCHEMA_STRING, .choices = pod_fs_group_change_policy_choices, .is_pointer = true},
+	{.name = "seccompProfile", .type = SCHEMA_OBJECT, .members = seccomp_profile, .is_pointer = true},
+	{.name = "appArmorProfile", .type = SCHEMA_OBJECT, .members = seccomp_profile, .is_pointer = true, .since = 30},
+	{.name = "seLinuxChangePolicy", .type = SCHEMA_STRING, .is_pointer = true, .since = 32},
+	{0}};
+
+static const char *const node_selector_operator_choices[] = {
+	"DoesNotExist", "Exists", "Gt", "In", "Lt", "NotIn", NULL};
+
+static const struct schema_field node_selector_requirement[] = {
+	{.name = "key", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "operator", .type = SCHEMA_STRING, .choices = node_selector_operator_choices, .required = true, .is_always_written = true},
+	{.name = "values", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{0}};
+
+static const struct schema_field node_selector_term[] = {
+	{.name = "matchExpressions", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = node_selector_requirement},
+	{.name = "matchFields", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = node_selector_requirement},
+	{0}};
+
+static const struct schema_field node_selector[] = {
+	{.name = "nodeSelectorTerms", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = node_selector_term, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field preferred_scheduling_term[] = {
+	{.name = "weight", .type = SCHEMA_INT32, .required = true, .is_always_written = true},
+	{.name = "preference", .type = SCHEMA_OBJECT, .members = node_selector_term, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field node_affinity[] = {
+	{.name = "requiredDuringSchedulingIgnoredDuringExecution", .type = SCHEMA_OBJECT, .members = node_selector, .is_pointer = true},
+	{.name = "preferredDuringSchedulingIgnoredDuringExecution", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = preferred_scheduling_term},
+	{0}};
+
+static const struct schema_field pod_affinity_term[] = {
+	{.name = "labelSelector", .type = SCHEMA_OBJECT, .members = label_selector, .is_pointer = true},
+	{.name = "namespaces", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "topologyKey", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "namespaceSelector", .type = SCHEMA_OBJECT, .members = label_selector, .is_pointer = true},
+	{.name = "matchLabelKeys", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .since = 29},
+	{.name = "mismatchLabelKeys", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .since = 29},
+	{0}};
+
+static const struct schema_field weighted_pod_affinity_term[] = {
+	{.name = "weight", .type = SCHEMA_INT32, .required = true, .is_always_written = true},
+	{.name = "podAffinityTerm", .type = SCHEMA_OBJECT, .members = pod_affinity_term, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field pod_affinity[] = {
+	{.name = "requiredDuringSchedulingIgnoredDuringExecution", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_affinity_term},
+	{.name = "preferredDuringSchedulingIgnoredDuringExecution", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = weighted_pod_affinity_term},
+	{0}};
+
+static const struct schema_field affinity[] = {
+	{.name = "nodeAffinity", .type = SCHEMA_OBJECT, .members = node_affinity, .is_pointer = true},
+	{.name = "podAffinity", .type = SCHEMA_OBJECT, .members = pod_affinity, .is_pointer = true},
+	{.name = "podAntiAffinity", .type = SCHEMA_OBJECT, .members = pod_affinity, .is_pointer = true},
+	{0}};
+
+static const char *const toleration_operator_choices[] = {
+	"Equal", "Exists", "Gt", "Lt", NULL};
+
+static const char *const taint_effect_choices[] = {
+	"NoExecute", "NoSchedule", "PreferNoSchedule", NULL};
+
+static const struct schema_field toleration[] = {
+	{.name = "key", .type = SCHEMA_STRING},
+	{.name = "operator", .type = SCHEMA_STRING, .choices = toleration_operator_choices},
+	{.name = "value", .type = SCHEMA_STRING},
+	{.name = "effect", .type = SCHEMA_STRING, .choices = taint_effect_choices},
+	{.name = "tolerationSeconds", .type = SCHEMA_INT64, .is_pointer = true},
+	{0}};
+
+static const struct schema_field host_alias[] = {
+	{.name = "ip", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "hostnames", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{0}};
+
+static const struct schema_field pod_dns_config_option[] = {
+	{.name = "name", .type = SCHEMA_STRING},
+	{.name = "value", .type = SCHEMA_STRING, .is_pointer = true},
+	{0}};
+
+static const struct schema_field pod_dns_config[] = {
+	{.name = "nameservers", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "searches", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "options", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_dns_config_option},
+	{0}};
+
+static const struct schema_field pod_readiness_gate[] = {
+	{.name = "conditionType", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{0}};
+
+static const char *const preemption_policy_choices[] = {
+	"Never", "PreemptLowerPriority", NULL};
+
+static const char *const unsatisfiable_constraint_action_choices[] = {
+	"DoNotSchedule", "ScheduleAnyway", NULL};
+
+static const char *const node_inclusion_policy_choices[] = {
+	"Honor", "Ignore", NULL};
+
+static const struct schema_field topology_spread_constraint[] = {
+	{.name = "maxSkew", .type = SCHEMA_INT32, .required = true, .is_always_written = true},
+	{.name = "topologyKey", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "whenUnsatisfiable", .type = SCHEMA_STRING, .choices = unsatisfiable_constraint_action_choices, .required = true, .is_always_written = true},
+	{.name = "labelSelector", .type = SCHEMA_OBJECT, .members = label_selector, .is_pointer = true},
+	{.name = "minDomains", .type = SCHEMA_INT32, .is_pointer = true},
+	{.name = "nodeAffinityPolicy", .type = SCHEMA_STRING, .choices = node_inclusion_policy_choices, .is_pointer = true, .since = 25},
+	{.name = "nodeTaintsPolicy", .type = SCHEMA_STRING, .choices = node_inclusion_policy_choices, .is_pointer = true, .since = 25},
+	{.name = "matchLabelKeys", .shape = SCHEMA_LIST, .type = SCHEMA_STRING, .since = 25},
+	{0}};
+
+static const struct schema_field pod_os[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field claim_source[] = {
+	{.name = "resourceClaimName", .type = SCHEMA_STRING, .is_pointer = true},
+	{.name = "resourceClaimTemplateName", .type = SCHEMA_STRING, .is_pointer = true},
+	{0}};
+
+static const struct schema_field pod_resource_claim[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "resourceClaimName", .type = SCHEMA_STRING, .is_pointer = true, .since = 31},
+	{.name = "resourceClaimTemplateName", .type = SCHEMA_STRING, .is_pointer = true, .since = 31},
+	{.name = "source", .type = SCHEMA_OBJECT, .members = claim_source, .is_always_written = true, .until = 31},
+	{0}};
+
+static const struct schema_field pod_scheduling_group[] = {
+	{.name = "podGroupName", .type = SCHEMA_STRING, .is_pointer = true},
+	{0}};
+
+static const struct schema_field eviction_responder[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "priority", .type = SCHEMA_INT32, .required = true, .is_pointer = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field workload_reference[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "podGroup", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "podGroupReplicaKey", .type = SCHEMA_STRING},
+	{0}};
 
 static const struct schema_field pod_spec[] = {
-	{.name = "activeDeadlineSeconds", .type = SCHEMA_INT64},
-	{.name = "affinity", .type = SCHEMA_OBJECT, .members = affinity},
-	{.name = "automountServiceAccountToken", .type = SCHEMA_BOOLEAN},
-	{.name = "containers", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container, .required = true},
-	{.name = "dnsConfig", .type = SCHEMA_OBJECT, .members = pod_dns_config},
-	{.name = "dnsPolicy", .type = SCHEMA_STRING, .choices = pod_spec_dns_policy_choices},
-	{.name = "enableServiceLinks", .type = SCHEMA_BOOLEAN},
+	{.name = "volumes", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume},
+	{.name = "initContainers", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container},
+	{.name = "containers", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container, .required = true, .is_always_written = true},
 	{.name = "ephemeralContainers", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = ephemeral_container},
-	{.name = "hostAliases", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = host_alias},
-	{.name = "hostIPC", .type = SCHEMA_BOOLEAN},
+	{.name = "restartPolicy", .type = SCHEMA_STRING, .choices = restart_policy_choices},
+	{.name = "terminationGracePeriodSeconds", .type = SCHEMA_INT64, .is_pointer = true},
+	{.name = "activeDeadlineSeconds", .type = SCHEMA_INT64, .is_pointer = true},
+	{.name = "dnsPolicy", .type = SCHEMA_STRING, .choices = dns_policy_choices},
+	{.name = "nodeSelector", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
+	{.name = "serviceAccountName", .type = SCHEMA_STRING},
+	{.name = "serviceAccount", .type = SCHEMA_STRING},
+	{.name = "automountServiceAccountToken", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "nodeName", .type = SCHEMA_STRING},
 	{.name = "hostNetwork", .type = SCHEMA_BOOLEAN},
 	{.name = "hostPID", .type = SCHEMA_BOOLEAN},
-	{.name = "hostUsers", .type = SCHEMA_BOOLEAN, .since = 25},
-	{.name = "hostname", .type = SCHEMA_STRING},
-	{.name = "hostnameOverride", .type = SCHEMA_STRING, .since = 34},
+	{.name = "hostIPC", .type = SCHEMA_BOOLEAN},
+	{.name = "shareProcessNamespace", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "securityContext", .type = SCHEMA_OBJECT, .members = pod_security_context, .is_pointer = true},
 	{.name = "imagePullSecrets", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = local_object_reference},
-	{.name = "initContainers", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container},
-	{.name = "nodeName", .type = SCHEMA_STRING},
-	{.name = "nodeSelector", .shape = SCHEMA_MAP, .type = SCHEMA_STRING},
-	{.name = "os", .type = SCHEMA_OBJECT, .members = pod_os},
-	{.name = "overhead", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY},
-	{.name = "preemptionPolicy", .type = SCHEMA_STRING, .choices = pod_spec_preemption_policy_choices},
-	{.name = "priority", .type = SCHEMA_INT32},
-	{.name = "priorityClassName", .type = SCHEMA_STRING},
-	{.name = "readinessGates", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_readiness_gate},
-	{.name = "resourceClaims", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_resource_claim, .since = 26},
-	{.name = "resources", .type = SCHEMA_OBJECT, .members = resource_requirements, .since = 32},
-	{.name = "restartPolicy", .type = SCHEMA_STRING, .choices = pod_spec_restart_policy_choices},
-	{.name = "runtimeClassName", .type = SCHEMA_STRING},
-	{.name = "schedulerName", .type = SCHEMA_STRING},
-	{.name = "schedulingGates", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_scheduling_gate, .since = 26},
-	{.name = "securityContext", .type = SCHEMA_OBJECT, .members = pod_security_context},
-	{.name = "serviceAccount", .type = SCHEMA_STRING},
-	{.name = "serviceAccountName", .type = SCHEMA_STRING},
-	{.name = "setHostnameAsFQDN", .type = SCHEMA_BOOLEAN},
-	{.name = "shareProcessNamespace", .type = SCHEMA_BOOLEAN},
+	{.name = "hostname", .type = SCHEMA_STRING},
 	{.name = "subdomain", .type = SCHEMA_STRING},
-	{.name = "terminationGracePeriodSeconds", .type = SCHEMA_INT64},
+	{.name = "affinity", .type = SCHEMA_OBJECT, .members = affinity, .is_pointer = true},
+	{.name = "schedulerName", .type = SCHEMA_STRING},
 	{.name = "tolerations", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = toleration},
+	{.name = "hostAliases", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = host_alias},
+	{.name = "priorityClassName", .type = SCHEMA_STRING},
+	{.name = "priority", .type = SCHEMA_INT32, .is_pointer = true},
+	{.name = "dnsConfig", .type = SCHEMA_OBJECT, .members = pod_dns_config, .is_pointer = true},
+	{.name = "readinessGates", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_readiness_gate},
+	{.name = "runtimeClassName", .type = SCHEMA_STRING, .is_pointer = true},
+	{.name = "enableServiceLinks", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "preemptionPolicy", .type = SCHEMA_STRING, .choices = preemption_policy_choices, .is_pointer = true},
+	{.name = "overhead", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY},
 	{.name = "topologySpreadConstraints", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = topology_spread_constraint},
-	{.name = "volumes", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume},
-	{0},
-};
+	{.name = "setHostnameAsFQDN", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "os", .type = SCHEMA_OBJECT, .members = pod_os, .is_pointer = true},
+	{.name = "hostUsers", .type = SCHEMA_BOOLEAN, .is_pointer = true, .since = 25},
+	{.name = "schedulingGates", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_os, .since = 26},
+	{.name = "resourceClaims", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_resource_claim, .since = 26},
+	{.name = "resources", .type = SCHEMA_OBJECT, .members = resource_requirements, .is_pointer = true, .since = 32},
+	{.name = "hostnameOverride", .type = SCHEMA_STRING, .is_pointer = true, .since = 34},
+	{.name = "schedulingGroup", .type = SCHEMA_OBJECT, .members = pod_scheduling_group, .is_pointer = true, .since = 36},
+	{.name = "evictionResponders", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = eviction_responder, .since = 37},
+	{.name = "workloadRef", .type = SCHEMA_OBJECT, .members = workload_reference, .is_pointer = true, .since = 35, .until = 36},
+	{0}};
+
+static const char *const pod_phase_choices[] = {
+	"Failed", "Pending", "Running", "Succeeded", "Unknown", NULL};
 
 static const struct schema_field pod_condition[] = {
-	{.name = "lastProbeTime", .type = SCHEMA_TIME},
-	{.name = "lastTransitionTime", .type = SCHEMA_TIME},
-	{.name = "message", .type = SCHEMA_STRING},
+	{.name = "type", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
 	{.name = "observedGeneration", .type = SCHEMA_INT64, .since = 33},
+	{.name = "status", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "lastProbeTime", .type = SCHEMA_TIME, .is_always_written = true},
+	{.name = "lastTransitionTime", .type = SCHEMA_TIME, .is_always_written = true},
 	{.name = "reason", .type = SCHEMA_STRING},
-	{.name = "status", .type = SCHEMA_STRING, .required = true},
-	{.name = "type", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field resource_health[] = {
-	{.name = "health", .type = SCHEMA_STRING},
-	{.name = "resourceID", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field resource_status[] = {
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "resources", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = resource_health},
-	{0},
-};
-
-static const struct schema_field container_state_running[] = {
-	{.name = "startedAt", .type = SCHEMA_TIME},
-	{0},
-};
-
-static const struct schema_field container_state_terminated[] = {
-	{.name = "containerID", .type = SCHEMA_STRING},
-	{.name = "exitCode", .type = SCHEMA_INT32, .required = true},
-	{.name = "finishedAt", .type = SCHEMA_TIME},
 	{.name = "message", .type = SCHEMA_STRING},
-	{.name = "reason", .type = SCHEMA_STRING},
-	{.name = "signal", .type = SCHEMA_INT32},
-	{.name = "startedAt", .type = SCHEMA_TIME},
-	{0},
-};
-
-static const struct schema_field container_state_waiting[] = {
-	{.name = "message", .type = SCHEMA_STRING},
-	{.name = "reason", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field container_state[] = {
-	{.name = "running", .type = SCHEMA_OBJECT, .members = container_state_running},
-	{.name = "terminated", .type = SCHEMA_OBJECT, .members = container_state_terminated},
-	{.name = "waiting", .type = SCHEMA_OBJECT, .members = container_state_waiting},
-	{0},
-};
-
-static const struct schema_field linux_container_user[] = {
-	{.name = "gid", .type = SCHEMA_INT64, .required = true},
-	{.name = "supplementalGroups", .shape = SCHEMA_LIST, .type = SCHEMA_INT64},
-	{.name = "uid", .type = SCHEMA_INT64, .required = true},
-	{0},
-};
-
-static const struct schema_field container_user[] = {
-	{.name = "linux", .type = SCHEMA_OBJECT, .members = linux_container_user},
-	{0},
-};
-
-static const struct schema_field volume_mount_status[] = {
-	{.name = "mountPath", .type = SCHEMA_STRING, .required = true},
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
-	{.name = "recursiveReadOnly", .type = SCHEMA_STRING},
-	{0},
-};
-
-static const struct schema_field container_status[] = {
-	{.name = "allocatedResources", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY, .since = 27},
-	{.name = "allocatedResourcesStatus", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = resource_status, .since = 31},
-	{.name = "containerID", .type = SCHEMA_STRING},
-	{.name = "image", .type = SCHEMA_STRING, .required = true},
-	{.name = "imageID", .type = SCHEMA_STRING, .required = true},
-	{.name = "lastState", .type = SCHEMA_OBJECT, .members = container_state},
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "ready", .type = SCHEMA_BOOLEAN, .required = true},
-	{.name = "resources", .type = SCHEMA_OBJECT, .members = resource_requirements, .since = 27},
-	{.name = "restartCount", .type = SCHEMA_INT32, .required = true},
-	{.name = "started", .type = SCHEMA_BOOLEAN},
-	{.name = "state", .type = SCHEMA_OBJECT, .members = container_state},
-	{.name = "stopSignal", .type = SCHEMA_STRING, .choices = lifecycle_stop_signal_choices, .since = 33},
-	{.name = "user", .type = SCHEMA_OBJECT, .members = container_user, .since = 31},
-	{.name = "volumeMounts", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_mount_status, .since = 30},
-	{0},
-};
-
-static const struct schema_field container_extended_resource_request[] = {
-	{.name = "containerName", .type = SCHEMA_STRING, .required = true},
-	{.name = "requestName", .type = SCHEMA_STRING, .required = true},
-	{.name = "resourceName", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
-
-static const struct schema_field pod_extended_resource_claim_status[] = {
-	{.name = "requestMappings", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_extended_resource_request, .required = true},
-	{.name = "resourceClaimName", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
+	{0}};
 
 static const struct schema_field host_ip[] = {
-	{.name = "ip", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
+	{.name = "ip", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{0}};
 
-static const char *const pod_status_phase_choices[] = {
-	"Failed",
-	"Pending",
-	"Running",
-	"Succeeded",
-	"Unknown",
-	NULL,
-};
+static const struct schema_field container_state_waiting[] = {
+	{.name = "reason", .type = SCHEMA_STRING},
+	{.name = "message", .type = SCHEMA_STRING},
+	{0}};
 
-static const struct schema_field pod_ip[] = {
-	{.name = "ip", .type = SCHEMA_STRING, .required = true},
-	{0},
-};
+static const struct schema_field container_state_running[] = {
+	{.name = "startedAt", .type = SCHEMA_TIME, .is_always_written = true},
+	{0}};
 
-static const char *const pod_status_qos_class_choices[] = {
-	"BestEffort",
-	"Burstable",
-	"Guaranteed",
-	NULL,
-};
+static const struct schema_field container_state_terminated[] = {
+	{.name = "exitCode", .type = SCHEMA_INT32, .required = true, .is_always_written = true},
+	{.name = "signal", .type = SCHEMA_INT32},
+	{.name = "reason", .type = SCHEMA_STRING},
+	{.name = "message", .type = SCHEMA_STRING},
+	{.name = "startedAt", .type = SCHEMA_TIME, .is_always_written = true},
+	{.name = "finishedAt", .type = SCHEMA_TIME, .is_always_written = true},
+	{.name = "containerID", .type = SCHEMA_STRING},
+	{0}};
+
+static const struct schema_field container_state[] = {
+	{.name = "waiting", .type = SCHEMA_OBJECT, .members = container_state_waiting, .is_pointer = true},
+	{.name = "running", .type = SCHEMA_OBJECT, .members = container_state_running, .is_pointer = true},
+	{.name = "terminated", .type = SCHEMA_OBJECT, .members = container_state_terminated, .is_pointer = true},
+	{0}};
+
+static const struct schema_field image_volume_status[] = {
+	{.name = "imageRef", .type = SCHEMA_STRING, .required = true},
+	{0}};
+
+static const struct schema_field volume_status[] = {
+	{.name = "image", .type = SCHEMA_OBJECT, .members = image_volume_status, .is_pointer = true},
+	{0}};
+
+static const struct schema_field volume_mount_status[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "mountPath", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "readOnly", .type = SCHEMA_BOOLEAN},
+	{.name = "recursiveReadOnly", .type = SCHEMA_STRING, .is_pointer = true},
+	{.name = "volumeStatus", .type = SCHEMA_OBJECT, .members = volume_status, .is_pointer = true, .since = 36},
+	{0}};
+
+static const struct schema_field linux_container_user[] = {
+	{.name = "uid", .type = SCHEMA_INT64, .required = true, .is_always_written = true},
+	{.name = "gid", .type = SCHEMA_INT64, .required = true, .is_always_written = true},
+	{.name = "supplementalGroups", .shape = SCHEMA_LIST, .type = SCHEMA_INT64},
+	{0}};
+
+static const struct schema_field container_user[] = {
+	{.name = "linux", .type = SCHEMA_OBJECT, .members = linux_container_user, .is_pointer = true},
+	{0}};
+
+static const struct schema_field resource_health[] = {
+	{.name = "resourceID", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "health", .type = SCHEMA_STRING},
+	{.name = "message", .type = SCHEMA_STRING, .is_pointer = true, .since = 36},
+	{0}};
+
+static const struct schema_field resource_status[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "resources", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = resource_health},
+	{0}};
+
+static const struct schema_field container_status[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "state", .type = SCHEMA_OBJECT, .members = container_state, .is_always_written = true},
+	{.name = "lastState", .type = SCHEMA_OBJECT, .members = container_state, .is_always_written = true},
+	{.name = "ready", .type = SCHEMA_BOOLEAN, .required = true, .is_always_written = true},
+	{.name = "restartCount", .type = SCHEMA_INT32, .required = true, .is_always_written = true},
+	{.name = "image", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "imageID", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "containerID", .type = SCHEMA_STRING},
+	{.name = "started", .type = SCHEMA_BOOLEAN, .is_pointer = true},
+	{.name = "allocatedResources", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY, .since = 27},
+	{.name = "resources", .type = SCHEMA_OBJECT, .members = resource_requirements, .is_pointer = true, .since = 27},
+	{.name = "volumeMounts", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_mount_status, .since = 30},
+	{.name = "user", .type = SCHEMA_OBJECT, .members = container_user, .is_pointer = true, .since = 31},
+	{.name = "allocatedResourcesStatus", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = resource_status, .since = 31},
+	{.name = "stopSignal", .type = SCHEMA_STRING, .choices = signal_choices, .is_pointer = true, .since = 33},
+	{0}};
+
+static const char *const pod_qos_class_choices[] = {
+	"BestEffort", "Burstable", "Guaranteed", NULL};
 
 static const struct schema_field pod_resource_claim_status[] = {
-	{.name = "name", .type = SCHEMA_STRING, .required = true},
-	{.name = "resourceClaimName", .type = SCHEMA_STRING},
-	{0},
-};
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "resourceClaimName", .type = SCHEMA_STRING, .is_pointer = true},
+	{0}};
+
+static const struct schema_field container_extended_resource_request[] = {
+	{.name = "containerName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "resourceName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "requestName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field pod_extended_resource_claim_status[] = {
+	{.name = "requestMappings", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_extended_resource_request, .required = true, .is_always_written = true},
+	{.name = "resourceClaimName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field node_allocatable_mapped_resources[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "quantity", .type = SCHEMA_QUANTITY, .required = true, .is_pointer = true, .is_always_written = true},
+	{0}};
+
+static const struct schema_field node_allocatable_overhead_resources[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "perPod", .type = SCHEMA_QUANTITY, .is_pointer = true},
+	{.name = "perContainer", .type = SCHEMA_QUANTITY, .is_pointer = true},
+	{0}};
+
+static const struct schema_field node_allocatable_resource_claim_status[] = {
+	{.name = "resourceClaimName", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "containers", .shape = SCHEMA_LIST, .type = SCHEMA_STRING},
+	{.name = "mapping", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = node_allocatable_mapped_resources, .since = 37},
+	{.name = "overhead", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = node_allocatable_overhead_resources, .since = 37},
+	{.name = "resources", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY, .required = true, .is_always_written = true, .until = 37},
+	{0}};
+
+static const char *const volume_health_status_type_choices[] = {
+	"DataLoss", "Degraded", "Inaccessible", NULL};
+
+static const struct schema_field volume_health_condition[] = {
+	{.name = "status", .type = SCHEMA_STRING, .choices = volume_health_status_type_choices, .required = true, .is_always_written = true},
+	{.name = "reason", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "message", .type = SCHEMA_STRING},
+	{0}};
+
+static const struct schema_field pod_volume_health[] = {
+	{.name = "name", .type = SCHEMA_STRING, .required = true, .is_always_written = true},
+	{.name = "healthConditions", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = volume_health_condition},
+	{.name = "lastTransitionTime", .type = SCHEMA_TIME, .is_always_written = true},
+	{0}};
 
 static const struct schema_field pod_status[] = {
+	{.name = "observedGeneration", .type = SCHEMA_INT64, .since = 33},
+	{.name = "phase", .type = SCHEMA_STRING, .choices = pod_phase_choices},
 	{.name = "conditions", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_condition},
-	{.name = "containerStatuses", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_status},
-	{.name = "ephemeralContainerStatuses", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_status},
-	{.name = "extendedResourceClaimStatus", .type = SCHEMA_OBJECT, .members = pod_extended_resource_claim_status, .since = 34},
+	{.name = "message", .type = SCHEMA_STRING},
+	{.name = "reason", .type = SCHEMA_STRING},
+	{.name = "nominatedNodeName", .type = SCHEMA_STRING},
 	{.name = "hostIP", .type = SCHEMA_STRING},
 	{.name = "hostIPs", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = host_ip, .since = 28},
-	{.name = "initContainerStatuses", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_status},
-	{.name = "message", .type = SCHEMA_STRING},
-	{.name = "nominatedNodeName", .type = SCHEMA_STRING},
-	{.name = "observedGeneration", .type = SCHEMA_INT64, .since = 33},
-	{.name = "phase", .type = SCHEMA_STRING, .choices = pod_status_phase_choices},
 	{.name = "podIP", .type = SCHEMA_STRING},
-	{.name = "podIPs", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_ip},
-	{.name = "qosClass", .type = SCHEMA_STRING, .choices = pod_status_qos_class_choices},
-	{.name = "reason", .type = SCHEMA_STRING},
+	{.name = "podIPs", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = host_ip},
+	{.name = "startTime", .type = SCHEMA_TIME, .is_pointer = true},
+	{.name = "initContainerStatuses", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_status},
+	{.name = "containerStatuses", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_status},
+	{.name = "qosClass", .type = SCHEMA_STRING, .choices = pod_qos_class_choices},
+	{.name = "ephemeralContainerStatuses", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = container_status},
 	{.name = "resize", .type = SCHEMA_STRING, .since = 27},
 	{.name = "resourceClaimStatuses", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_resource_claim_status, .since = 28},
-	{.name = "startTime", .type = SCHEMA_TIME},
-	{0},
-};
+	{.name = "extendedResourceClaimStatus", .type = SCHEMA_OBJECT, .members = pod_extended_resource_claim_status, .is_pointer = true, .since = 34},
+	{.name = "allocatedResources", .shape = SCHEMA_MAP, .type = SCHEMA_QUANTITY, .since = 35},
+	{.name = "resources", .type = SCHEMA_OBJECT, .members = resource_requirements, .is_pointer = true, .since = 35},
+	{.name = "nodeAllocatableResourceClaimStatuses", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = node_allocatable_resource_claim_status, .since = 36},
+	{.name = "volumeHealth", .shape = SCHEMA_LIST, .type = SCHEMA_OBJECT, .members = pod_volume_health, .since = 37},
+	{0}};
 
 static const struct schema_field pod[] = {
-	{.name = "apiVersion", .type = SCHEMA_STRING},
 	{.name = "kind", .type = SCHEMA_STRING},
-	{.name = "metadata", .type = SCHEMA_OBJECT, .members = object_meta},
-	{.name = "spec", .type = SCHEMA_OBJECT, .members = pod_spec},
-	{.name = "status", .type = SCHEMA_OBJECT, .members = pod_status},
-	{0},
-};
+	{.name = "apiVersion", .type = SCHEMA_STRING},
+	{.name = "metadata", .type = SCHEMA_OBJECT, .members = object_meta, .is_always_written = true},
+	{.name = "spec", .type = SCHEMA_OBJECT, .members = pod_spec, .is_always_written = true},
+	{.name = "status", .type = SCHEMA_OBJECT, .members = pod_status, .is_always_written = true},
+	{0}};
 
 const struct schema_field pod_schema = {.name = "", .type = SCHEMA_OBJECT, .members = pod};

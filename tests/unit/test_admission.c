@@ -135,24 +135,30 @@ TEST(a_rule_is_an_error_only_in_its_versions)
 		struct parts parts;
 		int first, last;
 	} rows[] = {
-	        {{.spec = "imagePullSecrets: [{name: a}],"}, 34, 36},
-	        {{.spec = "schedulingGates: [{name: a}],"}, 26, 36},
-	        {{.spec = "resourceClaims: [{name: a}],"}, 26, 36},
-	        {{.spec = "resourceClaims: [{name: a, source: {}}],"}, 26, 36},
-	        {{.spec = "resourceClaims: [{name: a, source: {resourceClaimName: b}}],"}, 31, 36},
-	        {{.spec = "hostUsers: maybe,"}, 25, 36},
+	        {{.spec = "imagePullSecrets: [{name: a}],"}, 34, 38},
+	        {{.spec = "schedulingGates: [{name: a}],"}, 26, 38},
+	        {{.spec = "resourceClaims: [{name: a}],"}, 26, 38},
+	        {{.spec = "resourceClaims: [{name: a, source: {}}],"}, 26, 38},
+	        {{.spec = "resourceClaims: [{name: a, source: {resourceClaimName: b}}],"}, 31, 38},
+	        {{.spec = "hostUsers: maybe,"}, 25, 38},
 	        {{.spec = "os: {name: linux},"}, 24, 24},
 	        {{.spec = "initContainers: [{name: a, image: i, restartPolicy: Always, livenessProbe: {grpc: {port: 1}}}],"},
 	         24,
 	         27},
-	        {{.spec = "dnsPolicy: Unheard,"}, 24, 34},
+	        {{.spec = "dnsPolicy: Unheard,"}, 24, 37},
+	        {{.spec = "volumes: [{name: a, hostPath: {path: /a, type: Folder}}],"}, 24, 37},
+	        {{.spec = "tolerations: [{key: a, operator: Gt, value: '1'}],"}, 24, 34},
+	        {{.spec = "schedulingGroup: a,"}, 36, 38},
+	        {{.spec = "workloadRef: a,"}, 35, 35},
+	        {{.container = "livenessProbe: {httpGet: {port: 1, protocol: 2}},"}, 37, 38},
+	        {{.container = "livenessProbe: {httpGet: {port: 1, protocol: HTTP3}},"}, 0, 0},
 	        {{.container = "lifecycle: {preStop: {sleep: {seconds: 1}}},"}, 24, 28},
 	        {{.container = "env: [{name: 1a}],"}, 24, 34},
-	        {{.container = "securityContext: {procMount: Unmasked},"}, 30, 36},
+	        {{.container = "securityContext: {procMount: Unmasked},"}, 30, 38},
 	};
 
 	ARRAY_FOREACH (row, ROWS(rows))
-		for (int version = KUBELET_OLDEST; version <= 36; version++) {
+		for (int version = KUBELET_OLDEST; version <= 38; version++) {
 			AUTO_FREE char *found = judge(row->parts, version);
 			AUTO_FREE char *name =
 			        xformat("1.%d: %s", version, text_or(row->parts.spec, row->parts.container));
@@ -214,9 +220,38 @@ TEST(quantities)
 	}
 }
 
+TEST(a_pod_that_never_runs_may_still_be_loaded)
+{
+	static const struct {
+		const char *metadata, *container, *why;
+		bool is_loaded;
+	} rows[] = {
+	        {"", "image: 'etcd:'", "spec.containers[0].image: is not a valid image name", true},
+	        {"annotations: {kubernetes.io/config.mirror: },", "image: i", "config.mirror", true},
+	        {"", "image: ' etcd'", "space", false},
+	        {"", "image: 'etcd:', tty: 1", "line 4", false},
+	};
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(manifest_clear) struct manifest manifest = {0};
+		AUTO(buffer_clear) struct buffer text = {0};
+
+		buffer_printf(
+		        &text,
+		        "apiVersion: v1\nkind: Pod\nmetadata: {%s name: a}\nspec: {containers: [{name: c, %s}]}",
+		        row->metadata, row->container);
+		assert_int_equal(manifest_parse(&text, &manifest, &(struct error){0}), 0);
+
+		AUTO_FREE char *why = admission_why_dropped(&manifest, &(struct kubelet){0});
+		expect_part(row->container, why, row->why);
+		expect_number(row->container, admission_may_load(&manifest), row->is_loaded);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+	        cmocka_unit_test(a_pod_that_never_runs_may_still_be_loaded),
 	        cmocka_unit_test(one_mistake_gives_one_finding_with_its_field_and_cure),
 	        cmocka_unit_test(what_people_mean_gives_no_finding),
 	        cmocka_unit_test(a_rule_is_an_error_only_in_its_versions),

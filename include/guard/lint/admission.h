@@ -18,6 +18,8 @@ struct admission {
 	bool readable; /* it is a Pod with a name and containers, which is all that --skip-validation asks for
 	                */
 	bool depends_on_version; /* another version of the kubelet might get other findings */
+	/* How many of the errors let the kubelet load the pod, although it can never run it. */
+	size_t errors_once_loaded;
 };
 
 /* Fills `admission`, which must be zero. */
@@ -29,7 +31,12 @@ void admission_judge_text(const struct buffer *text, const struct kubelet *kubel
 void admission_clear(struct admission *admission);
 
 /*
- * Why the kubelet is certain to drop the manifest, as "line N: field: fault"; or NULL. The caller frees it.
+ * Why the kubelet is certain never to run the pod, as "line N: field: fault"; or NULL. The caller frees it.
  * If the version is unknown, only what both the oldest and the newest kubelet drop counts.
  */
 char *admission_why_dropped(const struct manifest *manifest, const struct kubelet *kubelet);
+/*
+ * Whether some kubelet may load the manifest. It then displaces another file that defines the same pod, even
+ * if it can never run, as with a malformed image name.
+ */
+bool admission_may_load(const struct manifest *manifest);

@@ -7,7 +7,7 @@
 enum {
 	KUBELET_UNKNOWN = 0,
 	KUBELET_OLDEST = 24,
-	KUBELET_NEWEST = 34, /* that we know the rules of */
+	KUBELET_NEWEST = 34, /* that we know the rules of; SCHEMA_NEWEST is the same for fields and values */
 };
 
 struct kubelet {

@@ -1,8 +1,11 @@
-/* The fields of a v1 Pod and their types, as the API's OpenAPI document gives them. */
+/* The fields of a v1 Pod and their types, as Go declares them and in its order. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+
+/* The minor version of Kubernetes up to which the table has every field and value. */
+#define SCHEMA_NEWEST 37
 
 enum schema_type {
 	SCHEMA_STRING,
@@ -29,6 +32,10 @@ struct schema_field {
 	const struct schema_field *members; /* of an object, up to one with no name */
 	const char *const *choices;         /* of an enumeration, up to NULL */
 	bool required;
+	/* Go tells its zero from its absence, and so writes a zero that was given. */
+	bool is_pointer;
+	/* Go writes it even if it is empty or was left out. */
+	bool is_always_written;
 	/* The minor versions of Kubernetes that added it and dropped it. Zero if none that we know did. */
 	int since, until;
 };
