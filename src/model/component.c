@@ -87,11 +87,14 @@ static void read_flags(struct component *component, const struct words *words, s
 		if (name == text || length == 0)
 			continue;
 
-		struct component_flag flag = {
-		        .name = arena_format(&component->arena, "%.*s", (int)length, name),
-		        .value = "true",
-		        .word = words->items[i],
-		};
+		/* Kubernetes' programs take an underscore in a flag's name for a dash. */
+		char *known_as = arena_strdup(&component->arena, name);
+		known_as[length] = '\0';
+		if (component->program != PROGRAM_OTHER && component->program != PROGRAM_ETCD)
+			for (char *underscore; (underscore = strchr(known_as, '_'));)
+				*underscore = '-';
+
+		struct component_flag flag = {.name = known_as, .value = "true", .word = words->items[i]};
 		if (name[length] == '=') {
 			flag.value = name + length + 1;
 		} else if (i + 1 < words->count && words->items[i + 1]->text[0] != '-') {
@@ -112,8 +115,8 @@ static bool read_command(struct component *component, const struct value *contai
 		return false;
 	if (streq(basename(words.items[0]->text), "go-runner"))
 		for (at = 1; at < words.count && words.items[at]->text[0] == '-'; at++)
-			continue;
-	if (at == words.count || program_of_executable(words.items[at]->text) == PROGRAM_OTHER)
+			at += has_suffix(words.items[at]->text, "-log-file"); /* its one flag with a value */
+	if (at >= words.count || program_of_executable(words.items[at]->text) == PROGRAM_OTHER)
 		return false;
 	if (at + 1 < words.count && IS_ONE_OF(words.items[at + 1]->text, "gateway", "grpc-proxy"))
 		return false;
@@ -199,9 +202,10 @@ static void read_mounts(struct component *component, const struct value *volumes
 				mount.volume = volume;
 
 		const struct value *host = value_get(mount.volume, "hostPath");
-		if (!is_empty(value_text(host, "path"))) {
-			AUTO_FREE char *path = xformat("%s/%s", value_text(host, "path"),
-			                               text_or(value_text(entry, "subPath"), ""));
+		const char *sub_path =
+		        text_or(value_text(entry, "subPath"), text_or(value_text(entry, "subPathExpr"), ""));
+		if (!is_empty(value_text(host, "path")) && !strstr(sub_path, "$(")) {
+			AUTO_FREE char *path = xformat("%s/%s", value_text(host, "path"), sub_path);
 
 			mount.host_path = clean_path(&component->arena, path);
 			mount.host_path_type = text_or(value_text(host, "type"), NULL);
@@ -240,7 +244,7 @@ enum program program_of(const struct manifest *manifest)
 	return component.program;
 }
 
-/* For --data-dir, etcd reads ETCD_DATA_DIR. */
+/* For --data-dir, etcd reads ETCD_DATA_DIR, unless that is empty. */
 static const char *etcd_variable(const struct component *component, const char *flag)
 {
 	AUTO_FREE char *name = xformat("ETCD_%s", flag);
@@ -250,7 +254,7 @@ static const char *etcd_variable(const struct component *component, const char *
 		*letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
 	VALUE_FOREACH (variable, value_get(component->container, "env"))
 		if (streq(value_text(variable, "name"), name))
-			value = value_text(variable, "value");
+			value = text_or(value_text(variable, "value"), NULL);
 	return value;
 }
 

@@ -55,7 +55,7 @@ struct component_flag {
 struct component_mount {
 	/* Neither path ends in a slash, unless it is the root. */
 	const char *path;
-	/* With the mount's subPath. NULL if the volume is no hostPath. */
+	/* With the mount's subPath. NULL if the volume is no hostPath, or if a variable decides the path. */
 	const char *host_path;
 	/* The hostPath's type, or NULL. */
 	const char *host_path_type;
