@@ -2,11 +2,11 @@
 #include "guard/node/kubelet_config.h"
 
 #include <fts.h>
-#include <glob.h>
 
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
 #include "guard/codec/document.h"
+#include "guard/node/kubelet_process.h"
 
 /* Sets `*path` if the file is a KubeletConfiguration with a staticPodPath. */
 static void read_configuration(const char *file, char **path)
@@ -46,62 +46,12 @@ static void read_drop_ins(const char *directory, char **path)
 	fts_close(tree);
 }
 
-/* The flag's last value, if that is an absolute path. `words` are separated by NULs. */
-static const char *path_flag(const struct buffer *words, const char *flag)
+/* The flag's value, if that is an absolute path. */
+static const char *path_flag(const struct kubelet_process *kubelet, const char *flag)
 {
-	const char *end = words->data + words->size;
-	const char *value = NULL;
+	const char *value = kubelet_process_flag(kubelet, flag);
 
-	for (const char *word = words->data; word < end; word += strlen(word) + 1) {
-		const char *rest = after_prefix(word, flag);
-
-		if (rest && rest + 1 < end && (*rest == '=' || *rest == '\0'))
-			value = rest + 1;
-	}
 	return after_prefix(value, "/") ? value : NULL;
-}
-
-/* Any user can call a process "kubelet", and the kubelet of a nested cluster means other files by its paths.
- */
-static bool is_this_nodes_kubelet(const char *process)
-{
-	AUTO_FREE char *name_path = xformat("%s/comm", process);
-	AUTO_FREE char *mounts_path = xformat("%s/ns/mnt", process);
-	AUTO_FREE char *status_path = xformat("%s/status", process);
-	AUTO(buffer_clear) struct buffer name = {0}, status = {0};
-	struct stat theirs, ours;
-	struct error ignored;
-
-	if (file_read(name_path, LIMIT_OBJECT, &name, &ignored) < 0 || !streq(name.data, "kubelet\n"))
-		return false;
-	if (file_read(status_path, LIMIT_OBJECT, &status, &ignored) < 0 ||
-	    !strstr(buffer_text(&status), "\nUid:\t0\t0\t"))
-		return false;
-	if (stat(mounts_path, &theirs) < 0 || stat("/proc/self/ns/mnt", &ours) < 0)
-		return false;
-	return theirs.st_ino == ours.st_ino;
-}
-
-static char *ask_command_line(const char *process)
-{
-	AUTO_FREE char *file = xformat("%s/cmdline", process);
-	AUTO(buffer_clear) struct buffer words = {0};
-	struct error ignored;
-	char *path = NULL;
-
-	if (file_read(file, LIMIT_OBJECT, &words, &ignored) < 0 || words.size == 0)
-		return NULL;
-
-	const char *given = path_flag(&words, "--pod-manifest-path");
-	const char *configuration = path_flag(&words, "--config");
-	const char *drop_ins = path_flag(&words, "--config-dir");
-	if (given)
-		return xstrdup(given);
-	if (configuration)
-		read_configuration(configuration, &path);
-	if (drop_ins)
-		read_drop_ins(drop_ins, &path);
-	return path;
 }
 
 char *kubelet_static_pod_path(void)
@@ -111,13 +61,18 @@ char *kubelet_static_pod_path(void)
 	        "/etc/kubernetes/kubelet-config.yaml",
 	        "/etc/kubernetes/kubelet.conf",
 	};
-	AUTO(globfree) glob_t processes = {0};
+	AUTO(kubelet_process_clear) struct kubelet_process kubelet = kubelet_process_find();
+	const char *given = path_flag(&kubelet, "--pod-manifest-path");
+	const char *configuration = path_flag(&kubelet, "--config");
+	const char *drop_ins = path_flag(&kubelet, "--config-dir");
 	char *path = NULL;
 
-	glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &processes);
-	for (size_t i = 0; i < processes.gl_pathc && !path; i++)
-		if (is_this_nodes_kubelet(processes.gl_pathv[i]))
-			path = ask_command_line(processes.gl_pathv[i]);
+	if (given)
+		return xstrdup(given);
+	if (configuration)
+		read_configuration(configuration, &path);
+	if (drop_ins)
+		read_drop_ins(drop_ins, &path);
 	for (size_t i = 0; i < LENGTH_OF(usual_files) && !path; i++)
 		read_configuration(usual_files[i], &path);
 	return path;

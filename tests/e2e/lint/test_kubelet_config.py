@@ -1,7 +1,5 @@
 """The manifest directory is the running kubelet's staticPodPath, with its drop-ins merged as it does."""
 
-import os
-
 import pytest
 
 from harness.process import Process
@@ -26,15 +24,16 @@ def test_the_last_drop_in_wins(guard, tmp_path, files, winner):
         (drop_ins / name).parent.mkdir(parents=True, exist_ok=True)
         (drop_ins / name).write_text(f"kind: KubeletConfiguration\nstaticPodPath: {manifests}\n")
 
-    # Only a kubelet in the program's mount namespace counts, so no other test sees this stand-in.
+    # Only a kubelet in the program's PID namespace counts, so no other test sees this stand-in.
     (tmp_path / "kubelet").write_text("#!/bin/sh\necho ready >&2\nsleep infinity\n")
-    os.chmod(tmp_path / "kubelet", 0o755)
-    kubelet = Process(["unshare", "--mount", tmp_path / "kubelet", f"--config={tmp_path}/config.yaml",
-                       "--config-dir", drop_ins])
+    (tmp_path / "kubelet").chmod(0o755)
+    kubelet = Process(["unshare", "--pid", "--fork", "--mount-proc", tmp_path / "kubelet",
+                       f"--config={tmp_path}/config.yaml", "--config-dir", drop_ins])
     try:
         kubelet.wait_for("ready")
-        beside = guard.under("nsenter", "--mount", f"--target={kubelet.pid}").finding_the_manifests()
-        found = beside.run("status", "--offline", "-o=json").json["static_pods"]
+        namespaces = f"/proc/{kubelet.pid}/ns"
+        beside = guard.under("nsenter", f"--mount={namespaces}/mnt", f"--pid={namespaces}/pid_for_children")
+        found = beside.finding_the_manifests().run("status", "--offline", "-o=json").json["static_pods"]
     finally:
         kubelet.kill()
     assert [pod["pod"] for pod in found] == ["winner"]
