@@ -337,7 +337,7 @@ static const char *advice_for(const struct call *call)
 		return text_or(call->error.advice, "Read kube-apiserver's log");
 	if (streq(call->request.resource, "secrets") && call->exchange.state == HTTP_ANSWERED)
 		return "The server's --encryption-provider-config must have every key with which a stored Secret was written";
-	return "Check that etcd runs, and listens at the server's --etcd-servers";
+	return "Unless the server is still starting, check that etcd runs, and listens at the server's --etcd-servers";
 }
 
 /* A server that is starting refuses in many ways, but it has its certificates from the first moment. */
@@ -433,7 +433,8 @@ static bool compare_identity(struct round *round, const char *what, const struct
 	else
 		return false;
 
-	check->is_certain = true;
+	/* A Node may also have been deleted, or have joined again since a snapshot was taken. */
+	check->is_certain = call == &round->kube_system;
 	checks_advise(
 	        round->checks,
 	        "Check etcd's --data-dir and the hostPath behind it, and the API server's --etcd-servers and --etcd-prefix");

@@ -70,6 +70,12 @@ static struct leader_lease parse_lease(const struct value *object)
 	};
 }
 
+/* A process calls itself by its host's name, an underscore, and a UUID of its own. */
+static bool is_held_on(const struct leader_lease *lease, const char *host_name)
+{
+	return after_prefix(after_prefix(lease->holder, host_name), "_") != NULL;
+}
+
 enum leadership leadership_of(const struct leader_evidence *evidence)
 {
 	const struct leader_lease *lease = &evidence->lease;
@@ -78,8 +84,7 @@ enum leadership leadership_of(const struct leader_evidence *evidence)
 	if (!lease->holder)
 		return LEADERSHIP_NOBODY;
 
-	/* A process calls itself by its host's name, an underscore, and a UUID of its own. */
-	if (!after_prefix(after_prefix(lease->holder, evidence->host_name), "_")) {
+	if (!is_held_on(lease, evidence->host_name)) {
 		bool renews =
 		        evidence->seen_renewing || (is_current && lease->renewed != evidence->before.renewed);
 
@@ -219,6 +224,9 @@ static int look(struct leader_checker *checker, const struct cluster_target *tar
 	                                   .host_name = host_name,
 	                                   .started = started,
 	                                   .now = wall_now()};
+	/* In a pod, our own host name may not be the node's. */
+	if (target->node && is_held_on(&evidence.lease, target->node))
+		evidence.host_name = target->node;
 	if (before)
 		evidence.before =
 		        (struct leader_lease){.holder = before->leader, .renewed = before->leader_renewed};
