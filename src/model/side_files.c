@@ -49,7 +49,7 @@ bool side_files_refer_to(const struct side_files *files, const struct digest *di
 		if (digest_equal(&file->current.digest, digest))
 			return true;
 		ARRAY_FOREACH (each, file->revisions)
-			if (digest_equal(&each->state.digest, digest))
+			if (each->revision != NO_REVISION && digest_equal(&each->state.digest, digest))
 				return true;
 	}
 	return false;
@@ -171,6 +171,9 @@ void host_files_clear(struct host_files *files)
 		free(file->path);
 		buffer_clear(&file->text);
 		free(file->problem);
+		ARRAY_FOREACH (holder, file->holders)
+			free(holder->pod);
+		ARRAY_CLEAR(file->holders);
 	}
 	ARRAY_CLEAR(*files);
 }

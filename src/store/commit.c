@@ -1,4 +1,4 @@
-/* Carries out a plan: the one path by which a manifest goes live, for an install and for a rollback. */
+/* Carries out a plan: the one path by which a manifest goes live, or is taken away. */
 #include "guard/store/commit.h"
 
 #include <inttypes.h>
@@ -6,9 +6,13 @@
 #include <unistd.h>
 
 #include "guard/base/file.h"
+#include "guard/policy/change/removal_plan.h"
 #include "guard/store/fallback_file.h"
 #include "guard/store/history_file.h"
+#include "guard/store/leftovers.h"
 #include "guard/store/records.h"
+#include "guard/store/removal_file.h"
+#include "guard/store/reserve.h"
 #include "guard/store/scratch.h"
 #include "guard/store/side_files.h"
 #include "guard/store/stage.h"
@@ -215,7 +219,7 @@ static int stage_manifests(const struct attempt *attempt, const struct plan_step
 			        attempt->commit->warnings,
 			        xformat("the manifest directory %s has to be created, so the kubelet may be reading another: compare its staticPodPath with --pod-manifest-dir",
 			                place->path));
-		return stage_file(transaction, place, &file, err);
+		return stage_manifest(transaction, place, &file, err);
 	}
 	ARRAY_FOREACH (file, step->bundle->secondary_manifests) {
 		struct stat status;
@@ -225,7 +229,7 @@ static int stage_manifests(const struct attempt *attempt, const struct plan_step
 			return -1;
 		if (lookup == LOOKUP_ABSENT && step->kind == PLAN_MEND_SECONDARIES)
 			continue;
-		if (stage_file(transaction, place, file, err) < 0)
+		if (stage_manifest(transaction, place, file, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -237,6 +241,29 @@ static int stage_private_file(const struct attempt *attempt, char *name, const s
 	const struct bundle_file file = {.name = name, .content = *text, .mode = PLAIN_FILE_MODE};
 
 	return stage_among_records(attempt, &file, err);
+}
+
+static bool is_removal(const struct attempt *attempt)
+{
+	return attempt->plan->version.revision == NO_REVISION;
+}
+
+/* The note comes first, as it counts only once the manifest is gone. With no room for it, we do without. */
+static int stage_manifest_removal(const struct attempt *attempt, struct error *err)
+{
+	struct transaction *transaction = attempt->transaction;
+	AUTO_FREE char *name = xformat("%s" REMOVAL_SUFFIX, attempt->snapshot->name);
+	AUTO(buffer_clear) struct buffer note = {0};
+
+	removal_file_format(attempt->snapshot, &note);
+	if (attempt->home == RECORDS_USUAL && stage_private_file(attempt, name, &note, err) < 0)
+		return -1;
+
+	struct place *place = transaction_place(transaction, transaction->store->layout->manifest_dir, NULL,
+	                                        STAGE_ALONGSIDE, err);
+	if (!place || stage_removal(transaction, place, attempt->snapshot->live_name, err) < 0)
+		return -1;
+	return stage_history(attempt, err);
 }
 
 /* Most nodes have never had a fallback, and get no such file. */
@@ -271,6 +298,13 @@ static int stage_side_file_list(const struct attempt *attempt, struct error *err
 		if (stage_private_file(attempt, name, *text, err) < 0)
 			return -1;
 	}
+	ARRAY_FOREACH (change, side->changes) {
+		AUTO_FREE char *for_parent = xstrdup(change->path);
+
+		if (!attempt->commit->dry_run &&
+		    leftovers_note_dir(attempt->transaction->store, dirname(for_parent), err) < 0)
+			return -1;
+	}
 	side_files_format(&side->intent, &list);
 	return stage_private_file(attempt, list_name, &list, err);
 }
@@ -294,17 +328,37 @@ static int stage_side_change(const struct attempt *attempt, const struct side_ch
 static int stage_saved_side_file(const struct attempt *attempt, const struct side_change *change,
                                  struct error *err)
 {
-	AUTO_FREE char *suffix = xformat(".%.12s" SAVED_SUFFIX, digest_of(change->only_copy).hex);
+	AUTO_FREE char *suffix = xformat(".%.12s" SAVED_SUFFIX, digest_of(change->to_save).hex);
 	AUTO_FREE char *stem = xformat("%.200s", strrchr(change->path, '/') + 1);
 	AUTO_FREE char *name = records_file_name(attempt->home, stem, suffix);
 	AUTO_FREE char *dir = records_dir_path(attempt->transaction->store, attempt->home);
-	AUTO_FREE char *warning = xformat("no revision holds %s as it was; the commit keeps it as %s/%s",
-	                                  change->path, dir, name);
+	AUTO_FREE char *warning = NULL;
 
-	if (stage_private_file(attempt, name, change->only_copy, err) < 0)
+	if (change->saves_keys)
+		warning = xformat(
+		        "data may be written with the keys that %s had; the commit keeps them as %s/%s",
+		        change->path, dir, name);
+	else
+		warning = xformat("no revision holds %s as it was; the commit keeps it as %s/%s",
+		                  change->path, dir, name);
+	if (stage_private_file(attempt, name, change->to_save, err) < 0)
 		return -1;
 	strings_add_once(&attempt->commit->warnings, warning);
 	return 0;
+}
+
+static void warn_of_side_file_left(const struct attempt *attempt, const struct side_change *change,
+                                   const struct error *cause)
+{
+	AUTO(buffer_clear) struct buffer text = {0};
+
+	buffer_printf(&text, "%s does not go back with the manifest: %s", change->path, cause->message);
+	if (!is_removal(attempt))
+		buffer_printf(&text, "; once that is mended, run '%s'",
+		              our_command(attempt->wish->layout, "rollback --pod %s --to-revision %" PRId64,
+		                          attempt->snapshot->name, attempt->plan->version.revision)
+		                      .text);
+	strings_add_once(&attempt->commit->warnings, text.data);
 }
 
 /* Stages the changes that write a file, or those that remove one. Only a file that the wish names can stop
@@ -314,20 +368,14 @@ static int stage_side_files(struct attempt *attempt, const struct plan_step *ste
 	ARRAY_FOREACH (change, attempt->plan->side.changes) {
 		if (file_state_exists(&change->state) != (step->kind == PLAN_WRITE_SIDE_FILES))
 			continue;
-		if (change->only_copy && stage_saved_side_file(attempt, change, err) < 0)
+		if (change->to_save && stage_saved_side_file(attempt, change, err) < 0)
 			return -1;
 		if (stage_side_change(attempt, change, err) == 0)
 			continue;
 		if (change->text)
 			return -1;
 
-		AUTO_FREE char *warning =
-		        xformat("%s does not go back with the manifest: %s; once that is mended, run '%s'",
-		                change->path, err->message,
-		                our_command(attempt->wish->layout, "rollback --pod %s --to-revision %" PRId64,
-		                            attempt->snapshot->name, attempt->plan->version.revision)
-		                        .text);
-		strings_add_once(&attempt->commit->warnings, warning);
+		warn_of_side_file_left(attempt, change, err);
 		attempt->left_side_file = true;
 	}
 	return 0;
@@ -369,7 +417,10 @@ static int stage_step(struct attempt *attempt, const struct plan_step *step, str
 		return stage_intent(attempt, err);
 	case PLAN_START_SECONDARIES:
 	case PLAN_MEND_SECONDARIES:
+		return stage_manifests(attempt, step, err);
 	case PLAN_ACTIVATE:
+		if (is_removal(attempt))
+			return stage_manifest_removal(attempt, err);
 		return stage_manifests(attempt, step, err);
 	case PLAN_LIST_SIDE_FILES:
 		return stage_side_file_list(attempt, err);
@@ -403,7 +454,8 @@ static int finish(const struct attempt *attempt, struct error *err)
 
 	if (transaction_tidy(attempt->transaction, err) < 0)
 		return -1;
-	if (!plan_has_step(plan, PLAN_SETTLE_SIDE_FILES) && !plan_has_step(plan, PLAN_RECORD_OUTCOME))
+	if (!plan_has_step(plan, PLAN_SETTLE_SIDE_FILES) && !plan_has_step(plan, PLAN_RECORD_OUTCOME) &&
+	    !is_removal(attempt))
 		return 0;
 	if (dir_sync(&store->manifests, err) < 0)
 		return -1;
@@ -457,14 +509,16 @@ static int carry_out(struct store *store, struct attempt attempt, struct error *
 	if (result < 0 || commit->dry_run)
 		return result;
 
-	if (finish(&attempt, err) < 0)
-		return fail_within(err, "revision %" PRId64 " is live, but its bookkeeping is unfinished",
-		                   commit->version.revision);
-	return 0;
+	if (finish(&attempt, err) == 0)
+		return 0;
+	if (is_removal(&attempt))
+		return fail_within(err, "the manifest is removed, but the bookkeeping is unfinished");
+	return fail_within(err, "revision %" PRId64 " is live, but its bookkeeping is unfinished",
+	                   commit->version.revision);
 }
 
-/* Whether the resource directory can take the record, the history, and whatever may have to be saved. */
-static bool has_room_for(struct store *store, const struct attempt *attempt)
+/* The size of the record, the history, and whatever may have to be saved. */
+static size_t bookkeeping_size(const struct attempt *attempt)
 {
 	const struct snapshot *snapshot = attempt->snapshot;
 	AUTO(buffer_clear) struct buffer text = {0};
@@ -474,7 +528,60 @@ static bool has_room_for(struct store *store, const struct attempt *attempt)
 	size_t size = text.size + attempt->history->size + snapshot->live.text.size;
 	ARRAY_FOREACH (file, snapshot->host_files)
 		size += file->text.size;
-	return store_has_room(store, size);
+	return size;
+}
+
+/* Enough to undo this commit twice over: what it replaces is written again, and what it writes is saved. */
+static size_t reserve_size(const struct attempt *attempt)
+{
+	const struct wish *wish = attempt->wish;
+	size_t size = bookkeeping_size(attempt);
+
+	if (wish->bundle)
+		size += wish->bundle->main_text.size;
+	if (wish->side_files)
+		ARRAY_FOREACH (file, *wish->side_files)
+			size += file->content.size;
+	return reserve_pieces_for(2 * size, attempt->snapshot->host_files.count);
+}
+
+/* The reserve comes last, so that it never takes the room that a repair needs. */
+static int carry_out_install(struct store *store, struct attempt attempt, struct error *err)
+{
+	const struct snapshot *snapshot = attempt.snapshot;
+	struct commit *commit = attempt.commit;
+	bool can_be_undone = commit->tried || snapshot->live.exists || snapshot->on_disk.count > 0;
+	struct error problem = {0};
+
+	if (carry_out(store, attempt, err) < 0)
+		return -1;
+	if (!commit->changed || !can_be_undone)
+		return 0;
+	if (reserve_create(store, &problem) < 0 || reserve_fill(store, reserve_size(&attempt), &problem) < 0)
+		ARRAY_APPEND(commit->warnings,
+		             xformat("a rollback may fail if the disk is full: %s", problem.message));
+	return 0;
+}
+
+/* All that a rollback writes in the resource directory is bookkeeping, and that must not stop it. */
+static int carry_out_rollback(struct store *store, struct attempt attempt, struct error *err)
+{
+	if (carry_out(store, attempt, err) == 0)
+		return 0;
+	if (store_has_room(store, bookkeeping_size(&attempt)))
+		return -1;
+
+	AUTO_FREE char *warning = NULL;
+	if (is_removal(&attempt))
+		warning = xformat("%s; so 'status' will call the manifest missing", err->message);
+	else
+		warning = xformat("%s; until that is mended, the record is a dot-file in %s", err->message,
+		                  store->layout->manifest_dir);
+	attempt.home = RECORDS_SPARE;
+	if (carry_out(store, attempt, err) < 0)
+		return -1;
+	strings_add(&attempt.commit->warnings, warning);
+	return 0;
 }
 
 static void warn_of_withheld(const struct store *store, const char *pod, const struct side_change *change,
@@ -484,13 +591,17 @@ static void warn_of_withheld(const struct store *store, const char *pod, const s
 	AUTO_FREE char *copy = side_file_copy_name(pod, &change->state.digest);
 	struct buffer text = {0};
 
-	buffer_printf(
-	        &text,
-	        "%s is an EncryptionConfiguration and does not go back, as data may already be written with its keys",
-	        change->path);
+	if (change->held_by)
+		buffer_printf(&text, "%s does not go back, as the live revision of %s has it too",
+		              change->path, change->held_by);
+	else
+		buffer_printf(
+		        &text,
+		        "%s is an EncryptionConfiguration and does not go back, as data may already be written with its keys",
+		        change->path);
 	if (file_state_exists(&change->state))
 		buffer_printf(&text, "; the earlier one is %s/%s", dir, copy);
-	else
+	else if (!change->held_by)
 		buffer_puts(&text, "; a manifest that does not name it cannot read that data");
 	ARRAY_APPEND(*warnings, text.data);
 }
@@ -515,63 +626,77 @@ static struct history_entry history_entry_for(const struct snapshot *snapshot, c
 	return entry;
 }
 
+/* Completes the wish, and reads the side files. */
+static int prepare(struct store *store, struct snapshot *snapshot, struct wish *wish, struct commit *commit,
+                   struct error *err)
+{
+	wish->layout = store->layout;
+	wish->now = wall_now();
+	wish->side_files = commit->side_files;
+	wish->owner = geteuid();
+	wish->group = getegid();
+	wish->terms = commit->terms;
+	if (commit->mirror_known)
+		wish->replaced_hash = commit->mirror_hash;
+
+	if (side_files_read(store, wish->side_files, snapshot, err) == 0)
+		return 0;
+	if (wish->kind != WISH_ROLL_BACK)
+		return -1;
+	ARRAY_APPEND(commit->warnings, xformat("no side file goes back with the manifest: %s", err->message));
+	return 0;
+}
+
+static int follow_plan(struct store *store, const struct snapshot *snapshot, const struct wish *wish,
+                       const struct plan *plan, struct commit *commit, struct error *err)
+{
+	AUTO(buffer_clear) struct buffer history = {0};
+	const struct attempt attempt = {.snapshot = snapshot,
+	                                .wish = wish,
+	                                .plan = plan,
+	                                .home = RECORDS_USUAL,
+	                                .history = &history,
+	                                .commit = commit};
+
+	commit->version = plan->version;
+	ARRAY_FOREACH (warning, plan->warnings)
+		strings_add(&commit->warnings, *warning);
+	ARRAY_FOREACH (change, plan->side.withheld)
+		warn_of_withheld(store, snapshot->name, change, &commit->warnings);
+
+	const struct history_entry entry = history_entry_for(snapshot, wish, commit);
+	if (!is_removal(&attempt) || snapshot->live.exists)
+		history_file_extend(store, snapshot, &entry, &history, &commit->warnings);
+
+	if (commit->dry_run)
+		return carry_out(store, attempt, err);
+	if (wish->kind != WISH_ROLL_BACK)
+		return carry_out_install(store, attempt, err);
+
+	/* The room is taken back at once, for the next rollback. Whether all of it is left is no matter now.
+	 */
+	size_t pieces = reserve_release_if_needed(store, reserve_size(&attempt));
+	int result = carry_out_rollback(store, attempt, err);
+	if (pieces > 0)
+		reserve_fill(store, pieces, &(struct error){0});
+	return result;
+}
+
 static int fulfil(struct store *store, struct snapshot *snapshot, struct wish wish, struct commit *commit,
                   struct error *err)
 {
 	AUTO(plan_clear) struct plan plan = {0};
 	AUTO(revisions_clear) struct revisions needed = {0};
 
-	wish.layout = store->layout;
-	wish.now = wall_now();
-	wish.side_files = commit->side_files;
-	wish.owner = geteuid();
-	wish.group = getegid();
-	wish.terms = commit->terms;
-	if (commit->mirror_known)
-		wish.replaced_hash = commit->mirror_hash;
-
-	if (side_files_read(store, wish.side_files, snapshot, err) < 0) {
-		if (wish.kind != WISH_ROLL_BACK)
-			return -1;
-		ARRAY_APPEND(commit->warnings,
-		             xformat("no side file goes back with the manifest: %s", err->message));
-	}
+	if (prepare(store, snapshot, &wish, commit, err) < 0)
+		return -1;
 	plan_needs(snapshot, &wish, &needed);
 	ARRAY_FOREACH (revision, needed)
 		if (revision_examine(store, snapshot, *revision, err) < 0)
 			return -1;
 	if (plan_make(snapshot, &wish, &plan, err) < 0)
 		return -1;
-	commit->version = plan.version;
-	ARRAY_FOREACH (warning, plan.warnings)
-		strings_add(&commit->warnings, *warning);
-	ARRAY_FOREACH (change, plan.side.withheld)
-		warn_of_withheld(store, snapshot->name, change, &commit->warnings);
-
-	AUTO(buffer_clear) struct buffer history = {0};
-	const struct history_entry entry = history_entry_for(snapshot, &wish, commit);
-	history_file_extend(store, snapshot, &entry, &history, &commit->warnings);
-
-	struct attempt attempt = {.snapshot = snapshot,
-	                          .wish = &wish,
-	                          .plan = &plan,
-	                          .home = RECORDS_USUAL,
-	                          .history = &history,
-	                          .commit = commit};
-	if (carry_out(store, attempt, err) == 0)
-		return 0;
-
-	/* All that a rollback writes in the resource directory is bookkeeping, and that must not stop it. */
-	if (wish.kind != WISH_ROLL_BACK || commit->dry_run || has_room_for(store, &attempt))
-		return -1;
-
-	AUTO_FREE char *warning = xformat("%s; until that is mended, the record is a dot-file in %s",
-	                                  err->message, store->layout->manifest_dir);
-	attempt.home = RECORDS_SPARE;
-	if (carry_out(store, attempt, err) < 0)
-		return -1;
-	strings_add(&commit->warnings, warning);
-	return 0;
+	return follow_plan(store, snapshot, &wish, &plan, commit, err);
 }
 
 int commit_revision(struct store *store, struct snapshot *snapshot, int64_t revision,
@@ -600,16 +725,33 @@ int commit_rollback(struct store *store, struct snapshot *snapshot, int64_t revi
 	return fulfil(store, snapshot, wish, commit, err);
 }
 
+int commit_removal(struct store *store, struct snapshot *snapshot, struct commit *commit, struct error *err)
+{
+	AUTO(plan_clear) struct plan plan = {0};
+	struct wish wish = {.kind = WISH_ROLL_BACK, .revision = NO_REVISION};
+
+	if (prepare(store, snapshot, &wish, commit, err) < 0)
+		return -1;
+	if (removal_plan_make(snapshot, &wish.terms, &plan, err) < 0)
+		return -1;
+	return follow_plan(store, snapshot, &wish, &plan, commit, err);
+}
+
 int commit_undo_interrupted(struct store *store, struct snapshot *snapshot, struct commit *commit,
                             struct error *err)
 {
 	if (side_files_read(store, NULL, snapshot, err) < 0)
 		return -1;
 
+	if (removal_plan_is_due(snapshot))
+		return commit_removal(store, snapshot, commit, err);
+
 	int64_t revision = side_plan_undo_target(snapshot);
-	if (revision == NO_REVISION)
-		return 0;
-	return commit_rollback(store, snapshot, revision, commit, err);
+	if (revision != NO_REVISION)
+		return commit_rollback(store, snapshot, revision, commit, err);
+	if (!commit->dry_run)
+		leftovers_sweep(store, snapshot->name, &commit->warnings);
+	return 0;
 }
 
 int commit_confirmation(struct store *store, struct snapshot *snapshot, struct error *err)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "guard/base/file.h"
@@ -210,6 +211,15 @@ enum lookup dir_read(const struct dir *dir, const char *name, struct buffer *con
 	if (status)
 		*status = found;
 	return LOOKUP_FOUND;
+}
+
+char *dir_link_target(const struct dir *dir, const char *name)
+{
+	char target[PATH_MAX] = "";
+
+	if (!dir->path || readlinkat(dir->fd, name, target, sizeof target - 1) < 0)
+		return NULL;
+	return xstrdup(target);
 }
 
 /* A bind mount has the device number of its source, which may be ours. So only the kernel can tell it. */

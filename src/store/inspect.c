@@ -6,6 +6,8 @@
 #include "guard/store/hold.h"
 #include "guard/store/manifest_index.h"
 #include "guard/store/records.h"
+#include "guard/store/removal_file.h"
+#include "guard/store/side_files.h"
 
 /* After a rollback the secondary manifests are still a later revision's, so any revision's copy will do. */
 static bool is_any_revisions_copy(const struct store *store, const struct snapshot *snapshot,
@@ -60,7 +62,10 @@ int inspect_drift(const struct store *store, const struct snapshot *snapshot, st
 	const struct live_manifest *live = &snapshot->live;
 	const char *dir = text_or(store->manifests.path, store->layout->manifest_dir);
 	const char *name = snapshot->live_name;
+	AUTO_FREE char *link_target = dir_link_target(&store->manifests, name);
 
+	if (removal_file_stands(store, snapshot))
+		return 0;
 	if (live->problem) {
 		AUTO_FREE char *problem = xformat("not a Pod: %s", live->problem);
 
@@ -74,7 +79,7 @@ int inspect_drift(const struct store *store, const struct snapshot *snapshot, st
 		findings_add(findings, dir, name, "missing", true);
 	else if (!live->problem && history_is_edited(snapshot))
 		findings_add(findings, dir, name, "edited", true);
-	else if (live->activation && (live->status.st_mode & ACCESSPERMS) != PLAIN_FILE_MODE)
+	else if (live->activation && !link_target && (live->status.st_mode & ACCESSPERMS) != PLAIN_FILE_MODE)
 		findings_add(findings, dir, name, "has another mode", false);
 
 	int64_t installed = history_edited_from(snapshot);
@@ -82,7 +87,10 @@ int inspect_drift(const struct store *store, const struct snapshot *snapshot, st
 		return 0;
 	if (inspect_revision(store, snapshot, installed, findings, err) < 0)
 		return -1;
-	return inspect_secondary_manifests(store, snapshot, findings, err);
+	if (inspect_secondary_manifests(store, snapshot, findings, err) < 0)
+		return -1;
+	side_files_inspect(store, snapshot->name, installed, findings);
+	return 0;
 }
 
 int inspect_duplicates(const struct store *store, const char *own_name, const struct manifest *manifest,

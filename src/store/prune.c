@@ -3,6 +3,7 @@
 
 #include "guard/store/failure_file.h"
 #include "guard/store/history_file.h"
+#include "guard/store/leftovers.h"
 #include "guard/store/records.h"
 #include "guard/store/scratch.h"
 #include "guard/store/side_files.h"
@@ -87,7 +88,7 @@ int prune_revisions(struct store *store, const struct snapshot *snapshot, const 
 {
 	plan_pruning(snapshot, retention, pruning);
 	if (!dry_run)
-		store_sweep(store, snapshot->name, &pruning->warnings);
+		leftovers_sweep(store, snapshot->name, &pruning->warnings);
 
 	ARRAY_FOREACH (each, *pruning) {
 		if (each->kept_because)

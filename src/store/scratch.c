@@ -1,10 +1,17 @@
 /* Names for work in progress, and the removal of leftovers. */
 #include "guard/store/scratch.h"
 
+#include "guard/base/file.h"
+#include "guard/model/names.h"
+
 /* Dot-named, so that neither the kubelet nor the Go pruner looks at it. */
+#define POD_STEM_PREFIX ".installer-guard."
+/* A run with another resource directory has another lock, and may be using what is newer than this. */
+#define OLD_AFTER MINUTES(10)
+
 char *scratch_stem(const char *pod)
 {
-	return xformat(".installer-guard.%s", pod);
+	return xformat(POD_STEM_PREFIX "%s", pod);
 }
 
 char *scratch_name(const struct dir *dir, const char *stem)
@@ -43,6 +50,27 @@ void scratch_sweep(const struct dir *dir, const char *stem, struct strings *warn
 		const char *rest = after_prefix(*name, stem);
 
 		if (!rest || (rest[0] != '\0' && rest[0] != '~'))
+			continue;
+		if (remove_leftover(dir, *name, warnings, &problem) < 0)
+			strings_add_once(warnings, problem.message);
+	}
+}
+
+void scratch_sweep_old(const struct dir *dir, struct strings *warnings)
+{
+	AUTO(strings_clear) struct strings names = {0};
+	struct error problem;
+
+	if (dir_list(dir, &names, &problem) < 0)
+		strings_add_once(warnings, problem.message);
+	ARRAY_FOREACH (name, names) {
+		const char *tilde = strrchr(*name, '~');
+		struct stat status;
+
+		if (!after_prefix(*name, POD_STEM_PREFIX) || !tilde || parse_number(tilde + 1) < 0)
+			continue;
+		if (dir_stat(dir, *name, &status, &problem) != LOOKUP_FOUND ||
+		    wall_now() - modified_at(&status) < OLD_AFTER)
 			continue;
 		if (remove_leftover(dir, *name, warnings, &problem) < 0)
 			strings_add_once(warnings, problem.message);

@@ -8,6 +8,7 @@
 #include "guard/base/limits.h"
 #include "guard/policy/change/side_plan.h"
 #include "guard/store/records.h"
+#include "guard/store/snapshot.h"
 #include "guard/store/stored_file.h"
 
 #define COPY_SUFFIX ".copy"
@@ -107,6 +108,15 @@ static int check_host_path(const struct layout *layout, const char *path, const 
 	return 0;
 }
 
+static mode_t mode_if_same_file(const char *one, const char *other)
+{
+	struct stat a, b;
+
+	if (stat(one, &a) < 0 || stat(other, &b) < 0 || a.st_dev != b.st_dev || a.st_ino != b.st_ino)
+		return 0;
+	return a.st_mode;
+}
+
 int side_file_load(const struct layout *layout, const char *argument, struct bundle_files *files,
                    struct error *err)
 {
@@ -125,7 +135,10 @@ int side_file_load(const struct layout *layout, const char *argument, struct bun
 		return fail_within(err, "--file");
 	if (file_read(equals + 1, LIMIT_OBJECT, &content, err) < 0)
 		return fail_within(err, "--file");
-	ARRAY_APPEND(*files, (struct bundle_file){.name = TAKE(path), .content = TAKE(content)});
+
+	const mode_t mode = mode_if_same_file(path, equals + 1);
+	ARRAY_APPEND(*files,
+	             (struct bundle_file){.name = TAKE(path), .content = TAKE(content), .mode = mode});
 	return 0;
 }
 
@@ -163,6 +176,39 @@ static int read_list(const struct store *store, const char *pod, struct side_fil
 	return 0;
 }
 
+static void add_holder(const char *pod, const struct side_files *theirs, struct host_files *files)
+{
+	ARRAY_FOREACH (file, *files) {
+		const struct side_file *shared = side_files_find(theirs, file->path);
+
+		if (shared && file_state_exists(&shared->current))
+			ARRAY_APPEND(file->holders, (struct side_holder){.pod = xstrdup(pod),
+			                                                 .digest = shared->current.digest});
+	}
+}
+
+/* A fault in another pod's list is for that pod's commands to report, and must not stop our rollback. */
+static void find_holders(const struct store *store, const char *pod, struct host_files *files)
+{
+	AUTO(strings_clear) struct strings names = {0};
+	struct error ignored = {0};
+
+	if (files->count == 0 || dir_list(&store->records, &names, &ignored) < 0)
+		return;
+	ARRAY_FOREACH (name, names) {
+		AUTO(side_files_clear) struct side_files theirs = {0};
+
+		if (!has_suffix(*name, SIDE_FILES_SUFFIX))
+			continue;
+
+		AUTO_FREE char *other =
+		        xformat("%.*s", (int)(strlen(*name) - strlen(SIDE_FILES_SUFFIX)), *name);
+		if (!streq(other, pod) && store_has_live_manifest(store, other) &&
+		    read_list(store, other, &theirs, &ignored) == 0)
+			add_holder(other, &theirs, files);
+	}
+}
+
 int side_files_read(const struct store *store, const struct bundle_files *wished, struct snapshot *snapshot,
                     struct error *err)
 {
@@ -175,6 +221,109 @@ int side_files_read(const struct store *store, const struct bundle_files *wished
 	if (wished)
 		ARRAY_FOREACH (file, *wished)
 			add_host_file(file->name, &snapshot->host_files);
+	find_holders(store, snapshot->name, &snapshot->host_files);
+	return 0;
+}
+
+/* Another installer's revision came after our last commit, and found the file as that left it. */
+static const struct file_state *installed_state(const struct side_file *file, int64_t revision)
+{
+	const struct file_state *state = side_file_state_in(file, revision);
+
+	return state ? state : &file->current;
+}
+
+int side_file_compare(const struct store *store, const struct snapshot *snapshot,
+                      const struct bundle_file *file, enum side_file_news *news, struct error *err)
+{
+	AUTO(side_files_clear) struct side_files list = {0};
+	AUTO(host_files_clear) struct host_files on_host = {0};
+	const struct digest wanted = digest_of(&file->content);
+
+	if (read_list(store, snapshot->name, &list, err) < 0)
+		return -1;
+	add_host_file(file->name, &on_host);
+
+	const struct host_file *actual = host_files_find(&on_host, file->name);
+	const struct side_file *known = side_files_find(&list, file->name);
+	if (actual->problem)
+		return fail(err, FAILURE_GENERAL, "%s", actual->problem);
+
+	if (!digest_equal(&actual->state.digest, &wanted))
+		*news = SIDE_FILE_DIFFERS;
+	else if (known &&
+	         !digest_equal(&installed_state(known, history_edited_from(snapshot))->digest, &wanted))
+		*news = SIDE_FILE_EDITED;
+	else if (!known && file->mode)
+		*news = SIDE_FILE_UNTRACKED;
+	else
+		*news = SIDE_FILE_SAME;
+	return 0;
+}
+
+/* A commit of ours may have left it otherwise on purpose: a rollback that withheld it, or another pod's. */
+static bool was_left_so(const struct side_file *file, const struct host_file *actual)
+{
+	ARRAY_FOREACH (holder, actual->holders)
+		if (digest_equal(&holder->digest, &actual->state.digest))
+			return true;
+	return !file->unsettled && streq(file->current.digest.hex, actual->state.digest.hex);
+}
+
+void side_files_inspect(const struct store *store, const char *pod, int64_t revision,
+                        struct findings *findings)
+{
+	AUTO(snapshot_clear) struct snapshot read = {.name = pod};
+	struct error problem = {0};
+
+	if (side_files_read(store, NULL, &read, &problem) < 0) {
+		AUTO_FREE char *name = xformat("%s" SIDE_FILES_SUFFIX, pod);
+
+		findings_add(findings, store->records.path, name, "unreadable", false);
+	}
+	ARRAY_FOREACH (file, read.side_files) {
+		const struct host_file *actual = host_files_find(&read.host_files, file->path);
+		const struct file_state *installed = installed_state(file, revision);
+		const char *slash = strrchr(file->path, '/');
+		AUTO_FREE char *dir = xformat("%.*s", (int)(slash - file->path), file->path);
+
+		if (!file_state_exists(installed) || digest_equal(&installed->digest, &actual->state.digest))
+			continue;
+		if (actual->problem)
+			findings_add(findings, dir, slash + 1, "unreadable", true);
+		else if (!file_state_exists(&actual->state))
+			findings_add(findings, dir, slash + 1, "missing", true);
+		else if (!was_left_so(file, actual))
+			findings_add(findings, dir, slash + 1, "edited", true);
+	}
+}
+
+int side_files_after_rollback(const struct store *store, const char *pod, int64_t revision,
+                              struct bundle_files *files, struct error *err)
+{
+	const struct side_wish wish = {
+	        .revision = revision, .is_rollback = true, .keys_go_back = true, .saved_as = NO_REVISION};
+	AUTO(snapshot_clear) struct snapshot snapshot = {0};
+	AUTO(side_plan_clear) struct side_plan plan = {0};
+	AUTO(strings_clear) struct strings unreported = {0};
+
+	if (snapshot_read(store, pod, &snapshot, err) < 0 || side_files_read(store, NULL, &snapshot, err) < 0)
+		return -1;
+	if (side_plan_make(&snapshot, &wish, &plan, &unreported, err) < 0)
+		return -1;
+
+	ARRAY_FOREACH (change, plan.changes) {
+		AUTO(buffer_clear) struct buffer text = {0};
+		bool exists = file_state_exists(&change->state);
+
+		/* A file whose copy is damaged does not go back. */
+		if (exists &&
+		    side_file_read_copy(store, pod, &change->state.digest, &text, &(struct error){0}) < 0)
+			continue;
+		ARRAY_APPEND(*files, (struct bundle_file){.name = xstrdup(change->path),
+		                                          .content = TAKE(text),
+		                                          .mode = exists ? S_IFREG | change->state.mode : 0});
+	}
 	return 0;
 }
 

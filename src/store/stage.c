@@ -56,6 +56,32 @@ int stage_file(struct transaction *transaction, struct place *place, const struc
 	return put_file(transaction, place, file, &transaction->changes, err);
 }
 
+static void warn_if_link(struct transaction *transaction, const struct place *place, const char *name)
+{
+	AUTO_FREE char *target = dir_link_target(&place->dir, name);
+
+	if (!target)
+		return;
+
+	AUTO_FREE char *warning = xformat(
+	        "%s/%s is a symbolic link to %s; the commit does away with the link, so that file stays as it is and no longer counts",
+	        place->path, name, target);
+	strings_add_once(transaction->warnings, warning);
+}
+
+int stage_manifest(struct transaction *transaction, struct place *place, const struct bundle_file *file,
+                   struct error *err)
+{
+	AUTO_FREE char *target = dir_link_target(&place->dir, file->name);
+	AUTO(buffer_clear) struct buffer content = {0};
+
+	if (target && dir_read(&place->dir, file->name, &content, NULL, &(struct error){0}) == LOOKUP_FOUND &&
+	    buffer_equal(&content, &file->content))
+		return 0;
+	warn_if_link(transaction, place, file->name);
+	return stage_file(transaction, place, file, err);
+}
+
 int stage_bookkeeping(struct transaction *transaction, struct place *place, const struct bundle_file *file,
                       struct error *err)
 {
@@ -127,6 +153,7 @@ int stage_removal(struct transaction *transaction, struct place *place, const ch
 	if (lookup == LOOKUP_ABSENT)
 		return 0;
 
+	warn_if_link(transaction, place, name);
 	note(&transaction->changes, CHANGE_REMOVE, place->path, name);
 	if (!transaction->dry_run && !transaction_add_move(transaction, MOVE_AWAY, place, name, err))
 		return -1;
@@ -173,6 +200,7 @@ int stage_host_file(struct transaction *transaction, const char *path, const str
 		return stage_removal(transaction, place, name, err);
 	if (!transaction->dry_run && write_host_file(transaction, place, name, state, content, err) < 0)
 		return -1;
+	warn_if_link(transaction, place, name);
 	note(&transaction->changes, lookup == LOOKUP_FOUND ? CHANGE_REPLACE : CHANGE_ADD, place->path, name);
 	return 0;
 }

@@ -117,15 +117,6 @@ int store_need_records(struct store *store, struct error *err)
 	return dir_open_at(&store->resources, RECORDS_DIR, DIR_CREATE, &store->records, err);
 }
 
-void store_sweep(const struct store *store, const char *pod, struct strings *warnings)
-{
-	AUTO_FREE char *stem = scratch_stem(pod);
-
-	scratch_sweep(&store->records, STAGING, warnings);
-	scratch_sweep(&store->resources, stem, warnings);
-	scratch_sweep(&store->manifests, stem, warnings);
-}
-
 static int write_probe(const struct dir *records, const char *name, size_t size, struct error *err)
 {
 	AUTO(dir_close) struct dir dir = {0};
@@ -167,4 +158,12 @@ char *store_live_name(const struct store *store, const char *pod)
 			return TAKE(name);
 	}
 	return xformat("%s%s", pod, manifest_endings[0]);
+}
+
+bool store_has_live_manifest(const struct store *store, const char *pod)
+{
+	AUTO_FREE char *name = store_live_name(store, pod);
+	struct stat status;
+
+	return dir_stat(&store->manifests, name, &status, &(struct error){0}) != LOOKUP_ABSENT;
 }

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "guard/store/leftovers.h"
 #include "guard/store/scratch.h"
 
 /* Beside it, the Go installer and our first release empty "installer", and the cert syncer "cert-sync". */
@@ -21,7 +22,7 @@ struct transaction transaction_begin(struct store *store, const char *pod, bool 
                                      struct strings *warnings)
 {
 	if (!dry_run)
-		store_sweep(store, pod, warnings);
+		leftovers_sweep(store, pod, warnings);
 	return (struct transaction){.store = store, .pod = pod, .dry_run = dry_run, .warnings = warnings};
 }
 

@@ -19,6 +19,10 @@ struct row {
 
 	/* What happens to the file, and what the list says of each revision afterwards. */
 	const char *action, *afterwards;
+
+	bool keys_go_back;
+	/* The content with which another live pod has the file, if one does. */
+	char others;
 };
 
 static void text_of(char letter, struct buffer *text)
@@ -57,6 +61,9 @@ static void prepare(const struct row *row, struct snapshot *snapshot)
 	              snapshot);
 	if (row->on_host != '-')
 		text_of(row->on_host, &actual.text);
+	if (row->others)
+		ARRAY_APPEND(actual.holders, (struct side_holder){.pod = xstrdup("other"),
+		                                                  .digest = state_of(row->others).digest});
 	ARRAY_APPEND(snapshot->host_files, actual);
 	if (!row->listed)
 		return;
@@ -82,6 +89,7 @@ static void check(const struct row *row)
 	if (row->roll_back_to > 0) {
 		wish.revision = row->roll_back_to;
 		wish.is_rollback = true;
+		wish.keys_go_back = row->keys_go_back;
 	} else if (row->install != '=') {
 		ARRAY_APPEND(files, (struct bundle_file){.name = xstrdup(PATH)});
 		text_of(row->install, &files.items[0].content);
@@ -89,7 +97,7 @@ static void check(const struct row *row)
 	assert_int_equal(side_plan_make(&snapshot, &wish, &plan, &warnings, &(struct error){0}), 0);
 
 	ARRAY_FOREACH (change, plan.changes)
-		buffer_printf(&action, "%sput %c", change->only_copy ? "save, " : "",
+		buffer_printf(&action, "%sput %c", change->to_save ? "save, " : "",
 		              letter_of(&change->state));
 	ARRAY_FOREACH (change, plan.withheld)
 		buffer_printf(&action, "withhold %c", letter_of(&change->state));
@@ -109,6 +117,10 @@ TEST(what_an_install_does)
 	         .afterwards = "aaaa"},
 	        {"an edit becomes the way back", "-aa", .on_host = 'x', .install = 'b', .action = "put b",
 	         .afterwards = "-axb"},
+	        {"an edit in place is the change", "-aa", .on_host = 'x', .install = 'x', .action = "",
+	         .afterwards = "-aax"},
+	        {"replaced keys are saved", "-aK", .on_host = 'K', .install = 'b', .action = "save, put b",
+	         .afterwards = "-aKb"},
 	        {"one that is not named", "-ab", .on_host = 'x', .install = '=', .action = "",
 	         .afterwards = "-abb"},
 	        {"a rerun", "aaa", true, 'b', 'b', .action = "", .afterwards = "aaab"},
@@ -136,6 +148,20 @@ TEST(what_a_rollback_does)
 	         .afterwards = "-ab"},
 	        {"to the live one, after a crash", "aaa", true, 'b', .roll_back_to = 3,
 	         .action = "save, put a", .afterwards = "aaa"},
+	        {"keys go back if that is safe", "-aK", .on_host = 'K', .roll_back_to = 2,
+	         .keys_go_back = true, .action = "save, put a", .afterwards = "-aK"},
+	        {"or away", "--K", .on_host = 'K', .roll_back_to = 2, .keys_go_back = true,
+	         .action = "save, put -", .afterwards = "--K"},
+	        {"another pod's is not removed", "--a", .on_host = 'a', .others = 'b', .roll_back_to = 2,
+	         .action = "withhold -", .afterwards = "--a"},
+	        {"nor changed", "-ab", .on_host = 'b', .others = 'b', .roll_back_to = 2,
+	         .action = "withhold a", .afterwards = "-ab"},
+	        {"nor is what it wrote after us", "-ab", .on_host = 'c', .others = 'c', .roll_back_to = 2,
+	         .action = "withhold a", .afterwards = "-ab"},
+	        {"it may get its own back", "-ab", .on_host = 'b', .others = 'a', .roll_back_to = 2,
+	         .action = "put a", .afterwards = "-ab"},
+	        {"what it never had goes", "abc", .on_host = 'c', .others = 'a', .roll_back_to = 2,
+	         .action = "put b", .afterwards = "abc"},
 	        {"keys stay", "-aK", .on_host = 'K', .roll_back_to = 2, .action = "withhold a",
 	         .afterwards = "-aK"},
 	        {"and are not removed", "--K", .on_host = 'K', .roll_back_to = 2, .action = "withhold -",

@@ -34,13 +34,13 @@ struct revision_state {
 
 struct side_file {
 	char *path;
-	/* It has held an EncryptionConfiguration, so it never goes back. */
+	/* It has held an EncryptionConfiguration, so it goes back only if that was found to be safe. */
 	bool holds_keys;
 	/* A commit has begun to change it, and is not known to have finished. */
 	bool unsettled;
 	/* As the last finished commit left it or found it. */
 	struct file_state current;
-	/* How it should be while each revision is live. */
+	/* How it should be while each revision is live. NO_REVISION is the time before the pod came. */
 	ARRAY(struct revision_state) revisions;
 };
 
@@ -52,6 +52,12 @@ struct side_files {
 	int64_t target;
 };
 
+/* Another live pod that has a file among its own side files, and the content that it has. */
+struct side_holder {
+	char *pod;
+	struct digest digest;
+};
+
 /* What is at a side file's path now. */
 struct host_file {
 	char *path;
@@ -59,6 +65,7 @@ struct host_file {
 	struct buffer text;
 	/* Why it could not be read, or NULL. */
 	char *problem;
+	ARRAY(struct side_holder) holders;
 };
 
 /* Zero is empty. */
@@ -74,7 +81,7 @@ const struct file_state *side_file_state_in(const struct side_file *file, int64_
 
 /* Adds or replaces the state for that revision. */
 void side_file_set_state(struct side_file *file, int64_t revision, struct file_state state);
-/* Whether any state has this content, so that our copy of it must stay. */
+/* Whether the current state or that of a revision has this content. */
 bool side_files_refer_to(const struct side_files *files, const struct digest *digest);
 
 /* Leaves `parsed` alone on failure. */

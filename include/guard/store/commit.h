@@ -60,7 +60,13 @@ int commit_plain(struct store *store, struct snapshot *snapshot, const struct bu
  */
 int commit_rollback(struct store *store, struct snapshot *snapshot, int64_t revision, struct commit *commit,
                     struct error *err);
-/* Fits the side files to the live manifest, if a commit was interrupted between the two. */
+/*
+ * Takes the live manifest away, if there is one, and puts the side files back as they were before the pod
+ * came. Its revisions stay, and `commit->version` has none. It needs no more room than a rollback.
+ */
+int commit_removal(struct store *store, struct snapshot *snapshot, struct commit *commit, struct error *err);
+/* Fits the side files to the live manifest, or to there being none, if a commit was interrupted between the
+ * two. */
 int commit_undo_interrupted(struct store *store, struct snapshot *snapshot, struct commit *commit,
                             struct error *err);
 /* Records that the live manifest is ready, on disk and in the snapshot. */

@@ -41,6 +41,8 @@ bool dir_can_read(const struct stat *status);
 /* Replaces `content`. It follows a link. `status` may be NULL. */
 enum lookup dir_read(const struct dir *dir, const char *name, struct buffer *content, struct stat *status,
                      struct error *err);
+/* Where a symbolic link leads, or NULL for anything else. The caller frees it. */
+char *dir_link_target(const struct dir *dir, const char *name);
 /* Why not even root can rename or remove this entry, such as "a mount point", or NULL. */
 const char *dir_why_pinned(const struct dir *dir, const char *name);
 

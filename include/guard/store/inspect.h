@@ -4,7 +4,8 @@
 #include "guard/store/last_write.h"
 #include "guard/store/snapshot.h"
 
-/* Appends all that differs from what was installed, for the live manifest and its revision. */
+/* Appends all that differs from what was installed, for the live manifest, its revision and its side files.
+ */
 int inspect_drift(const struct store *store, const struct snapshot *snapshot, struct findings *findings,
                   struct error *err);
 /* Appends the other files that the kubelet loads and that define the same pod. */

@@ -15,3 +15,5 @@ char *scratch_stem(const char *pod);
 char *scratch_name(const struct dir *dir, const char *stem);
 /* Removes all that has this stem. Leftovers stand in nobody's way, so what stays is only a warning. */
 void scratch_sweep(const struct dir *dir, const char *stem, struct strings *warnings);
+/* Likewise, what any pod's run has left here a good while ago. */
+void scratch_sweep_old(const struct dir *dir, struct strings *warnings);

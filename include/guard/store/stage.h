@@ -7,6 +7,12 @@
 
 int stage_file(struct transaction *transaction, struct place *place, const struct bundle_file *file,
                struct error *err);
+/*
+ * Like stage_file(), where the admin may have put a symbolic link. One that leads to this content stays. Any
+ * other is replaced with a warning, as what it leads to is not ours to change.
+ */
+int stage_manifest(struct transaction *transaction, struct place *place, const struct bundle_file *file,
+                   struct error *err);
 /* Like stage_file(), for a file of our own that is not listed among the changes. */
 int stage_bookkeeping(struct transaction *transaction, struct place *place, const struct bundle_file *file,
                       struct error *err);

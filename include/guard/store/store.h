@@ -42,13 +42,13 @@ int store_list_resources(const struct store *store, const char *prefix, struct s
 
 /* The name that the pod's live manifest has or, if there is none, would get. The caller frees it. */
 char *store_live_name(const struct store *store, const char *pod);
+/* In doubt it has one. */
+bool store_has_live_manifest(const struct store *store, const char *pod);
 
 /* The rest is for use under the locks. */
 
 /* Creates the directory of records, if need be. */
 int store_need_records(struct store *store, struct error *err);
-/* Removes what interrupted runs have left behind. */
-void store_sweep(const struct store *store, const char *pod, struct strings *warnings);
 /*
  * Finds out, by trying, whether a few files of `size` bytes can be written among the records. After a
  * failure, it tells a file system that is full, over its quota or read-only from any other cause.

@@ -4,6 +4,7 @@
 #include "guard/job/change/validate.h"
 #include "guard/job/disk.h"
 #include "guard/store/manifest_index.h"
+#include "guard/store/removal_file.h"
 #include "guard/store/trial_file.h"
 
 /* What is read once, for all pods. */
@@ -102,6 +103,15 @@ static bool may_be_needed_by_others(const char *name)
 	return program_needs(PROGRAM_SCHEDULER, program_of_name(name));
 }
 
+static bool is_removed(const struct store *store, const char *pod)
+{
+	AUTO(snapshot_clear) struct snapshot snapshot = {0};
+
+	return !store_has_live_manifest(store, pod) &&
+	       snapshot_read(store, pod, &snapshot, &(struct error){0}) == 0 &&
+	       removal_file_stands(store, &snapshot);
+}
+
 static void find_other_manifests(const struct manifest_index *manifests, struct node_status *status)
 {
 	ARRAY_FOREACH (file, manifests->files) {
@@ -147,6 +157,9 @@ int status_read_disk(const struct status_request *request, const char *node, str
 		bool is_hidden = request->pod && !streq(*name, request->pod);
 
 		if (is_hidden && !may_be_needed_by_others(*name))
+			continue;
+		/* A pod that we removed is shown only to someone who asks for it. */
+		if (!streq(*name, request->pod) && is_removed(&disk.store, *name))
 			continue;
 
 		struct pod_status *pod = xcalloc(1, sizeof *pod);

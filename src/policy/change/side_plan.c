@@ -15,6 +15,8 @@ struct decision {
 	const struct buffer *wished;
 	struct file_state wanted;
 	bool enforces;
+	/* The host has the new content already, and the list has the one before. */
+	bool is_edited_in_place;
 };
 
 void side_plan_clear(struct side_plan *plan)
@@ -32,7 +34,7 @@ void side_files_keep_only(struct side_files *files, const struct revisions *revi
 		size_t kept = 0;
 
 		ARRAY_FOREACH (each, file->revisions)
-			if (revisions_contain(revisions, each->revision))
+			if (each->revision == NO_REVISION || revisions_contain(revisions, each->revision))
 				file->revisions.items[kept++] = *each;
 		file->revisions.count = kept;
 	}
@@ -74,10 +76,17 @@ static void decide_on_wished(const struct snapshot *snapshot, const struct side_
 	struct side_file *file = decision->file;
 	int64_t replaced = history_edited_from(snapshot);
 
-	/* What is there now is what to go back to, unless an interrupted commit has put it there. */
-	if (!file->unsettled) {
+	/*
+	 * What is there now is what to go back to, unless an interrupted commit has put it there, or it was
+	 * edited in place and so is the change itself.
+	 */
+	decision->is_edited_in_place = file_state_exists(&file->current) && !file->unsettled &&
+	                               file_state_exists(&decision->actual->state) &&
+	                               buffer_equal(decision->wished, &decision->actual->text) &&
+	                               !digest_equal(&file->current.digest, &decision->actual->state.digest);
+	if (!file->unsettled && !decision->is_edited_in_place) {
 		keep_copy_of_actual(decision, plan);
-		if (revisions_contain(&snapshot->on_disk, replaced))
+		if (snapshot->live.exists && revisions_contain(&snapshot->on_disk, replaced))
 			side_file_set_state(file, replaced, file->current);
 	}
 
@@ -88,6 +97,27 @@ static void decide_on_wished(const struct snapshot *snapshot, const struct side_
 	decision->wanted.digest = digest_of(decision->wished);
 	decision->enforces = true;
 	ARRAY_APPEND(plan->copies, decision->wished);
+}
+
+/*
+ * The other pod that would lose the file, or its content, if it went back. We may still take back what we
+ * wrote ourselves and that pod has never had.
+ */
+static const char *find_holder(const struct decision *decision)
+{
+	const struct digest *actual = &decision->actual->state.digest;
+	bool is_ours = decision->file->unsettled || digest_equal(actual, &decision->file->current.digest);
+
+	if (!file_state_exists(&decision->actual->state))
+		return NULL;
+	ARRAY_FOREACH (holder, decision->actual->holders) {
+		if (digest_equal(&holder->digest, &decision->wanted.digest))
+			continue;
+		if (!is_ours || !file_state_exists(&decision->wanted) ||
+		    digest_equal(&holder->digest, actual))
+			return holder->pod;
+	}
+	return NULL;
 }
 
 static void decide_on_other(const struct side_wish *wish, struct decision *decision, struct side_plan *plan,
@@ -103,18 +133,36 @@ static void decide_on_other(const struct side_wish *wish, struct decision *decis
 	if (!decision->enforces || file_state_equal(&decision->wanted, &decision->actual->state))
 		return;
 
+	const char *holder = find_holder(decision);
+	bool keeps_keys =
+	        file->holds_keys && file_state_exists(&decision->actual->state) && !wish->keys_go_back;
 	if (decision->actual->problem) {
 		ARRAY_APPEND(*warnings, xformat("%s does not go back with the manifest: %s", file->path,
 		                                decision->actual->problem));
-	} else if (file->holds_keys) {
-		ARRAY_APPEND(plan->withheld,
-		             (struct side_change){.path = file->path, .state = decision->wanted});
+	} else if (holder || keeps_keys) {
+		ARRAY_APPEND(plan->withheld, (struct side_change){.path = file->path,
+		                                                  .state = decision->wanted,
+		                                                  .held_by = holder});
 		keep_copy_of_actual(decision, plan);
 	} else {
 		return;
 	}
 	decision->wanted = file->current;
 	decision->enforces = false;
+}
+
+/* Our copies go when their revisions are pruned, but a backup of etcd may need a key for much longer. */
+static void choose_what_to_save(const struct snapshot *snapshot, const struct side_files *outcome,
+                                struct side_change *change)
+{
+	const struct host_file *actual = host_files_find(&snapshot->host_files, change->path);
+	const struct side_file *known = side_files_find(&snapshot->side_files, change->path);
+
+	if (!file_state_exists(&actual->state) || digest_equal(&actual->state.digest, &change->state.digest))
+		return;
+	change->saves_keys = holds_keys(&actual->text) || (known && known->holds_keys);
+	if (change->saves_keys || !side_files_refer_to(outcome, &actual->state.digest))
+		change->to_save = &actual->text;
 }
 
 int side_plan_make(const struct snapshot *snapshot, const struct side_wish *wish, struct side_plan *plan,
@@ -153,8 +201,12 @@ int side_plan_make(const struct snapshot *snapshot, const struct side_wish *wish
 		ARRAY_FOREACH (revision, snapshot->on_disk)
 			if (!side_file_state_in(file, *revision))
 				side_file_set_state(file, *revision, file->current);
+		/* A manifest that was edited by hand may need the edit of its file. */
 		if (wish->saved_as != NO_REVISION)
-			side_file_set_state(file, wish->saved_as, file->current);
+			side_file_set_state(file, wish->saved_as,
+			                    decision.is_edited_in_place ? decision.wanted : file->current);
+		if (!wish->is_rollback && !snapshot->live.exists && !file->unsettled)
+			side_file_set_state(file, NO_REVISION, file->current);
 		if (!wish->is_rollback)
 			side_file_set_state(file, wish->revision, decision.wanted);
 
@@ -171,13 +223,8 @@ int side_plan_make(const struct snapshot *snapshot, const struct side_wish *wish
 		ARRAY_APPEND(plan->outcome, settled);
 	}
 
-	ARRAY_FOREACH (change, plan->changes) {
-		const struct host_file *actual = host_files_find(&snapshot->host_files, change->path);
-
-		if (file_state_exists(&actual->state) &&
-		    !side_files_refer_to(&plan->outcome, &actual->state.digest))
-			change->only_copy = &actual->text;
-	}
+	ARRAY_FOREACH (change, plan->changes)
+		choose_what_to_save(snapshot, &plan->outcome, change);
 	return 0;
 }
 

@@ -283,6 +283,7 @@ class Bench:
 
     def assert_durable(self, calls):
         """Records may lag, because the disk has the last word."""
+        calls = [call for call in calls if not self._is_reserve(call.paths[0])]
         unsynced = syscalls.check_order(calls, self._guard.manifest_dir)
         assert set(unsynced) <= {self._guard.resource_dir / RECORDS}, f"{unsynced} is never synced"
 
@@ -293,6 +294,10 @@ class Bench:
         self.assert_durable([call for call in killed
                              if call.name not in syscalls.CREATIONS or not syscalls.is_scratch(call.paths[0])]
                             + [call for call in calls if call.name not in syscalls.REMOVALS])
+
+    def _is_reserve(self, path):
+        """It has no content to lose, and the next change completes it."""
+        return path.is_relative_to(self._guard.resource_dir / RECORDS / "reserve")
 
     def _run(self, *injection):
         result = self._guard.under(*syscalls.strace(self._log, *injection)).run(*self._job.arguments)
@@ -316,6 +321,9 @@ class Bench:
     def _check_report(self, result, call, fault):
         if fault == "SIGKILL":
             assert result.code == -9, result
+        elif self._is_reserve(call.paths[0]):  # the change is made by then
+            assert result.code in self._job.codes, result
+            assert call.name == "close" or "a rollback may fail" in result.stderr, result
         elif call.name != "sync_file_range":  # a hint, which fsync follows
             cause = os.strerror(getattr(errno, fault))
             assert result.code == 1 and cause in result.last_line, result
@@ -323,7 +331,8 @@ class Bench:
     def _contents(self):
         """Records hold times, so only their names count."""
         return {directory / name: name.endswith((".record", ".history")) or entry
-                for directory in self._directories for name, entry in tree(directory).items()}
+                for directory in self._directories for name, entry in tree(directory).items()
+                if not self._is_reserve(directory / name)}
 
 
 @pytest.mark.parametrize("fault", syscalls.FAULTS)
@@ -376,6 +385,49 @@ def test_resume_puts_back_the_side_files_of_a_manifest_that_never_went_live(clus
     change.assert_is("new")
     guard.run("rollback", "etcd", code=0)
     change.assert_is("old")
+
+
+def kill_while_staging_a_side_file(guard, change):
+    bench = Bench(guard, Job(change.apply_on_trial, None, None, codes=(8,)))
+    bench.run_until_struck(next(call for call in bench.calls if call.name in syscalls.SYNCS
+                                and call.paths[0].parent == host_dir(guard)), "SIGKILL")
+    leftovers = [path for directory in (host_dir(guard), guard.manifest_dir)
+                 for path in directory.glob(".installer-guard.*")]
+    assert len(leftovers) == 3
+    return leftovers
+
+
+@pytest.mark.parametrize("command", [["resume"], ["prune", "--pod=etcd", "--keep=9"],
+                                     ["install", "--manifest=etcd.yaml", "--offline", "--settle=0"]],
+                         ids=lambda command: command[0])
+def test_next_run_removes_temporary_files_that_no_list_names(cluster, guard, command):
+    leftovers = kill_while_staging_a_side_file(guard, SideFiles(guard))
+    guard.run(*command, code=0)
+    assert not any(map(Path.exists, leftovers)) and tree(host_dir(guard)) == SideFiles.OLD
+
+
+def test_another_pods_run_removes_temporary_files_once_they_are_old(cluster, guard):
+    leftovers = kill_while_staging_a_side_file(guard, SideFiles(guard))
+    other = plain_manifest(1).replace("name: etcd", "name: other")
+    install_plain(guard, other, "--pod=other")
+    assert all(map(Path.exists, leftovers))
+    for path in leftovers:
+        os.utime(path, (0, 0))
+    install_plain(guard, other, "--pod=other")
+    assert not any(map(Path.exists, leftovers))
+
+
+def test_resume_takes_back_the_side_files_of_a_new_pod_that_never_went_live(cluster, guard):
+    change = SideFiles(guard)
+    (guard.manifest_dir / "etcd.yaml").unlink()
+    bench = Bench(guard, Job(change.apply_on_trial, None, None, codes=(7, 8)))
+    bench.run_until_struck(next(call for call in bench.calls if call.name in syscalls.RENAMES
+                                and call.paths[1].parent == guard.manifest_dir), "SIGKILL")
+    assert tree(host_dir(guard)) == change.NEW
+
+    guard.run("resume", code=0)
+    assert tree(host_dir(guard)) == change.OLD and tree(guard.manifest_dir) == {}
+    assert guard.run("status", "--offline", "-o=json", code=0).json["static_pods"] == []
 
 
 def test_resume_leaves_side_files_that_a_later_edit_may_need(cluster, guard):

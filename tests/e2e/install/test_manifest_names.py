@@ -1,4 +1,4 @@
-"""Manifests whose names end in .yml, .json or .manifest are managed in place."""
+"""Manifests whose names end in .yml, .json or .manifest are managed in place, and so are links."""
 
 import pytest
 
@@ -62,3 +62,39 @@ def test_of_two_with_one_stem_the_yaml_is_live_and_the_other_a_duplicate(guard):
     with untouched(guard):
         assert "etcd.json" in install_plain(guard, plain_manifest(1), code=1).last_line
         assert "same stem" in guard.run("rollback", guard.manifest_dir / "etcd.json", code=2).last_line
+
+
+class TestLink:
+    """What a link leads to may be a checkout or a read-only image, so it is never written to."""
+
+    @pytest.fixture
+    def elsewhere(self, guard, tmp_path):
+        path = tmp_path / "checkout.yaml"
+        path.write_text(plain_manifest("linked"))
+        (guard.manifest_dir / "etcd.yaml").symlink_to(path)
+        return path
+
+    @pytest.mark.parametrize("command, code", [(["install", "--manifest=new.yaml", "--pod=etcd"], 0),
+                                               (["apply", "new.yaml"], 7)], ids=["install", "apply"])
+    def test_change_replaces_it_and_says_so(self, guard, elsewhere, command, code):
+        (guard.home / "new.yaml").write_text(plain_manifest(1))
+        for flags, expected in ((["--dry-run"], 0), ([], code)):
+            result = guard.run(*command, "--offline", "--settle=0", *flags, code=expected)
+            assert f"symbolic link to {elsewhere}" in result.stderr
+        assert tree(guard.manifest_dir) == {"etcd.yaml": (0o600, plain_manifest(1).encode())}
+        assert elsewhere.read_text() == plain_manifest("linked")
+        guard.run("rollback", "etcd", code=0)
+        assert (guard.manifest_dir / "etcd.yaml").read_text() == plain_manifest("linked")
+
+    def test_it_stays_while_it_leads_to_the_right_content(self, guard, elsewhere):
+        assert "symbolic link" not in install_plain(guard, plain_manifest("linked")).stderr
+        assert (guard.manifest_dir / "etcd.yaml").is_symlink()
+        assert static_pods(guard)["etcd"]["drift"] == []
+
+    @pytest.mark.parametrize("harm", [lambda path: path.write_text("broken: ["), lambda path: path.unlink()],
+                             ids=["broken", "dangling"])
+    def test_rollback_replaces_it_and_says_so(self, guard, elsewhere, harm):
+        install_plain(guard, plain_manifest("linked"))
+        harm(elsewhere)
+        assert f"symbolic link to {elsewhere}" in guard.run("rollback", "etcd", code=0).stderr
+        assert tree(guard.manifest_dir) == {"etcd.yaml": (0o600, plain_manifest("linked").encode())}

@@ -5,7 +5,7 @@
 #include "guard/model/snapshot.h"
 
 struct side_wish {
-	/* The revision that goes live. */
+	/* The revision that goes live, or NO_REVISION if the pod is removed. */
 	int64_t revision;
 	/* It goes live as it once was, rather than with the files as they are now. */
 	bool is_rollback;
@@ -27,8 +27,11 @@ struct side_change {
 	struct file_state state;
 	/* The content, or NULL if it is to be read from our copy. */
 	const struct buffer *text;
-	/* The content that is there now, if no revision has it, so that it must be saved. Otherwise NULL. */
-	const struct buffer *only_copy;
+	/* The content that is there now, if it must be saved: no revision has it, or it has keys. */
+	const struct buffer *to_save;
+	bool saves_keys;
+	/* For a change that is withheld: the pod for whose sake, or NULL if it is for the file's keys. */
+	const char *held_by;
 };
 
 /* Zero is empty. */
@@ -36,7 +39,7 @@ struct side_plan {
 	/* The contents of which we must have a copy before any file is changed. */
 	ARRAY(const struct buffer *) copies;
 	ARRAY(struct side_change) changes;
-	/* What would go back, were it not an EncryptionConfiguration. */
+	/* What would go back, were it not an EncryptionConfiguration, or another pod's too. */
 	ARRAY(struct side_change) withheld;
 	/* The list of side files while they are being changed, and afterwards. */
 	struct side_files intent, outcome;
