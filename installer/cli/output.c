@@ -243,6 +243,23 @@ void print_installers(struct invocation *invocation, const struct installer_list
 	table_print(&table, "");
 }
 
+/* The trial's answer to a check takes the place of the rehearsal's. */
+static void put_checks(struct json_writer *json, const struct install *install)
+{
+	const struct checks *of_trial = &install->trial.checkup.answers;
+	AUTO(strings_clear) struct strings asked_again = {0};
+	AUTO(checks_clear) struct checks all = {0};
+
+	ARRAY_FOREACH (answer, of_trial->list)
+		strings_add_once(&asked_again, answer->name);
+	ARRAY_FOREACH (answer, install->checks.list)
+		if (!strings_contain(&asked_again, answer->name))
+			checks_add_copy(&all, answer);
+	ARRAY_FOREACH (answer, of_trial->list)
+		checks_add_copy(&all, answer);
+	checks_write_json(&all, json);
+}
+
 void print_install(struct invocation *invocation, const char *pod, int64_t revision,
                    const struct install *install)
 {
@@ -262,6 +279,7 @@ void print_install(struct invocation *invocation, const char *pod, int64_t revis
 		}
 		json_put_bool(json, "changed", install->committed && commit->changed);
 		put_trial_outcome(json, trial);
+		put_checks(json, install);
 	}
 
 	/* The changes of a commit that failed did not all happen. */

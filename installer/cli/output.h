@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/invocation.h"
-#include "guard/job/change/install_state.h"
+#include "guard/job/change/install.h"
 #include "guard/job/change/trial.h"
 #include "guard/job/pods/outcome.h"
 #include "guard/policy/guard/installer_list.h"

@@ -1,6 +1,7 @@
 /* Groups of flags that several commands take, and what their values become. */
 #include "cli/shared_flags.h"
 
+#include "guard/job/change/checkup.h"
 #include "guard/model/names.h"
 
 #define DEFAULT_CONFIRMATION_BUDGET MINUTES(5)
@@ -66,6 +67,11 @@ const struct flag confirmation_flags[] = {
          .implied = "5m",
          .help = "Then wait until the new pod is ready, for 5m unless a duration is given."},
         {.group = ready_for_flags},
+        {.name = "verify",
+         .type = FLAG_TEXT,
+         .placeholder = "COMMAND",
+         .offset = offsetof(struct confirmation_options, verify),
+         .help = "A check of your own, run by the shell until it passes. The pod is not confirmed before that."},
         {0},
 };
 
@@ -99,6 +105,33 @@ int trial_rules_from(struct invocation *invocation, const struct confirmation_op
 	error_set(err, FAILURE_INPUT, "%s, and --rollback=unconfirmed would undo even a good change",
 	          problem);
 	return fail_advising(err, "Pass a longer --wait-ready");
+}
+
+const struct flag skip_check_flags[] = {
+        {.name = "skip-check",
+         .type = FLAG_TEXT,
+         .placeholder = "NAME",
+         .offset = 0,
+         .list = true,
+         .help = "Checks that the change is meant to break, as a new CA does. The message that refuses or undoes a change names the check."},
+        {0},
+};
+
+int skipped_checks_validate(const struct strings *skipped, struct error *err)
+{
+	AUTO(strings_clear) struct strings known = {0};
+	AUTO(buffer_clear) struct buffer names = {0};
+
+	checkup_list_names(&known);
+	strings_sort(&known);
+	ARRAY_FOREACH (name, *skipped) {
+		if (strings_contain(&known, *name))
+			continue;
+		strings_join(&known, ", ", &names);
+		error_set(err, FAILURE_INPUT, "--skip-check: there is no check called '%.100s'", *name);
+		return fail_advising(err, "The checks are: %s", names.data);
+	}
+	return 0;
 }
 
 const struct flag manifests_lock_flags[] = {

@@ -27,6 +27,7 @@ int guard_rules_from(struct invocation *invocation, const struct guard_options *
 struct confirmation_options {
 	msec_t wait_ready; /* or NOT_GIVEN */
 	msec_t ready_for;
+	char *verify;
 };
 
 extern const struct flag confirmation_flags[];
@@ -37,6 +38,12 @@ extern const struct flag ready_for_flags[];
  */
 int trial_rules_from(struct invocation *invocation, const struct confirmation_options *options,
                      enum rollback_policy rollback, struct trial_rules *rules, struct error *err);
+
+/* Only --skip-check. It is stored in a `struct strings`. */
+extern const struct flag skip_check_flags[];
+
+/* Fails for a name that no check has, as a slip would leave that check in force. */
+int skipped_checks_validate(const struct strings *skipped, struct error *err);
 
 /* Only --pod-manifests-lock-file. It is stored in a `char *`. */
 extern const struct flag manifests_lock_flags[];

@@ -29,7 +29,7 @@ static int apply_file(struct invocation *invocation, struct bundle_files *side_f
 	const struct change_options *options = invocation->options;
 	const char *file = invocation->arguments.items[0];
 	AUTO(buffer_clear) struct buffer text = {0};
-	struct apply_request request;
+	struct install_request request;
 
 	if (change_request_from(invocation, &request, err) < 0)
 		return -1;
@@ -42,9 +42,8 @@ static int apply_file(struct invocation *invocation, struct bundle_files *side_f
 			return -1;
 
 	invocation_set_origin(invocation, file);
-	request.file = input_name(file);
-	request.pod = options->pod;
-	request.side_files = side_files;
+	request.manifest_file = input_name(file);
+	request.source.pod = options->pod;
 	request.validation.side_files = side_files;
 	return change_run(invocation, &request, &text, apply, err);
 }

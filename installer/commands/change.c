@@ -10,10 +10,10 @@
 
 const struct flag new_manifest_flags[] = {
         {.group = validation_flags, .offset = OPTION(validation)},
-        {.name = "no-rehearse",
+        {.name = "allow-downgrade",
          .type = FLAG_SWITCH,
-         .offset = OPTION(no_rehearse),
-         .help = "Do not first try the new image and flags in a harmless pod."},
+         .offset = OPTION(allow_downgrade),
+         .help = "Go to an earlier minor version than the one that has run."},
         {.name = "rollback",
          .type = FLAG_TEXT,
          .placeholder = "never|degraded|unconfirmed",
@@ -27,6 +27,11 @@ const struct flag change_flags[] = {
          .type = FLAG_SWITCH,
          .offset = OPTION(offline),
          .help = "Do without the API server: take no turn, look at no peer, and confirm by the container runtime."},
+        {.name = "no-rehearse",
+         .type = FLAG_SWITCH,
+         .offset = OPTION(no_rehearse),
+         .help = "Do not first try the change in a harmless pod."},
+        {.group = skip_check_flags, .offset = OPTION(skipped_checks)},
         {.group = peer_flags, .offset = OPTION(peers)},
         {.group = guard_flags, .offset = OPTION(guard)},
         {.group = confirmation_flags, .offset = OPTION(confirmation)},
@@ -34,7 +39,7 @@ const struct flag change_flags[] = {
         {0},
 };
 
-int change_request_from(struct invocation *invocation, struct apply_request *request, struct error *err)
+int change_request_from(struct invocation *invocation, struct install_request *request, struct error *err)
 {
 	const struct change_options *options = invocation->options;
 	enum rollback_policy rollback = ROLLBACK_UNCONFIRMED;
@@ -43,25 +48,31 @@ int change_request_from(struct invocation *invocation, struct apply_request *req
 		invocation->common.timeout = DEFAULT_TIMEOUT;
 	invocation->layout.lock_files[0] = options->manifests_lock_file;
 	rollback_policy_parse(options->rollback, &rollback);
-	*request = (struct apply_request){
+	*request = (struct install_request){
 	        .rehearses = !options->no_rehearse,
 	        .peers = {.selector = options->peers.selector,
 	                  .namespace = invocation->common.namespace,
 	                  .min_healthy = options->peers.min_healthy},
+	        .terms = {.adapts_trial = !options->rollback,
+	                  .adapts_settling = !flag_given(invocation, "settle")},
+	        .checks = {.skipped = options->skipped_checks, .verify = options->confirmation.verify},
+	        .finds_out = true,
 	        .offline = options->offline,
-	        .settle_is_given = flag_given(invocation, "settle"),
-	        .trial_is_given = options->rollback != NULL,
+	        .allows_downgrade = options->allow_downgrade,
 	};
 
+	if (skipped_checks_validate(&options->skipped_checks, err) < 0)
+		return -1;
 	if (FLAG_EXCLUDES(invocation, err, "offline", "require-healthy", "min-healthy") < 0)
 		return -1;
 	if (invocation_find_node(invocation, err) < 0)
 		return -1;
 	if (validation_from(invocation, &options->validation, &request->validation, err) < 0)
 		return -1;
+	request->validation.has_preflight = true;
 	if (guard_rules_from(invocation, &options->guard, NO_REVISION, &request->guard, err) < 0)
 		return -1;
-	return trial_rules_from(invocation, &options->confirmation, rollback, &request->trial, err);
+	return trial_rules_from(invocation, &options->confirmation, rollback, &request->terms.trial, err);
 }
 
 int change_read_live(struct invocation *invocation, char **pod, struct disk *disk, struct error *err)
@@ -81,8 +92,8 @@ int change_read_live(struct invocation *invocation, char **pod, struct disk *dis
 	                     our_command(layout, "status %s", *pod).text);
 }
 
-int change_run(struct invocation *invocation, const struct apply_request *request, const struct buffer *text,
-               struct apply *apply, struct error *err)
+int change_run(struct invocation *invocation, const struct install_request *request,
+               const struct buffer *text, struct apply *apply, struct error *err)
 {
 	if (apply_prepare(apply, &invocation->session, request, text, err) < 0)
 		return -1;

@@ -12,7 +12,9 @@ struct change_options {
 	struct strings files;
 
 	struct validation_options validation;
+	bool allow_downgrade;
 	bool no_rehearse;
+	struct strings skipped_checks;
 	char *rollback;
 	bool offline;
 	struct peer_options peers;
@@ -26,11 +28,11 @@ extern const struct flag new_manifest_flags[];
 extern const struct flag change_flags[];
 
 /* Checks the options, and makes a request with no file and no pod. */
-int change_request_from(struct invocation *invocation, struct apply_request *request, struct error *err);
+int change_request_from(struct invocation *invocation, struct install_request *request, struct error *err);
 /* Reads the live manifest of the pod that the argument names, which must exist. The caller frees `*pod`. */
 int change_read_live(struct invocation *invocation, char **pod, struct disk *disk, struct error *err);
 /* Shows the diff, and makes the change. */
-int change_run(struct invocation *invocation, const struct apply_request *request, const struct buffer *text,
-               struct apply *apply, struct error *err);
+int change_run(struct invocation *invocation, const struct install_request *request,
+               const struct buffer *text, struct apply *apply, struct error *err);
 /* Prints the result, whatever change_run() returned, or if it was never called. `pod` may be NULL. */
 void change_print_result(struct invocation *invocation, const char *pod, const struct apply *apply);

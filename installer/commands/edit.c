@@ -19,7 +19,7 @@ struct edit {
 	/* As it was when the editor first opened. */
 	struct disk original;
 	struct draft draft;
-	struct apply_request request;
+	struct install_request request;
 	struct apply apply;
 };
 
@@ -45,8 +45,8 @@ static int begin(struct invocation *invocation, struct edit *edit, struct error 
 		return -1;
 	}
 
-	edit->request.file = original->live_name;
-	edit->request.pod = original->name;
+	edit->request.manifest_file = original->live_name;
+	edit->request.source.pod = original->name;
 	edit->request.based_on = &original->live.version.manifest;
 	return 0;
 }
@@ -63,7 +63,7 @@ static int edit_and_apply(struct invocation *invocation, struct edit *edit, stru
 
 	if (buffer_equal(&text, &edit->original.snapshot.live.text)) {
 		edit->apply.install.state = STATE_UNCHANGED;
-		report_detail(&invocation->report, 0, "%s was left as it is", edit->request.file);
+		report_detail(&invocation->report, 0, "%s was left as it is", edit->request.manifest_file);
 		return 0;
 	}
 	return change_run(invocation, &edit->request, &text, &edit->apply, err);

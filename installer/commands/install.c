@@ -18,6 +18,7 @@ struct install_options {
 	bool offline;
 	struct validation_options validation;
 	bool rehearse;
+	struct strings skipped_checks;
 	bool allow_downgrade;
 	struct guard_options guard;
 	char *lock_file;
@@ -126,6 +127,7 @@ static const struct flag flags[] = {
          .offset = OPTION(rollback),
          .fallback = "never",
          .help = "Go back if the new pod is Degraded, or also if it is not confirmed in time. Implies --wait-ready."},
+        {.group = skip_check_flags, .offset = OPTION(skipped_checks)},
         {.group = manifests_lock_flags, .offset = OPTION(manifests_lock_file)},
         {0},
 };
@@ -145,14 +147,18 @@ static int check_flags(const struct invocation *invocation, const struct install
 		return -1;
 	if (flag_depends(invocation, "min-healthy", "require-healthy", err) < 0)
 		return -1;
-	if (!request->confirms && flag_depends(invocation, "ready-for", "wait-ready", err) < 0)
+	if (!request->terms.confirms && flag_depends(invocation, "ready-for", "wait-ready", err) < 0)
+		return -1;
+	if (!request->terms.confirms && flag_depends(invocation, "verify", "wait-ready", err) < 0)
+		return -1;
+	if (skipped_checks_validate(&options->skipped_checks, err) < 0)
 		return -1;
 	if (!options->manifest && flag_require(invocation, "revision", err) < 0)
 		return -1;
 	if (!options->manifest && flag_require(invocation, "pod", err) < 0)
 		return -1;
 
-	if (request->trial.rollback != ROLLBACK_NEVER && request->guard.claim.own_pod) {
+	if (request->terms.trial.rollback != ROLLBACK_NEVER && request->guard.claim.own_pod) {
 		error_set(
 		        err, FAILURE_INPUT,
 		        "--rollback is refused in an installer pod (POD_NAME is set): the operator would install the revision again without end");
@@ -192,15 +198,17 @@ static int read_plain_manifest(struct invocation *invocation, const struct valid
 
 static void print_difference(struct invocation *invocation, const struct install *install)
 {
+	const struct snapshot *before = &install->before.snapshot;
+	AUTO_FREE char *live_path = xformat("%s/%s", invocation->layout.manifest_dir, before->live_name);
 	AUTO(strings_clear) struct strings lines = {0};
 
 	if (invocation->json) {
-		diff_lines(&install->replaced_text, &install->bundle.main_text, &lines);
+		diff_lines(&before->live.text, &install->bundle.main_text, &lines);
 		json_put_strings(result_members(invocation), "diff", &lines);
 		return;
 	}
-	diff_files(install->live_path, &install->replaced_text, install->request.manifest_file,
-	           &install->bundle.main_text, &lines);
+	diff_files(live_path, &before->live.text, install->request.manifest_file, &install->bundle.main_text,
+	           &lines);
 	print_diff(&lines);
 }
 
@@ -224,7 +232,8 @@ static int read_request(struct invocation *invocation, struct install_request *r
 	        .cert_dir = options->cert_dir,
 	        .rehearses = options->rehearse,
 	        .peers = {.selector = options->peers.selector, .min_healthy = options->peers.min_healthy},
-	        .confirms = flag_given(invocation, "wait-ready") || rollback != ROLLBACK_NEVER,
+	        .checks = {.skipped = options->skipped_checks, .verify = options->confirmation.verify},
+	        .terms.confirms = flag_given(invocation, "wait-ready") || rollback != ROLLBACK_NEVER,
 	};
 	if (options->cert_dir)
 		request->source.certs = &options->certs;
@@ -236,7 +245,7 @@ static int read_request(struct invocation *invocation, struct install_request *r
 	if (guard_rules_from(invocation, &options->guard, options->revision, &request->guard, err) < 0)
 		return -1;
 	request->guard.claim.allow_downgrade = options->allow_downgrade;
-	if (trial_rules_from(invocation, &options->confirmation, rollback, &request->trial, err) < 0)
+	if (trial_rules_from(invocation, &options->confirmation, rollback, &request->terms.trial, err) < 0)
 		return -1;
 	return check_flags(invocation, request, err);
 }
@@ -254,7 +263,8 @@ static int open_sources(struct invocation *invocation, const struct install_requ
 	if (session_open_runtime(&invocation->session, err) < 0)
 		return -1;
 
-	if (options->offline && request->confirms && session_require_runtime(&invocation->session, err) < 0)
+	if (options->offline && request->terms.confirms &&
+	    session_require_runtime(&invocation->session, err) < 0)
 		return fail_within(err,
 		                   "with --offline, --wait-ready and --rollback need the container runtime");
 	return 0;

@@ -5,7 +5,7 @@ static int restart(struct invocation *invocation, char **pod, struct disk *disk,
                    struct error *err)
 {
 	const struct snapshot *snapshot = &disk->snapshot;
-	struct apply_request request;
+	struct install_request request;
 
 	if (change_request_from(invocation, &request, err) < 0)
 		return -1;
@@ -19,11 +19,10 @@ static int restart(struct invocation *invocation, char **pod, struct disk *disk,
 		                     our_command(&invocation->layout, "edit %s", snapshot->name).text);
 	}
 
-	request.file = snapshot->live_name;
-	request.pod = snapshot->name;
+	request.manifest_file = snapshot->live_name;
+	request.source.pod = snapshot->name;
 	request.based_on = &snapshot->live.version.manifest;
-	request.is_restart = true;
-	request.rehearses = false;
+	request.terms.is_restart = true;
 	return change_run(invocation, &request, &snapshot->live.text, apply, err);
 }
 

@@ -46,6 +46,7 @@ static void put_trial(struct json_writer *json, const struct resumed_trial *resu
 		json_put_revision(json, "revision", resumed->revision);
 	}
 	put_trial_outcome(json, outcome);
+	checks_write_json(&resumed->trial.checkup.answers, json);
 	json_end_object(json);
 }
 

@@ -74,6 +74,7 @@ static int roll_back(struct invocation *invocation, struct rollback_result *resu
 	        .pod = options->pod,
 	        .to_revision = named_revision(options),
 	        .allows_downgrade = options->allow_downgrade,
+	        .verify = options->confirmation.verify,
 	        .confirms = flag_given(invocation, "wait-ready"),
 	};
 
@@ -83,6 +84,8 @@ static int roll_back(struct invocation *invocation, struct rollback_result *resu
 		return fail(err, FAILURE_INPUT, "--to-revision takes a number or last-good, not '%.200s'",
 		            options->to_revision);
 	if (flag_depends(invocation, "ready-for", "wait-ready", err) < 0)
+		return -1;
+	if (flag_depends(invocation, "verify", "wait-ready", err) < 0)
 		return -1;
 	if (trial_rules_from(invocation, &options->confirmation, ROLLBACK_NEVER, &request.trial, err) < 0)
 		return -1;

@@ -3,6 +3,7 @@
 
 #include "guard/base/loop.h"
 #include "guard/base/signals.h"
+#include "guard/policy/change/change.h"
 #include "guard/store/inspect.h"
 #include "guard/store/monitor_lock.h"
 #include "guard/store/trial_file.h"
@@ -114,6 +115,24 @@ int disk_is_on_trial(const struct disk *disk, bool *on_trial, struct error *err)
 		if (digest_equal(&found->trial.manifest, &disk->snapshot.live.version.manifest))
 			*on_trial = true;
 	return 0;
+}
+
+bool disk_read_change(const struct disk *disk, struct stored_change *change)
+{
+	const struct digest *live = &disk->snapshot.live.version.manifest;
+	AUTO(found_trials_clear) struct found_trials trials = {0};
+	struct error ignored = {0};
+
+	trial_files_find(&disk->store, disk->snapshot.name, &trials, &ignored);
+	ARRAY_FOREACH (found, trials) {
+		if (digest_equal(&found->trial.manifest, live)) {
+			trial_read_change(&disk->store, &found->trial, change);
+			change_resume(change, wall_now(), wall_time_of_boot());
+			return true;
+		}
+	}
+	return change_file_read(&disk->store, disk->snapshot.name, live, change) &&
+	       change->phase == CHANGE_FAILED;
 }
 
 int disk_check_known(const struct layout *layout, const char *pod, struct error *err)

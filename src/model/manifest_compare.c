@@ -21,6 +21,20 @@ static const struct default_value defaults[] = {
         {.parent = "spec", .key = "hostNetwork", .value = "false"},
         {.parent = "containers", .key = "terminationMessagePath", .value = "/dev/termination-log"},
         {.parent = "containers", .key = "terminationMessagePolicy", .value = "File"},
+        {.parent = "spec", .key = "hostPID", .value = "false"},
+        {.parent = "spec", .key = "hostIPC", .value = "false"},
+        {.parent = "containers", .key = "stdin", .value = "false"},
+        {.parent = "containers", .key = "stdinOnce", .value = "false"},
+        {.parent = "containers", .key = "tty", .value = "false"},
+        {.parent = "containers", .key = "workingDir", .value = ""},
+        {.parent = "metadata", .key = "namespace", .value = "default"},
+        {.parent = "env", .key = "value", .value = ""},
+        {.parent = "fieldRef", .key = "apiVersion", .value = "v1"},
+        {.parent = "hostPath", .key = "type", .value = ""},
+        {.parent = "volumeMounts", .key = "subPath", .value = ""},
+        {.parent = "httpGet", .key = "path", .value = "/"},
+        {.parent = "httpGet", .key = "host", .value = ""},
+        {.parent = "grpc", .key = "service", .value = ""},
         {.parent = "ports", .key = "protocol", .value = "TCP"},
         {.parent = "volumeMounts", .key = "readOnly", .value = "false"},
         {.parent = "httpGet", .key = "scheme", .value = "HTTP"},
@@ -31,9 +45,23 @@ static const struct default_value defaults[] = {
         {.parent = "Probe", .key = "failureThreshold", .value = "3"},
 };
 
-/* Whether the member of the object called `parent` decodes to the same as its absence. */
-static bool means_nothing(const char *parent, const struct value *member)
+/* An image with no tag and no digest is "latest". */
+static const char *default_pull_policy(const char *image)
 {
+	const char *name = basename(text_or(image, ""));
+	const char *tag = strpbrk(name, ":@");
+
+	return !tag || streq(tag, ":latest") || after_prefix(tag, ":latest@") ? "Always" : "IfNotPresent";
+}
+
+/* Whether the member of the object called `parent` decodes to the same as its absence. */
+static bool means_nothing(const char *parent, const struct value *object, const struct value *member)
+{
+	if (streq(parent, "initContainers"))
+		parent = "containers";
+	if (streq(parent, "containers") && streq(member->key, "imagePullPolicy") && member->text)
+		return IS_ONE_OF(member->text, "", default_pull_policy(value_text(object, "image")));
+
 	/* In a map, as opposed to a struct, even a null makes an entry. */
 	if (IS_ONE_OF(parent, "labels", "annotations", "nodeSelector", "matchLabels", "limits", "requests",
 	              "overhead"))
@@ -41,10 +69,12 @@ static bool means_nothing(const char *parent, const struct value *member)
 	if (member->type == VALUE_NULL)
 		return true;
 
-	/* These two are structs that are always there. Any other empty object is a pointer or a map. */
+	/* These are structs that are always there. Any other empty object is a pointer or a map. */
 	if (member->type == VALUE_OBJECT && !member->first) {
 		if (streq(member->key, "resources"))
-			return IS_ONE_OF(parent, "containers", "initContainers");
+			return streq(parent, "containers");
+		if (streq(member->key, "securityContext"))
+			return streq(parent, "spec");
 		return streq(member->key, "status") && is_empty(parent);
 	}
 
@@ -74,7 +104,7 @@ static struct members meaningful_members(const char *name, const struct value *o
 	struct members members = {0};
 
 	VALUE_FOREACH (member, object)
-		if (!means_nothing(name, member))
+		if (!means_nothing(name, object, member))
 			ARRAY_APPEND(members.list, member);
 	ARRAY_SORT(members.list, compare_keys);
 	return members;

@@ -66,8 +66,11 @@ static struct probe read_probe(struct arena *arena, const struct value *spec, co
 	        .success_threshold = positive_or(object, "successThreshold", 1),
 	        .failure_threshold = positive_or(object, "failureThreshold", 3),
 	};
-	if (value_get(object, "exec"))
-		return unsupported("only the kubelet runs an exec probe");
+	if (value_get(object, "exec")) {
+		probe.kind = PROBE_UNSUPPORTED;
+		probe.unsupported = "only the kubelet runs an exec probe";
+		return probe;
+	}
 	if ((action = value_get(object, "httpGet"))) {
 		probe.kind = PROBE_HTTP;
 		probe.host = copy_text(arena, action, "host");
@@ -96,7 +99,9 @@ static void add_container(struct pod_probes *probes, const struct value *spec, c
 	struct probed_container probed = {
 	        .name = text_or(copy_text(arena, container, "name"), ""),
 	        .image = text_or(copy_text(arena, container, "image"), ""),
+	        .is_sidecar = streq(value_text(container, "restartPolicy"), "Always"),
 	        .never_pulls = streq(value_text(container, "imagePullPolicy"), "Never"),
+	        .has_post_start = value_get(value_get(container, "lifecycle"), "postStart") != NULL,
 	        .startup = read_probe(arena, spec, container, "startupProbe"),
 	        .readiness = read_probe(arena, spec, container, "readinessProbe"),
 	        .liveness = read_probe(arena, spec, container, "livenessProbe"),
@@ -130,6 +135,15 @@ void pod_probes_clear(struct pod_probes *probes)
 	ARRAY_CLEAR(probes->containers);
 	ARRAY_CLEAR(probes->init_images);
 	arena_clear(&probes->arena);
+}
+
+msec_t probe_allowance(const struct probe *probe)
+{
+	const msec_t a_year = MINUTES(365 * 24 * 60);
+
+	/* Both factors can be as large as a manifest likes. */
+	return probe->initial_delay +
+	       earlier(probe->period, a_year) * earlier(probe->failure_threshold, 1000000);
 }
 
 void probe_result_set(struct probe_result *result, enum probe_outcome outcome, const char *format, ...)

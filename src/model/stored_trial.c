@@ -44,7 +44,7 @@ void stored_trial_format(const struct stored_trial *trial, struct buffer *text)
 	json_put_integer(&json, "budget", trial->rules.budget);
 	json_put_integer(&json, "ready_for", trial->rules.ready_for);
 	json_put_integer(&json, "old_grace_period", trial->rules.old_grace_period);
-	json_put_bool(&json, "mend", trial->rules.is_mend);
+	json_put_bool(&json, "mend", trial->rules.is_repair);
 	json_put_string(&json, "node", trial->node);
 	json_put_string(&json, "runtime_endpoint", trial->runtime_endpoint);
 	json_put_string(&json, "kubeconfig", trial->kubeconfig);
@@ -84,7 +84,7 @@ int stored_trial_parse(const struct buffer *text, struct stored_trial *trial, st
 	parsed.rules.budget = read_time(&in, root, "budget");
 	parsed.rules.ready_for = read_time(&in, root, "ready_for");
 	parsed.rules.old_grace_period = read_time(&in, root, "old_grace_period");
-	parsed.rules.is_mend = read_bool(&in, root, "mend");
+	parsed.rules.is_repair = read_bool(&in, root, "mend");
 	parsed.node = read_string(&in, root, "node");
 	parsed.runtime_endpoint = read_string(&in, root, "runtime_endpoint");
 	parsed.kubeconfig = read_string(&in, root, "kubeconfig");

@@ -94,6 +94,8 @@ static int send_probe(const struct probe *probe, const char *host, msec_t deadli
 		return -1;
 	if (result->outcome == PROBE_FAILED && deadline < timeout && monotonic_now() >= deadline)
 		result->outcome = PROBE_NOT_RUN;
+	if (result->outcome == PROBE_FAILED && monotonic_now() >= timeout)
+		result->failure = FAILED_TIMED_OUT;
 	return 0;
 }
 
@@ -151,6 +153,30 @@ static int probe_on_host_network(struct runtime *runtime, const struct socket_pe
 	return send_probe(probe, host, deadline, result, err);
 }
 
+/* The time that the container's first process has spent on a CPU, and the like for what it has read. */
+static msec_t work_of(struct runtime *runtime, const struct runtime_container *container, msec_t deadline)
+{
+	/* A disk that is slow, but at work, reads this much in a millisecond. */
+	const int64_t bytes_per_msec = 10000;
+	AUTO(buffer_clear) struct buffer io = {0};
+	struct error ignored;
+	struct timespec spent;
+	clockid_t clock;
+	int64_t bytes = 0;
+	int pid = 0;
+
+	if (runtime_container_pid(runtime, container->id, deadline, &pid, &ignored) < 0 || pid == 0 ||
+	    clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &spent) < 0)
+		return 0;
+
+	AUTO_FREE char *path = xformat("/proc/%d/io", pid);
+	file_read(path, MIB(1), &io, &ignored);
+	const char *count = after_prefix(strstr(buffer_text(&io), "\nread_bytes: "), "\nread_bytes: ");
+	if (count)
+		scan_number(count, &bytes);
+	return 1 + msec_of(spent) + bytes / bytes_per_msec;
+}
+
 int probe_run(struct runtime *runtime, const struct sandbox *sandbox,
               const struct runtime_container *container, const struct probe *probe, msec_t deadline,
               struct probe_result *result, struct error *err)
@@ -174,9 +200,16 @@ int probe_run(struct runtime *runtime, const struct sandbox *sandbox,
 		return 0;
 	}
 
+	int sent;
 	if (probe->host_network)
-		return probe_on_host_network(runtime, &peer, sandbox, probe, deadline, result, err);
-	if (probe->host)
-		return send_probe(probe, probe->host, deadline, result, err);
-	return probe_at_pod_address(runtime, sandbox, probe, deadline, result, err);
+		sent = probe_on_host_network(runtime, &peer, sandbox, probe, deadline, result, err);
+	else if (probe->host)
+		sent = send_probe(probe, probe->host, deadline, result, err);
+	else
+		sent = probe_at_pod_address(runtime, sandbox, probe, deadline, result, err);
+
+	if (sent == 0 && result->outcome == PROBE_FAILED && result->failure == FAILED_UNREACHABLE &&
+	    socket_peer_shares_pids(&peer))
+		result->work = work_of(runtime, container, deadline);
+	return sent;
 }

@@ -144,6 +144,9 @@ static int probe_http(const struct probe *probe, const char *authority, msec_t d
 			bool passed = exchange.status >= 200 && exchange.status < 400;
 			probe_result_set(result, passed ? PROBE_PASSED : PROBE_FAILED, "GET %.200s: HTTP %ld",
 			                 url, exchange.status);
+			/* 429 is "too many requests". */
+			result->failure = exchange.status >= 500 || exchange.status == 429 ? FAILED_UNREADY
+			                                                                   : FAILED_REFUSED;
 			return 0;
 		}
 		free(url);
@@ -244,6 +247,8 @@ static int probe_grpc(const struct probe *probe, const char *authority, msec_t d
 		probe_result_set(result, PROBE_FAILED, "gRPC %s: not serving", authority);
 	else
 		probe_result_set(result, PROBE_PASSED, "gRPC %s: serving", authority);
+	if (health)
+		result->failure = FAILED_UNREADY;
 	return 0;
 }
 

@@ -11,6 +11,7 @@
 #include "guard/policy/readiness.h"
 
 #define RUNTIME_INTERVAL 250
+#define LEAST_CLOCK_STEP 250
 #define PROBE_INTERVAL SECONDS(1)
 /* After a failure that retrying has not mended, such as a credential plugin's. */
 #define API_RETRY_INTERVAL SECONDS(1)
@@ -23,6 +24,7 @@ void static_pod_watch_open(struct static_pod_watch *watch, const struct evidence
 	*watch = (struct static_pod_watch){
 	        .namespace = xstrdup(manifest->namespace),
 	        .name = manifest_mirror_name(manifest, sources->node),
+	        .booted_at = wall_time_of_boot(),
 	        .runtime = sources->runtime,
 	        .revision_label = xstrdup(manifest->revision_label),
 	};
@@ -59,7 +61,7 @@ void static_pod_watch_clear(struct static_pod_watch *watch)
 /* A time in the future will come to look plausible, so the distrust has to be remembered. */
 static void distrust_if_in_future(struct static_pod_watch *watch, msec_t seen)
 {
-	if (seen_is_in_future(seen, wall_now()))
+	if (seen_is_in_future(seen, wall_now() + watch->evidence.cutover.set_back))
 		watch->evidence.cutover.distrusted_seen = seen;
 }
 
@@ -109,6 +111,13 @@ static int probe_container(struct static_pod_watch *watch, const struct sandbox 
 	if (probe && probe_run(watch->runtime, sandbox, container, probe, until, &result, err) < 0)
 		return -1;
 	probing_note(wanted, probe, &result, probes);
+
+	probe = probing_next_liveness(wanted, probes);
+	if (!probe)
+		return 0;
+	if (probe_run(watch->runtime, sandbox, container, probe, until, &result, err) < 0)
+		return -1;
+	probing_note_liveness(wanted, &result, probes);
 	return 0;
 }
 
@@ -168,10 +177,25 @@ static int update_node(struct static_pod_watch *watch, msec_t until, struct erro
 	return 0;
 }
 
+/* The kubelet and the runtime stamp what they do with the wall clock, before a step of it and after. */
+static void note_clock_steps(struct static_pod_watch *watch)
+{
+	struct cutover *cutover = &watch->evidence.cutover;
+	msec_t step = wall_time_of_boot() - watch->booted_at;
+
+	/* Two clocks are never read at quite the same moment. */
+	if (step < -LEAST_CLOCK_STEP)
+		cutover->set_back = later(cutover->set_back, -step);
+	if (step > LEAST_CLOCK_STEP)
+		cutover->set_forward = later(cutover->set_forward, step);
+}
+
 int static_pod_watch_update(struct static_pod_watch *watch, struct deadline deadline, msec_t *wake,
                             struct error *err)
 {
 	struct static_pod_evidence *evidence = &watch->evidence;
+
+	note_clock_steps(watch);
 
 	/* The node comes first. Asking it runs the loop, which may replace the mirror pod. */
 	if (runtime_present(watch->runtime)) {

@@ -385,7 +385,7 @@ int64_t history_last_working(const struct snapshot *snapshot)
 
 		if (!entry)
 			break;
-		if (entry->confirmed_at && version.revision != snapshot->live.version.revision)
+		if (entry->confirmed_at && !version_equal(&version, &snapshot->live.version))
 			return version.revision;
 		version = back_by_record(&search, version.revision);
 	}

@@ -37,6 +37,9 @@ static bool shows_that_it_is_new(const struct cutover *cutover, const struct pod
 	 */
 	if (pod->seen >= cutover->at)
 		return !has_replaced_hash || cutover->returning;
+	/* The clock was set back between our commit and the kubelet's read. */
+	if (pod->seen >= cutover->at - cutover->set_back && cutover->mirror_known && !has_replaced_hash)
+		return true;
 	/* The replaced manifest's pod may appear only after our commit. */
 	if (pod->seen && pod->seen >= cutover->replaced_at)
 		return false;
@@ -54,7 +57,8 @@ static msec_t current_from(const struct cutover *cutover, const char *revision_l
 		return 0;
 
 	/* After the clock was set back, an old pod looks newer than the cutover. */
-	if (seen_is_in_future(pod->seen, now) || (pod->seen && pod->seen == cutover->distrusted_seen))
+	if (seen_is_in_future(pod->seen, now + cutover->set_back) ||
+	    (pod->seen && pod->seen == cutover->distrusted_seen))
 		return NEVER;
 	if (shows_that_it_is_new(cutover, pod))
 		return 0;
@@ -62,7 +66,7 @@ static msec_t current_from(const struct cutover *cutover, const char *revision_l
 	/* A pod that outlasts its grace period was never stopped: to the kubelet, nothing has changed. */
 	bool predates_replaced = cutover->label_is_new || (pod->seen && pod->seen < cutover->replaced_at);
 	if (cutover->maybe_same_pod || (cutover->returning && predates_replaced))
-		return cutover->at + pod->grace_period + KUBELET_DELAY;
+		return cutover->at + pod->grace_period + KUBELET_DELAY + cutover->set_forward;
 	return NEVER;
 }
 
@@ -92,7 +96,8 @@ msec_t mirror_current_from(const struct cutover *cutover, const char *revision_l
 	 * if we have one.
 	 */
 	bool was_there = mirror->created_at && mirror->created_at <= cutover->at;
-	if (!cutover->mirror_known && was_there && seen_is_in_future(identity.seen, mirror->created_at))
+	if (!cutover->mirror_known && was_there &&
+	    seen_is_in_future(identity.seen, mirror->created_at + cutover->set_back))
 		known.distrusted_seen = identity.seen;
 	return current_from(&known, revision_label, &identity, now);
 }

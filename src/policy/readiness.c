@@ -145,6 +145,21 @@ static void judge_missing_container(const struct static_pod_evidence *evidence,
 		last_progress = later(last_progress, later(container->created_at, container->finished_at));
 	}
 
+	/* The kubelet starts no further container until a sidecar has passed its startup probe, or a hook has
+	 * ended. */
+	ARRAY_FOREACH (wanted, evidence->spec->containers) {
+		const struct runtime_container *container = sandbox_container(sandbox, wanted->name);
+
+		if (!container || container->state != RUNTIME_STATE_RUNNING)
+			continue;
+		if (wanted->has_post_start)
+			last_progress = NEVER;
+		else if (wanted->is_sidecar)
+			last_progress = later(last_progress,
+			                      container->created_at + probe_allowance(&wanted->startup));
+	}
+	now -= evidence->cutover.set_forward;
+
 	if (evidence->absent_image && evidence->absent_image_is_never_pulled) {
 		conclude(readiness, POD_FAILING,
 		         "the node does not have the image %.300s, and imagePullPolicy is Never",
@@ -175,12 +190,25 @@ static void judge_missing_container(const struct static_pod_evidence *evidence,
 static void judge_unpassed_probe(const struct container_probes *probes, const struct readiness *mirror,
                                  const char *name, struct readiness *readiness)
 {
+	/* A ready pod says nothing of its liveness probe, and a firewall would have kept our other probes out
+	 * too. */
+	bool is_about_to_be_killed =
+	        probes->is_of_liveness &&
+	        (probes->failure == FAILED_REFUSED || probes->failure == FAILED_UNREADY ||
+	         probes->passed_startup || probes->liveness_failures_in_a_row > 0);
 	/* A firewall may keep our probe out, or the probe may be meant for another process's port. */
-	bool kubelet_disagrees = probes->state == PROBES_FAILING && mirror->state == POD_WELL;
+	bool kubelet_disagrees =
+	        probes->state == PROBES_FAILING && mirror->state == POD_WELL && !is_about_to_be_killed;
 	enum pod_state state = kubelet_disagrees ? POD_UNSEEN : POD_UNREADY;
 
-	if (probes->failures_in_a_row == 0)
+	if (probes->failures_in_a_row == 0 && probes->liveness_failures_in_a_row == 0) {
 		conclude(readiness, state, "container %.63s has yet to pass its probe", name);
+		return;
+	}
+
+	readiness->failing_probes = probes;
+	if (is_about_to_be_killed)
+		conclude(readiness, state, "container %.63s is not ready: its liveness probe fails", name);
 	else if (kubelet_disagrees)
 		conclude(readiness, state,
 		         "the kubelet calls container %.63s ready, but its probe fails for us", name);
@@ -197,7 +225,8 @@ static void judge_probes(const struct static_pod_evidence *evidence, const struc
 	int64_t attempts = 0;
 
 	for (size_t i = 0; i < evidence->spec->containers.count; i++) {
-		const char *name = evidence->spec->containers.items[i].name;
+		const struct probed_container *wanted = &evidence->spec->containers.items[i];
+		const char *name = wanted->name;
 		const struct runtime_container *container = sandbox_container(readiness->sandbox, name);
 		const struct container_probes *probes = &evidence->probes[i];
 
@@ -210,8 +239,12 @@ static void judge_probes(const struct static_pod_evidence *evidence, const struc
 			judge_unpassed_probe(probes, mirror, name, readiness);
 			return;
 		}
-		if (probes->state == PROBES_UNKNOWN)
+		if (probes->state == PROBES_UNKNOWN) {
 			unprobed = name;
+			readiness->unprobed_for =
+			        later(readiness->unprobed_for, 1 + probe_allowance(&wanted->startup) +
+			                                               probe_allowance(&wanted->liveness));
+		}
 		if (probes->state == PROBES_WAVERING)
 			wavering = name;
 	}
@@ -247,6 +280,7 @@ struct readiness readiness_judge(const struct static_pod_evidence *evidence, mse
 
 	struct readiness readiness = {
 	        .from_node = true,
+	        .clock_set_back = evidence->cutover.set_back,
 	        .api_server_is_down = !evidence->mirror_seen,
 	        .sandbox = readiness_find_sandbox(evidence, now),
 	        .changes_at = NEVER,

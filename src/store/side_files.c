@@ -142,23 +142,6 @@ int side_file_load(const struct layout *layout, const char *argument, struct bun
 	return 0;
 }
 
-int side_files_differ(const struct bundle_files *files, bool *differ, struct error *err)
-{
-	AUTO(host_files_clear) struct host_files on_host = {0};
-
-	*differ = false;
-	ARRAY_FOREACH (file, *files) {
-		add_host_file(file->name, &on_host);
-
-		const struct host_file *actual = host_files_find(&on_host, file->name);
-		if (actual->problem)
-			return fail(err, FAILURE_GENERAL, "%s", actual->problem);
-		if (!file_state_exists(&actual->state) || !buffer_equal(&actual->text, &file->content))
-			*differ = true;
-	}
-	return 0;
-}
-
 static int read_list(const struct store *store, const char *pod, struct side_files *files, struct error *err)
 {
 	static const struct stored_kind kind = {

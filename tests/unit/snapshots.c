@@ -46,9 +46,10 @@ static void add_directories(const char *words, struct snapshot *snapshot)
 			examined->damage = xstrdup("a key: missing");
 		if (*words == '-')
 			examined->why_dropped = xstrdup("no image");
+		examined->was_undone = *words == 'u';
 		ARRAY_APPEND(snapshot->on_disk, revision);
 		ARRAY_APPEND(snapshot->examined, examined);
-		words += strspn(words, "!~- ");
+		words += strspn(words, "!~-u ");
 	}
 }
 
@@ -64,7 +65,9 @@ static void add_entries(const char *words, struct record *record)
 		                                               .previous = version_of(previous)});
 		if (*words == 'f')
 			record_find(record, revision)->source = SOURCE_FOUND;
-		words += strspn(words, "f ");
+		if (*words == 'c')
+			record_find(record, revision)->confirmed_at = ACTIVATED;
+		words += strspn(words, "fc ");
 	}
 }
 

@@ -9,11 +9,11 @@
 struct node_text {
 	/*
 	 * The directories, ascending: "4 5! 6~ 7-". '!' is damaged, '~' holds other content than was
-	 * recorded, and the kubelet would drop '-'.
+	 * recorded, the kubelet would drop '-', and a trial has undone 'u'.
 	 */
 	const char *disk;
-	/* The recorded revisions, each perhaps with the one live before it, and 'f' if it was found: "4f
-	 * 6<4". */
+	/* The recorded revisions, each perhaps with the one live before it, and 'f' if it was found or 'c' if
+	 * it was confirmed: "4f 6<4c". */
 	const char *record;
 	/* What we last made live, and what we had begun to. */
 	int64_t last, pending;

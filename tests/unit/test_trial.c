@@ -13,6 +13,8 @@ static const struct runtime_container other_containers_crash = {
         .id = "c", .attempt = 0, .finished_at = BEGAN + 2};
 static const struct runtime_container crash_of_last_week = {.id = "d", .attempt = 4, .finished_at = 1};
 
+static const struct container_probes timed_out = {.failure = FAILED_TIMED_OUT};
+
 #define MIRROR(pod_state, ...)                                                                               \
 	{                                                                                                    \
 		.state = (pod_state), __VA_ARGS__                                                            \
@@ -142,7 +144,8 @@ TEST(the_end_of_the_budget)
 	        {"unready on the node", NODE(POD_UNREADY), TRIAL_GO_BACK},
 	        {"never started", NO_POD(), TRIAL_GO_BACK},
 	        {"never replaced", OLD_POD_RUNS, TRIAL_GO_BACK},
-	        {"its probe cannot be run", NODE(POD_UNSEEN), TRIAL_GIVE_UP},
+	        {"its probe fails only for us", NODE(POD_UNSEEN, .failing_probes = &timed_out),
+	         TRIAL_GIVE_UP},
 	        {"the kubelet disagrees", NODE(POD_DOUBTFUL), TRIAL_GIVE_UP},
 	        {"an unready mirror pod", MIRROR(POD_UNREADY), TRIAL_GIVE_UP},
 	        {"no mirror pod", MIRROR(POD_NOT_STARTED), TRIAL_GIVE_UP},
@@ -178,13 +181,115 @@ TEST(delays_that_are_not_the_revisions_fault)
 	       {20, OLD_POD_RUNS, TRIAL_GIVE_UP});
 }
 
-TEST(a_mend_goes_back_only_if_it_fails_itself)
+TEST(a_pod_that_we_cannot_probe_is_not_undone_for_that)
 {
-	struct trial_rules mend = terms(ROLLBACK_UNCONFIRMED, 20);
+	struct trial_rules rules = terms(ROLLBACK_UNCONFIRMED, 300);
+	const struct readiness unprobed = NODE(POD_UNSEEN, .unprobed_for = SECONDS(30));
 
-	mend.is_mend = true;
-	EXPECT("unready", mend, {1, NODE(POD_UNREADY), TRIAL_WAIT}, {100, NODE(POD_UNREADY), TRIAL_GIVE_UP});
-	EXPECT("crashing", mend, {1, CRASHED(first_crash), TRIAL_WAIT},
+	EXPECT("its mirror pod may yet come", rules, {1, unprobed, TRIAL_WAIT}, {299, unprobed, TRIAL_WAIT},
+	       {300, unprobed, TRIAL_GIVE_UP});
+	rules.is_offline = true;
+	EXPECT("offline", rules, {1, unprobed, TRIAL_WAIT}, {40, unprobed, TRIAL_WAIT},
+	       {41, unprobed, TRIAL_GIVE_UP});
+	EXPECT("the kubelet has killed it", rules, {1, unprobed, TRIAL_WAIT},
+	       {30, CRASHED(first_crash), TRIAL_WAIT}, {31, unprobed, TRIAL_WAIT},
+	       {71, unprobed, TRIAL_GO_BACK});
+}
+
+TEST(no_sandbox_is_certain_well_before_the_budget_ends)
+{
+	struct trial_rules rules = terms(ROLLBACK_UNCONFIRMED, 300);
+
+	EXPECT("with the API server down", rules, {30, OLD_POD_RUNS, TRIAL_WAIT},
+	       {114, NO_POD(.api_server_is_down = true), TRIAL_WAIT},
+	       {115, NO_POD(.api_server_is_down = true), TRIAL_GO_BACK});
+	EXPECT("with it up", rules, {84, NO_POD(), TRIAL_WAIT}, {85, NO_POD(), TRIAL_GO_BACK});
+}
+
+#define PROBED(...) NODE(POD_UNREADY, .failing_probes = &(struct container_probes){__VA_ARGS__})
+
+TEST(a_refused_or_idle_program_gets_a_minute_and_a_slow_one_its_budget)
+{
+	struct trial_rules rules = terms(ROLLBACK_UNCONFIRMED, 300);
+
+	EXPECT("a program that we do not know", rules, {1, PROBED(.failure = FAILED_REFUSED), TRIAL_WAIT},
+	       {200, PROBED(.failure = FAILED_REFUSED), TRIAL_WAIT});
+	rules.knows_program = true;
+	EXPECT("401", rules, {1, PROBED(.failure = FAILED_REFUSED), TRIAL_WAIT},
+	       {55, PROBED(.failure = FAILED_REFUSED), TRIAL_WAIT},
+	       {56, PROBED(.failure = FAILED_REFUSED), TRIAL_GO_BACK});
+	EXPECT("unreachable and idle", rules, {1, PROBED(.work = 100), TRIAL_WAIT},
+	       {56, PROBED(.work = 900), TRIAL_GO_BACK});
+	EXPECT("unreachable and loading its data", rules, {1, PROBED(.work = 100), TRIAL_WAIT},
+	       {56, PROBED(.work = 30000), TRIAL_WAIT}, {200, PROBED(.work = 90000), TRIAL_WAIT});
+	EXPECT("unreachable, and its work is not seen", rules, {1, PROBED(.work = 0), TRIAL_WAIT},
+	       {200, PROBED(.work = 0), TRIAL_WAIT});
+	EXPECT("403 until it has read its roles", rules, {1, PROBED(.failure = FAILED_REFUSED), TRIAL_WAIT},
+	       {9, PROBED(.failure = FAILED_UNREADY), TRIAL_WAIT},
+	       {200, PROBED(.failure = FAILED_UNREADY), TRIAL_WAIT});
+}
+
+/* Looks every 250 ms at a pod that is well from the start. The checks fail from and until these seconds. */
+TEST(the_checks_must_pass_at_the_end)
+{
+	static const struct {
+		const char *name;
+		int fails_from, fails_until, leads_from;
+		msec_t patience;
+		enum trial_action action;
+		int ends_at, most_rounds;
+	} rows[] = {
+	        {"all pass", 0, 0, -1, NEVER, TRIAL_CONFIRM, 10, 2},
+	        {"the API server is slow to reconnect", 0, 14, -1, NEVER, TRIAL_CONFIRM, 14, 15},
+	        {"one fails later", 5, 999, -1, PATIENCE_WITH_CERTAINTY, TRIAL_GO_BACK, 11, 3},
+	        {"another cluster", 0, 999, -1, PATIENCE_WITH_CERTAINTY, TRIAL_GO_BACK, 1, 2},
+	        {"one wrong answer", 0, 1, -1, PATIENCE_WITH_CERTAINTY, TRIAL_CONFIRM, 10, 3},
+	        {"refused", 0, 999, -1, PATIENCE_WITH_REFUSAL, TRIAL_GO_BACK, 55, 56},
+	        {"--verify never passes", 0, 999, -1, NEVER, TRIAL_GO_BACK, 300, 301},
+	        {"a leader must stay up", 0, 16, 16, PATIENCE_WITH_REFUSAL, TRIAL_CONFIRM, 26, 18},
+	};
+	const struct readiness well = NODE(POD_WELL);
+	struct trial_rules rules = terms(ROLLBACK_DEGRADED, 300);
+
+	rules.has_checks = true;
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		struct trial_progress progress =
+		        trial_progress_new((struct instant){.monotonic = BEGAN, .wall = BEGAN});
+		enum trial_action action = TRIAL_WAIT;
+		msec_t passed = 0;
+		int rounds = 0;
+
+		while (action == TRIAL_WAIT || action == TRIAL_CHECK) {
+			const struct check_round round = {
+			        .has_failure = passed >= SECONDS(row->fails_from) &&
+			                       passed < SECONDS(row->fails_until),
+			        .patience = row->patience,
+			        .leads = row->leads_from >= 0 && passed >= SECONDS(row->leads_from),
+			        .is_complete = true,
+			};
+
+			trial_progress_note(&progress, &well, BEGAN + passed);
+			action = trial_decide(&rules, &progress, &well, BEGAN + passed).action;
+			if (action == TRIAL_CHECK) {
+				trial_progress_note_checks(&progress, &round, BEGAN + passed);
+				assert_true(++rounds <= row->most_rounds);
+			} else if (action == TRIAL_WAIT) {
+				passed += 250;
+			}
+		}
+		expect_number(row->name, action, row->action);
+		expect_number(row->name, passed, SECONDS(row->ends_at));
+	}
+}
+
+TEST(a_repair_goes_back_only_if_it_fails_itself)
+{
+	struct trial_rules repair = terms(ROLLBACK_UNCONFIRMED, 20);
+
+	repair.is_repair = true;
+	EXPECT("unready", repair, {1, NODE(POD_UNREADY), TRIAL_WAIT},
+	       {100, NODE(POD_UNREADY), TRIAL_GIVE_UP});
+	EXPECT("crashing", repair, {1, CRASHED(first_crash), TRIAL_WAIT},
 	       {2, CRASHED(second_crash), TRIAL_GO_BACK});
 }
 
@@ -196,7 +301,11 @@ int main(void)
 	        cmocka_unit_test(one_crash_is_enough_only_if_the_api_server_refuses_to_start),
 	        cmocka_unit_test(the_end_of_the_budget),
 	        cmocka_unit_test(delays_that_are_not_the_revisions_fault),
-	        cmocka_unit_test(a_mend_goes_back_only_if_it_fails_itself),
+	        cmocka_unit_test(a_pod_that_we_cannot_probe_is_not_undone_for_that),
+	        cmocka_unit_test(no_sandbox_is_certain_well_before_the_budget_ends),
+	        cmocka_unit_test(a_refused_or_idle_program_gets_a_minute_and_a_slow_one_its_budget),
+	        cmocka_unit_test(the_checks_must_pass_at_the_end),
+	        cmocka_unit_test(a_repair_goes_back_only_if_it_fails_itself),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

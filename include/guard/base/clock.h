@@ -19,6 +19,12 @@ msec_t monotonic_now(void);
 msec_t boottime_now(void);
 msec_t wall_now(void);
 
+/* It stays the same until the next boot, but for the steps by which someone sets the wall clock. */
+static inline msec_t wall_time_of_boot(void)
+{
+	return wall_now() - boottime_now();
+}
+
 static inline msec_t msec_of(struct timespec time)
 {
 	return SECONDS(time.tv_sec) + time.tv_nsec / 1000000;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "guard/job/session.h"
+#include "guard/model/change.h"
 #include "guard/store/commit.h"
 
 /* Zero is closed. It must stay in place. */
@@ -35,6 +36,9 @@ void disk_clear(struct disk *disk);
 
 /* Whether the live manifest has an open trial, with or without a process that runs it. */
 int disk_is_on_trial(const struct disk *disk, bool *on_trial, struct error *err);
+
+/* Reads the change that made the live manifest live, if its trial is open or has failed. */
+bool disk_read_change(const struct disk *disk, struct stored_change *change);
 
 /* Fails if the disk has no trace of the pod, and names those that it has. */
 int disk_check_known(const struct layout *layout, const char *pod, struct error *err);

@@ -23,4 +23,6 @@ struct cutover {
 	bool maybe_same_pod;
 	/* A config.seen that lay in the future when we first met it, so it predates a change of the clock. */
 	msec_t distrusted_seen;
+	/* How far the wall clock has been set back, and forward, while we have watched. */
+	msec_t set_back, set_forward;
 };

@@ -23,8 +23,14 @@ struct container_probes {
 	bool passed_startup;
 	int64_t passes_in_a_row;
 	int64_t failures_in_a_row;
-	/* What the last probe found. */
+	/* Of the liveness probe, where it runs beside a readiness probe. */
+	bool passed_liveness;
+	int64_t liveness_failures_in_a_row;
+	/* What the last probe found, and whether that was the liveness probe. */
 	char detail[400];
+	enum probe_failure failure;
+	msec_t work;
+	bool is_of_liveness;
 };
 
 /* The pointers are borrowed. */

@@ -35,7 +35,9 @@ struct probe {
 /* A container that must keep running for the pod to be ready: a regular one, or a sidecar. */
 struct probed_container {
 	const char *name, *image;
-	bool never_pulls; /* imagePullPolicy is Never */
+	bool is_sidecar;
+	bool never_pulls;    /* imagePullPolicy is Never */
+	bool has_post_start; /* the kubelet starts no further container until this hook has ended */
 	struct probe startup, readiness, liveness;
 };
 
@@ -51,6 +53,9 @@ struct pod_probes {
 void pod_probes_read(const struct manifest *manifest, struct pod_probes *probes);
 void pod_probes_clear(struct pod_probes *probes);
 
+/* How long the kubelet lets the probe fail before it acts. 0 if there is no such probe. */
+msec_t probe_allowance(const struct probe *probe);
+
 enum probe_outcome {
 	PROBE_NOT_RUN,
 	PROBE_CANNOT_RUN, /* not by us, or not from here: it says nothing about the container */
@@ -65,10 +70,24 @@ enum probe_listener {
 	LISTENER_OTHER,     /* another process, such as the old container; the outcome is PROBE_FAILED */
 };
 
+enum probe_failure {
+	FAILED_UNREACHABLE,
+	/* It has answered that we may not ask, or that there is no such path. Waiting does not cure that. */
+	FAILED_REFUSED,
+	/* It has answered that it is not ready. */
+	FAILED_UNREADY,
+	FAILED_TIMED_OUT,
+};
+
 /* Zero is "not run". */
 struct probe_result {
 	enum probe_outcome outcome;
 	enum probe_listener listener;
+	/* Why it failed. */
+	enum probe_failure failure;
+	/* After FAILED_UNREACHABLE: how much the container's first process has worked so far, or 0 if that is
+	 * unknown. */
+	msec_t work;
 	char detail[400]; /* such as "GET https://10.0.0.1:6443/readyz: HTTP 500" */
 };
 

@@ -27,10 +27,17 @@ struct trial_rules {
 	 * The old pod was down too, so going back gains nothing unless the new one fails. It may be unready
 	 * only because it waits for a peer that has yet to be mended.
 	 */
-	bool is_mend;
+	bool is_repair;
 	/* The pod is the one that we went back to. It cannot be undone, but gets its chance as if it could.
 	 */
 	bool is_recovery;
+
+	/* These three are not stored, but found anew by whoever runs the trial. */
+	bool has_checks;
+	/* The manifest starts a program of the control plane directly, so we know how long that takes. */
+	bool knows_program;
+	/* No mirror pod will ever be seen. */
+	bool is_offline;
 };
 
 /* What another process needs to finish a trial. */

@@ -27,6 +27,10 @@ struct static_pod_watch {
 	char *name;
 	struct pod_watch mirror;
 
+	/* The wall clock at the node's boot, as it was at the cutover. The owner may correct it after
+	 * opening. */
+	msec_t booted_at;
+
 	/* The rest is private. */
 	struct runtime *runtime;
 	char *revision_label;

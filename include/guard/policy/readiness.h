@@ -30,6 +30,10 @@ struct readiness {
 	bool needs_fresh_mirror;
 	/* It is failing in a way that waiting will not mend. */
 	bool hopeless;
+	/* The probes of the container that keeps the pod unready, or NULL. */
+	const struct container_probes *failing_probes;
+	/* How long the kubelet would take to kill a container for a probe that only it can run. */
+	msec_t unprobed_for;
 	/* A container of an earlier pod is still running. */
 	bool old_pod_runs;
 	/* The API server is down, or was not asked, so the kubelet may be slow. */
@@ -44,6 +48,8 @@ struct readiness {
 	const struct runtime_container *crash;
 	const struct runtime_container *culprit;
 
+	/* How far the wall clock has been set back since the cutover. */
+	msec_t clock_set_back;
 	/* The wall-clock time at which time alone may change the state, or NEVER. */
 	msec_t changes_at;
 };

@@ -16,8 +16,6 @@
  */
 int side_file_load(const struct layout *layout, const char *argument, struct bundle_files *files,
                    struct error *err);
-/* Whether any of these files is missing on the host, or has other content there. */
-int side_files_differ(const struct bundle_files *files, bool *differ, struct error *err);
 
 /* What a file from side_file_load() would mean to the pod. Anything but SIDE_FILE_SAME needs a restart. */
 enum side_file_news {

@@ -33,6 +33,7 @@ int go_back(struct session *session, const struct go_back_request *request, stru
 	AUTO(strings_clear) struct strings duplicates = {0};
 	const struct live_manifest *live = &disk.snapshot.live;
 	struct error problem = {0};
+	int result;
 
 	if (disk_lock_for_rollback(session, request->pod, deadline, &disk, verdict, &commit->warnings, err) <
 	    0)
@@ -50,7 +51,11 @@ int go_back(struct session *session, const struct go_back_request *request, stru
 		commit->author.cause = NULL;
 	*from = live->version.revision;
 	bool was_an_operators = live_is_an_operators(&disk.snapshot);
-	if (commit_rollback(&disk.store, &disk.snapshot, request->to_revision, commit, err) < 0) {
+	if (request->removes)
+		result = commit_removal(&disk.store, &disk.snapshot, commit, err);
+	else
+		result = commit_rollback(&disk.store, &disk.snapshot, request->to_revision, commit, err);
+	if (result < 0) {
 		disk_unlock(&disk);
 		disk_report_warnings(session, commit);
 		return -1;
@@ -64,10 +69,10 @@ int go_back(struct session *session, const struct go_back_request *request, stru
 	session->report->revision = commit->version.revision;
 	disk_report_commit(session, commit);
 	disk_report_duplicates(session, &duplicates);
-	if (was_an_operators && *from > commit->version.revision)
+	if (was_an_operators && !request->removes && *from > commit->version.revision)
 		report_warning(session->report,
 		               "the operator will wait for ever for revision %" PRId64
-		               ": mend the cause, then force a new revision (forceRedeploymentReason)",
+		               ": repair the cause, then force a new revision (forceRedeploymentReason)",
 		               *from);
 	return 0;
 }

@@ -1,39 +1,46 @@
-/* The steps of an install, in order. Start reading at install_run(), at the end. */
+/*
+ * The phases of an install, in order. Start reading at install_run(), at the end. A dry run goes through the
+ * same phases, but waits for nothing and writes nothing.
+ */
 #include "guard/job/change/install.h"
 
 #include <inttypes.h>
 
 #include "guard/base/loop.h"
-#include "guard/job/change/install_commit.h"
-#include "guard/job/change/install_event.h"
+#include "guard/job/change/preflight.h"
 #include "guard/job/change/rehearsal.h"
 #include "guard/job/change/turn_wait.h"
+#include "internal.h"
 
 /* How long a look at the installer pods stays fresh. */
 #define LOOK_LIFETIME SECONDS(1)
 /* How long certs stay fresh, while an outage holds up the steps after their fetch. */
 #define CERT_LIFETIME SECONDS(5)
+/* After a longer rehearsal or wait, the pod is looked at again. */
+#define DECISION_LIFETIME SECONDS(20)
 #define CONTENTION_PAUSE 40
 /* After that, a cert that keeps changing under us is left to whoever writes it. */
 #define MOST_CERT_REFETCHES 3
 
-enum attempt_end {
-	ATTEMPT_FAILED,
+/* How a phase between the guard and the commit ends. */
+enum phase_end {
+	PHASE_ERROR,
+	PHASE_PASSED,
 	/* We had to wait for something, and what we saw before that may have changed. */
-	ATTEMPT_STALE,
-	/* The verdict is final: OK if the revision is live. */
-	ATTEMPT_CONCLUDED,
+	PHASE_STALE,
+	/* The verdict is final, and nothing was committed. */
+	PHASE_STOPPED,
 };
 
 void install_clear(struct install *install)
 {
 	trial_clear(&install->trial);
-	trial_file_release(&install->trial_file);
 	guard_clear(&install->guard);
 	bundle_clear(&install->bundle);
 	commit_clear(&install->commit);
-	free(TAKE(install->live_path));
-	buffer_clear(&install->replaced_text);
+	checks_clear(&install->checks);
+	disk_clear(&install->before);
+	free(TAKE(install->selector));
 }
 
 static int fetch(struct install *install, enum fetch_scope scope, struct deadline deadline, struct error *err)
@@ -44,104 +51,165 @@ static int fetch(struct install *install, enum fetch_scope scope, struct deadlin
 		return 0;
 	if (scope == FETCH_REVISION_AND_CERTS && install->request.cert_dir)
 		cert_stamps_take(install->request.cert_dir, &install->commit.cert_stamps);
-	if (fetch_bundle(install->session, source, scope, deadline, &install->bundle, err) < 0)
-		return -1;
-	if (install->validated)
-		return 0;
-
-	AUTO_FREE char *origin = xformat("ConfigMap %s/%s-%" PRId64, install->session->namespace, source->pod,
-	                                 source->revision);
-	install->validated = true;
-	return validate_revision(&install->request.validation, origin, &install->bundle, err);
+	return fetch_bundle(install->session, source, scope, deadline, &install->bundle, err);
 }
 
-/* The refusals that depend on the live manifest. They come before any waiting, so that they come at once. */
-static int check_against_live(struct install *install, struct deadline deadline, struct verdict *verdict,
-                              struct error *err)
+static void open_guard(struct install *install)
 {
-	const struct install_request *request = &install->request;
-	struct session *session = install->session;
-	AUTO(disk_clear) struct disk disk = {0};
-	const struct live_manifest *live = &disk.snapshot.live;
-	bool rehearses = request->rehearses && !session->dry_run;
+	struct guard_rules rules = install->request.guard;
+
+	rules.static_pod = install->request.source.pod;
+	if (install_is_plain(install))
+		rules.second_namespace = session_second_namespace(install->session, &install->bundle.main);
+	if (install->session->dry_run)
+		rules.timing = (struct settle_rules){0};
+	if (install_is_plain(install) && !install->change.settles)
+		rules.timing.settle = 0;
+	guard_open(&install->guard, install->session, &rules);
+}
+
+/*
+ * An operator's revision may be superseded, and its ConfigMaps pruned, so we look before we fetch it. If the
+ * node is clear, that look also serves as the guard, and the certs are fetched at once.
+ */
+static int fetch_revision(struct install *install, struct deadline deadline, struct verdict *verdict,
+                          struct error *err)
+{
+	open_guard(install);
+	if (guard_look(&install->guard, deadline, verdict, err) < 0)
+		return -1;
+	if (verdict->kind == VERDICT_SUPERSEDED)
+		return 0;
+	if (verdict->kind == VERDICT_OK)
+		install->clear_at = monotonic_now();
 
 	*verdict = (struct verdict){.kind = VERDICT_OK};
-	if (!rehearses && !install->bundle.main.uid && !request->based_on)
-		return 0;
-	if (fetch(install, FETCH_REVISION, deadline, err) < 0)
-		return -1;
-	if (disk_read(session->layout, request->source.pod, &disk, err) < 0)
-		return -1;
-
-	install_judge_basis(install, &disk.snapshot, verdict);
-	if (verdict->kind != VERDICT_OK)
-		return 0;
-	if (validate_uid(&request->validation, request->manifest_file, &install->bundle.main, &live->manifest,
-	                 err) < 0)
-		return -1;
-	if (install_choose_texts(install, &disk, err) < 0)
-		return -1;
-	if (!rehearses || buffer_equal(&live->text, &install->bundle.main_text))
-		return 0;
-
-	const struct rehearsal_request rehearsal = {.manifest = &install->bundle.main,
-	                                            .live = &live->manifest,
-	                                            .side_files = request->side_files,
-	                                            .flags_only = !install_is_plain(install),
-	                                            .deadline = NEVER};
-	AUTO(checks_clear) struct checks checks = {0};
-	return rehearse(session, &rehearsal, &checks, err);
+	return fetch(install, install->clear_at ? FETCH_REVISION_AND_CERTS : FETCH_REVISION, deadline, err);
 }
 
-/* Someone got to the disk first. `verdict` says who. */
-static enum attempt_end yield(struct install *install, struct deadline deadline, struct verdict *verdict,
-                              struct error *err)
+/* For a plain manifest, the text that the admin wrote is judged, so that the findings have its lines. */
+static int lint(const struct install *install, struct error *err)
 {
-	struct verdict by_live_revision;
+	const struct install_request *request = &install->request;
 
-	if (supersession_judge(&install->guard.supersession, install->session, deadline, &by_live_revision,
-	                       err) < 0)
-		return ATTEMPT_FAILED;
-	if (by_live_revision.kind != VERDICT_OK) {
-		*verdict = by_live_revision;
-		return ATTEMPT_CONCLUDED;
+	if (!install_is_plain(install)) {
+		AUTO_FREE char *origin = xformat("ConfigMap %s/%s-%" PRId64, install->session->namespace,
+		                                 request->source.pod, request->source.revision);
+
+		return validate_revision(&request->validation, origin, &install->bundle, err);
 	}
-
-	if (loop_sleep(monotonic_now() + jitter(CONTENTION_PAUSE), err) < 0)
-		return ATTEMPT_FAILED;
-	return deadline_passed(deadline) ? ATTEMPT_CONCLUDED : ATTEMPT_STALE;
+	if (!request->typed_text)
+		return 0;
+	if (validate_plain(&request->validation, request->manifest_file, request->typed_text, err) < 0)
+		return -1;
+	if (!request->validation.skip)
+		report_detail(install->session->report, 0, "linted: the kubelet will load %s",
+		              request->manifest_file);
+	return 0;
 }
 
-static int await_turn(struct install *install, struct deadline deadline, bool *waited,
-                      struct verdict *verdict, struct error *err)
+/* Refuses what is certain to fail on this node. */
+static int check_node(struct install *install, struct error *err)
+{
+	const struct install_request *request = &install->request;
+	const struct preflight_request preflight = {
+	        .manifest = &install->bundle.main,
+	        .live = &install->before.snapshot.live.manifest,
+	        .side_files = request->validation.side_files,
+	        .skipped_checks = &request->checks.skipped,
+	        .is_repair = install->change.pod_is_down,
+	};
+
+	if (!request->finds_out)
+		return 0;
+	return preflight_run(install->session, &preflight, &install->checks, err);
+}
+
+static int rehearse_change(struct install *install, struct deadline deadline, struct error *err)
+{
+	const struct install_request *request = &install->request;
+	const struct rehearsal_request rehearsal = {
+	        .manifest = &install->bundle.main,
+	        .live = &install->before.snapshot.live.manifest,
+	        .side_files = request->validation.side_files,
+	        .skipped_checks = &request->checks.skipped,
+	        .flags_only = !request->finds_out,
+	        .deadline = request->finds_out ? deadline_for_requests(deadline).at : NEVER,
+	};
+
+	if (!request->rehearses || !install->change.restarts_pod || install->session->dry_run)
+		return 0;
+	return rehearse(install->session, &rehearsal, &install->checks, err);
+}
+
+/* Waits until no other installer can write, unless we have only just seen that. */
+static enum phase_end await_guard(struct install *install, struct deadline deadline, struct verdict *verdict,
+                                  struct error *err)
+{
+	if (!install->clear_at) {
+		if (guard_wait(&install->guard, deadline, verdict, err) < 0)
+			return PHASE_ERROR;
+		if (verdict->kind != VERDICT_OK)
+			return PHASE_STOPPED;
+		install->clear_at = monotonic_now();
+		if (fetch(install, FETCH_REVISION_AND_CERTS, deadline, err) < 0)
+			return PHASE_ERROR;
+	}
+	guard_report_clear(&install->guard);
+	return PHASE_PASSED;
+}
+
+/* The decision holds only for the manifest that it was made on, and after a wait the pod may be another. */
+static enum phase_end renew_decision(struct install *install, bool is_stale, struct deadline deadline,
+                                     struct verdict *verdict, struct error *err)
+{
+	/* An operator's manifest that was fetched again has yet to get its bytes, which the decision chooses.
+	 */
+	msec_t lifetime = install_is_plain(install) ? DECISION_LIFETIME : 0;
+
+	if (!is_stale && install->clear_at - install->decided_at <= lifetime)
+		return PHASE_PASSED;
+	if (install_decide(install, deadline, verdict, err) < 0)
+		return PHASE_ERROR;
+	return verdict->kind == VERDICT_OK ? PHASE_PASSED : PHASE_STOPPED;
+}
+
+static enum phase_end await_turn(struct install *install, struct deadline deadline, struct verdict *verdict,
+                                 struct error *err)
 {
 	const struct install_request *request = &install->request;
 	const struct turn_request wanted = {
 	        .peers = request->peers,
 	        .pod = request->source.pod,
 	        .bundle = &install->bundle,
-	        .side_files = request->side_files,
+	        .side_files = request->validation.side_files,
 	        .revision = request->source.revision,
-	        .trial = request->confirms ? &request->trial : NULL,
+	        .trial = request->terms.confirms ? &install->change.trial : NULL,
 	};
-	AUTO(disk_clear) struct disk disk = {0};
+	bool waited = false;
 
-	/* A turn is for a restart, and is marked with the manifest's checksum. */
-	if (!install_is_plain(install) &&
-	    disk_read(install->session->layout, request->source.pod, &disk, err) < 0)
-		return -1;
-	if (install_choose_texts(install, &disk, err) < 0)
-		return -1;
-	return turn_wait(&install->turn, install->session, &wanted, deadline, waited, verdict, err);
+	if (!request->peers.selector)
+		return PHASE_PASSED;
+	if (turn_wait(&install->turn, install->session, &wanted, deadline, &waited, verdict, err) < 0)
+		return PHASE_ERROR;
+	if (verdict->kind != VERDICT_OK)
+		return PHASE_STOPPED;
+	return waited ? PHASE_STALE : PHASE_PASSED;
 }
 
-/* The wait for a turn has just seen the mirror pod, and that saves a request. */
-static int note_old_pod(struct install *install, struct deadline deadline, struct error *err)
+/* Notes what works now, and what will tell the new pod from the old. A turn has seen the mirror pod already.
+ */
+static int note_what_runs(struct install *install, struct deadline deadline, struct error *err)
 {
+	const struct install_request *request = &install->request;
 	const struct turn *turn = &install->turn;
 	struct commit *commit = &install->commit;
-	bool ask_server = install->request.confirms && install->session->client && !turn->mirror_known;
+	bool ask_server = request->terms.confirms && install->session->client && !turn->mirror_known;
 
+	if (request->terms.confirms && install->change.kind != CHANGE_UNFINISHED &&
+	    checkup_before(&install->trial.checkup, install->session, &request->checks,
+	                   &install->before.snapshot.live.manifest, &install->trial.stored, err) < 0)
+		return -1;
 	if (confirmation_note_old_pod(install->session, &install->bundle.main, ask_server, deadline, commit,
 	                              err) < 0)
 		return -1;
@@ -152,129 +220,127 @@ static int note_old_pod(struct install *install, struct deadline deadline, struc
 	return 0;
 }
 
-/* Whoever has written a cert since our fetch may have had a newer one than ours, or an older one. */
-static bool should_refetch_certs(const struct install *install, struct deadline deadline)
+/* Someone got to the turn or the disk first. `verdict` says who. */
+static enum phase_end yield(struct install *install, struct deadline deadline, struct verdict *verdict,
+                            struct error *err)
 {
-	const char *cert_dir = install->request.cert_dir;
+	struct verdict by_live_revision;
 
-	if (!cert_dir || install->cert_refetches == MOST_CERT_REFETCHES || deadline_passed(deadline))
-		return false;
-	return cert_stamps_are_outdated(&install->commit.cert_stamps, cert_dir, &install->bundle.certs);
+	turn_give_back(&install->turn);
+	if (supersession_judge(&install->guard.supersession, install->session, deadline, &by_live_revision,
+	                       err) < 0)
+		return PHASE_ERROR;
+	if (by_live_revision.kind != VERDICT_OK) {
+		*verdict = by_live_revision;
+		return PHASE_STOPPED;
+	}
+
+	if (loop_sleep(monotonic_now() + jitter(CONTENTION_PAUSE), err) < 0)
+		return PHASE_ERROR;
+	return deadline_passed(deadline) ? PHASE_STOPPED : PHASE_STALE;
 }
 
-/* Commits, unless the turn or the look at the installer pods, made at `looked_at`, has lapsed. */
-static enum attempt_end commit_if_still_clear(struct install *install, msec_t looked_at,
-                                              struct deadline deadline, struct verdict *verdict,
-                                              struct error *err)
+/* Whoever has written a cert since our fetch may have had a newer one than ours, or an older one. */
+static bool certs_are_stale(struct install *install, struct deadline deadline)
 {
-	struct session *session = install->session;
+	const struct client *client = install->session->client;
+	const char *cert_dir = install->request.cert_dir;
 
-	if (note_old_pod(install, deadline, err) < 0)
-		return ATTEMPT_FAILED;
+	if (client && client->last_failure >= install->clear_at &&
+	    monotonic_now() - install->clear_at > CERT_LIFETIME)
+		return true;
+	if (!cert_dir || install->cert_refetches == MOST_CERT_REFETCHES || deadline_passed(deadline) ||
+	    !cert_stamps_are_outdated(&install->commit.cert_stamps, cert_dir, &install->bundle.certs))
+		return false;
+	install->cert_refetches++;
+	return true;
+}
+
+/* The last looks before the commit. From the turn's mark on, the other nodes take our pod to be down. */
+static enum phase_end check_again(struct install *install, struct deadline deadline, struct verdict *verdict,
+                                  struct error *err)
+{
+	if (note_what_runs(install, deadline, err) < 0)
+		return PHASE_ERROR;
 	if (turn_mark(&install->turn, deadline, verdict, err) < 0)
-		return ATTEMPT_FAILED;
+		return PHASE_ERROR;
 	if (verdict->kind == VERDICT_BLOCKED)
 		return yield(install, deadline, verdict, err);
 
-	/* The steps above can be slow, and another installer may have started meanwhile. */
-	if (monotonic_now() - looked_at > LOOK_LIFETIME) {
-		if (guard_look(&install->guard, deadline, verdict, err) < 0)
-			return ATTEMPT_FAILED;
-		if (verdict->kind == VERDICT_SUPERSEDED)
-			return ATTEMPT_CONCLUDED;
-		if (verdict->kind == VERDICT_BLOCKED)
-			return ATTEMPT_STALE;
-	}
-	bool had_outage = session->client && session->client->last_failure >= looked_at;
-	if (had_outage && monotonic_now() - looked_at > CERT_LIFETIME)
-		return ATTEMPT_STALE;
-	if (should_refetch_certs(install, deadline)) {
-		install->cert_refetches++;
-		return ATTEMPT_STALE;
-	}
+	/* The phases since the guard can be slow, and another installer may have started meanwhile. */
+	if (monotonic_now() - install->clear_at > LOOK_LIFETIME &&
+	    guard_look(&install->guard, deadline, verdict, err) < 0)
+		return PHASE_ERROR;
+	if (verdict->kind == VERDICT_SUPERSEDED)
+		return PHASE_STOPPED;
+	if (verdict->kind == VERDICT_OK && !certs_are_stale(install, deadline))
+		return PHASE_PASSED;
 
+	/* The wait that follows may be long, and a marked turn does not lapse. */
+	turn_give_back(&install->turn);
+	return PHASE_STALE;
+}
+
+static enum phase_end commit(struct install *install, struct deadline deadline, struct verdict *verdict,
+                             struct error *err)
+{
 	install->commit.not_after = install->turn.fence;
 	if (install_commit(install, verdict, err) < 0) {
 		if (!install->commit.was_too_late)
-			return ATTEMPT_FAILED;
+			return PHASE_ERROR;
 		turn_word_too_late(verdict);
-		return ATTEMPT_CONCLUDED;
+		return PHASE_STOPPED;
 	}
 	if (verdict->kind == VERDICT_BLOCKED)
 		return yield(install, deadline, verdict, err);
-	return ATTEMPT_CONCLUDED;
+	return PHASE_PASSED;
 }
 
-/* Goes from a look that was clear just now to the commit. */
-static enum attempt_end attempt(struct install *install, struct deadline deadline, struct verdict *verdict,
-                                struct error *err)
-{
-	msec_t looked_at = monotonic_now();
-	bool waited = false;
-
-	guard_report_clear(&install->guard);
-	if (fetch(install, FETCH_REVISION_AND_CERTS, deadline, err) < 0)
-		return ATTEMPT_FAILED;
-
-	if (install->request.peers.selector && await_turn(install, deadline, &waited, verdict, err) < 0)
-		return ATTEMPT_FAILED;
-	if (verdict->kind != VERDICT_OK)
-		return ATTEMPT_CONCLUDED;
-	if (waited)
-		return ATTEMPT_STALE;
-
-	enum attempt_end end = commit_if_still_clear(install, looked_at, deadline, verdict, err);
-	/* The wait that follows may be long, and a marked turn does not lapse. */
-	if (end == ATTEMPT_STALE)
-		turn_give_back(&install->turn);
-	return end;
-}
-
-/* Waits for the node, and commits. Each wait starts over, as what we saw before it may have changed. */
+/* Each wait outdates what was seen before it, so these phases then start again. */
 static int make_live(struct install *install, struct deadline deadline, struct verdict *verdict,
                      struct error *err)
 {
-	if (guard_look(&install->guard, deadline, verdict, err) < 0)
-		return -1;
-	if (verdict->kind == VERDICT_SUPERSEDED)
-		return 0;
+	enum phase_end end = PHASE_PASSED;
 
-	enum attempt_end end = ATTEMPT_STALE;
-	if (verdict->kind == VERDICT_OK)
-		end = attempt(install, deadline, verdict, err);
+	do {
+		bool is_stale = end == PHASE_STALE;
 
-	while (end == ATTEMPT_STALE) {
-		/* An invalid revision should fail now, and not after the wait. */
-		if (fetch(install, FETCH_REVISION, deadline, err) < 0)
-			return -1;
-		if (guard_wait(&install->guard, deadline, verdict, err) < 0)
-			return -1;
-		if (verdict->kind != VERDICT_OK)
-			return 0;
-		end = attempt(install, deadline, verdict, err);
-	}
-	return end == ATTEMPT_FAILED ? -1 : 0;
+		if (is_stale)
+			install->clear_at = 0;
+		end = await_guard(install, deadline, verdict, err);
+		if (end == PHASE_PASSED)
+			end = renew_decision(install, is_stale, deadline, verdict, err);
+		if (end == PHASE_PASSED)
+			end = await_turn(install, deadline, verdict, err);
+		if (end == PHASE_PASSED)
+			end = check_again(install, deadline, verdict, err);
+		if (end == PHASE_PASSED)
+			end = commit(install, deadline, verdict, err);
+	} while (end == PHASE_STALE);
+
+	guard_suspend(&install->guard);
+	if (!install->committed)
+		turn_give_back(&install->turn);
+	return end == PHASE_ERROR ? -1 : 0;
 }
 
-/* Waits for nothing, and finds the changes even if the real run would have to wait. */
-static int dry_run(struct install *install, struct verdict *verdict, struct error *err)
+/* Finds the changes even if the real run would have to wait. The verdict is its first obstacle. */
+static int pretend_to_make_live(struct install *install, struct verdict *verdict, struct error *err)
 {
+	const struct deadline now = deadline_in(0);
 	struct verdict unused;
-	bool waited;
 
-	install->guard.rules.timing = (struct settle_rules){0};
-	if (guard_look(&install->guard, deadline_in(0), verdict, err) < 0)
+	if (!install->clear_at && guard_look(&install->guard, now, verdict, err) < 0)
 		return -1;
 	if (verdict->kind == VERDICT_SUPERSEDED)
 		return 0;
-
-	if (fetch(install, FETCH_REVISION_AND_CERTS, deadline_in(0), err) < 0)
+	if (!install->clear_at && fetch(install, FETCH_REVISION_AND_CERTS, now, err) < 0)
 		return -1;
-	if (install_commit(install, &unused, err) < 0)
+	if (!install->clear_at && install_choose_texts(install, &install->before, err) < 0)
 		return -1;
-	if (verdict->kind != VERDICT_OK || !install->request.peers.selector)
-		return 0;
-	return await_turn(install, deadline_in(0), &waited, verdict, err);
+	if (verdict->kind == VERDICT_OK && await_turn(install, now, verdict, err) == PHASE_ERROR)
+		return -1;
+	return install_commit(install, &unused, err);
 }
 
 static void report_live(const struct install *install)
@@ -293,15 +359,13 @@ static void report_live(const struct install *install)
 	             "revision %" PRId64 " of %s is live: %s", commit->version.revision, pod, reason.data);
 }
 
+/* Confirms the revision or goes back, and then tells the other nodes. */
 static int try_revision(struct install *install, struct verdict *verdict, struct error *err)
 {
-	const struct trial_request request = {
-	        .pod = install->request.source.pod,
-	        .version = install->commit.version,
-	        .rules = install->request.trial,
-	};
+	const struct trial_request request = {.pod = install->request.source.pod,
+	                                      .version = install->commit.version};
 
-	trial_open(&install->trial, install->session, &request, &install->trial_file);
+	trial_open(&install->trial, install->session, &request);
 	if (trial_run(&install->trial, err) < 0)
 		return -1;
 	turn_conclude(&install->turn, &install->trial.outcome);
@@ -314,34 +378,51 @@ static int try_revision(struct install *install, struct verdict *verdict, struct
 	return 0;
 }
 
+static int run_phases(struct install *install, struct deadline deadline, struct verdict *verdict,
+                      struct error *err)
+{
+	if (!install_is_plain(install) && fetch_revision(install, deadline, verdict, err) < 0)
+		return -1;
+	if (verdict->kind != VERDICT_OK)
+		return 0;
+	if (lint(install, err) < 0)
+		return -1;
+	if (install_decide(install, deadline, verdict, err) < 0)
+		return -1;
+	if (verdict->kind != VERDICT_OK)
+		return 0;
+	if (check_node(install, err) < 0)
+		return -1;
+	if (rehearse_change(install, deadline, err) < 0)
+		return -1;
+
+	/* An admin's --timeout bounds the steps above, and then the wait for the node. */
+	if (install->request.finds_out)
+		deadline = deadline_in(deadline_length(deadline));
+	if (install_is_plain(install))
+		open_guard(install);
+	if (install->session->dry_run)
+		return pretend_to_make_live(install, verdict, err);
+	if (make_live(install, deadline, verdict, err) < 0)
+		return -1;
+	if (verdict->kind != VERDICT_OK)
+		return 0;
+
+	report_live(install);
+	if (!install->request.terms.confirms)
+		return 0;
+	return try_revision(install, verdict, err);
+}
+
 int install_run(struct install *install, struct session *session, const struct install_request *request,
                 struct deadline deadline, struct verdict *verdict, struct error *err)
 {
 	install->session = session;
 	install->request = *request;
-	install->request.guard.static_pod = request->source.pod;
-	if (install_is_plain(install))
-		install->request.guard.second_namespace =
-		        session_second_namespace(session, &install->bundle.main);
-	guard_open(&install->guard, session, &install->request.guard);
-	if (check_against_live(install, deadline, verdict, err) < 0)
-		return -1;
-	if (verdict->kind != VERDICT_OK)
-		return 0;
-	if (session->dry_run)
-		return dry_run(install, verdict, err);
+	*verdict = (struct verdict){.kind = VERDICT_OK};
 
-	int result = make_live(install, deadline, verdict, err);
-	guard_suspend(&install->guard);
-	if (!install->committed)
-		turn_give_back(&install->turn);
-	if (result == 0 && verdict->kind == VERDICT_OK) {
-		report_live(install);
-		if (request->confirms)
-			result = try_revision(install, verdict, err);
-	}
-
-	if (!install_is_plain(install))
+	int result = run_phases(install, deadline, verdict, err);
+	if (!install_is_plain(install) && !session->dry_run)
 		install_post_event(install, deadline, verdict, result < 0 ? err : NULL);
 	return result;
 }

@@ -1,28 +1,13 @@
 /* Under the locks we make no request, wait for nothing and log nothing: a rollback may be waiting for them.
  */
-#include "guard/job/change/install_commit.h"
+#include "internal.h"
 
 #include <inttypes.h>
 
 #include "guard/base/signals.h"
-#include "guard/policy/change/rerun.h"
 #include "guard/store/hold.h"
 #include "guard/store/inspect.h"
 #include "guard/store/monitor_lock.h"
-
-void install_judge_basis(const struct install *install, const struct snapshot *snapshot,
-                         struct verdict *verdict)
-{
-	const struct digest *based_on = install->request.based_on;
-
-	*verdict = (struct verdict){.kind = VERDICT_OK};
-	if (!based_on || digest_equal(based_on, &snapshot->live.version.manifest))
-		return;
-	verdict_set(verdict, VERDICT_SUPERSEDED,
-	            "someone else has changed %s meanwhile, and this change would undo theirs",
-	            snapshot->live_name);
-	verdict_advise(verdict, "Nothing was changed. Start again from the manifest that is live now");
-}
 
 /* Takes the locks and reads the snapshot, unless something is in the way. */
 static int lock_and_look(struct install *install, struct disk *disk, struct verdict *verdict,
@@ -44,9 +29,11 @@ static int lock_and_look(struct install *install, struct disk *disk, struct verd
 
 	if (snapshot_read(&disk->store, pod, &disk->snapshot, err) < 0)
 		return -1;
-	install_judge_basis(install, &disk->snapshot, verdict);
-	if (verdict->kind != VERDICT_OK)
+	if (!buffer_equal(&disk->snapshot.live.text, &install->before.snapshot.live.text)) {
+		verdict_set(verdict, VERDICT_BLOCKED, "another installer changed %s just before us", pod);
+		verdict_advise(verdict, "Run again");
 		return 0;
+	}
 	turn_judge_commit(&install->turn, &disk->snapshot, verdict);
 	if (verdict->kind != VERDICT_OK)
 		return 0;
@@ -71,21 +58,7 @@ static int find_duplicates(const struct install *install, const struct disk *dis
 	        "To replace that manifest, name it with --pod; if it is a copy, move it out of the directory");
 }
 
-int install_choose_texts(struct install *install, struct disk *disk, struct error *err)
-{
-	const struct revision_source *source = &install->request.source;
-	AUTO(bundle_files_clear) struct bundle_files stored = {0};
-
-	if (install_is_plain(install))
-		return 0;
-	if (revision_examine(&disk->store, &disk->snapshot, source->revision, err) < 0)
-		return -1;
-	revision_read_copies(&disk->store, source->pod, source->revision,
-	                     &install->bundle.secondary_manifests, &stored);
-	return rerun_choose_texts(&disk->snapshot, source->revision, &stored, &install->bundle, err);
-}
-
-/* The choice under the locks is the one that counts. A turn that was taken for other bytes does not cover it.
+/* The choice under the locks is the one that counts. What was decided for other bytes does not cover it.
  */
 static int choose_final_texts(struct install *install, struct disk *disk, struct verdict *verdict,
                               struct error *err)
@@ -95,9 +68,9 @@ static int choose_final_texts(struct install *install, struct disk *disk, struct
 
 	if (install_choose_texts(install, disk, err) < 0)
 		return -1;
-	if (install->turn.session && !streq(expected.hex, digest_of(&install->bundle.main_text).hex)) {
+	if (!streq(expected.hex, digest_of(&install->bundle.main_text).hex)) {
 		verdict_set(verdict, VERDICT_BLOCKED,
-		            "the revision's files have changed since we looked at the peers");
+		            "the revision's files have changed since we looked at them");
 		verdict_advise(verdict, "Run again");
 	} else if (install->bundle.restarts_for_files) {
 		AUTO_FREE char *warning = xformat(
@@ -110,20 +83,10 @@ static int choose_final_texts(struct install *install, struct disk *disk, struct
 	return 0;
 }
 
-/* A rerun restarts nothing. Whatever ails the pod now, this revision has worked, and must not be undone. */
-static bool has_proved_itself(const struct install *install, const struct snapshot *snapshot)
-{
-	return buffer_equal(&snapshot->live.text, &install->bundle.main_text) &&
-	       version_equal(&snapshot->record.confirmed, &snapshot->live.version);
-}
-
 static int store_trial(struct install *install, struct disk *disk, struct error *err)
 {
 	const struct session *session = install->session;
-	AUTO(pod_probes_clear) struct pod_probes old_pod = {0};
-
-	pod_probes_read(&disk->snapshot.live.manifest, &old_pod);
-	install->request.trial.old_grace_period = old_pod.grace_period;
+	struct stored_change *stored = &install->trial.stored;
 
 	/* `resume` runs in another directory, and without our environment. */
 	const char *kubeconfig = text_or(session->kubeconfig, getenv("KUBECONFIG"));
@@ -138,8 +101,8 @@ static int store_trial(struct install *install, struct disk *disk, struct error 
 	const struct stored_trial trial = {
 	        .pod = install->request.source.pod,
 	        .manifest = digest_of(&install->bundle.main_text),
-	        .rules = install->request.trial,
-	        .started_at = wall_now(),
+	        .rules = stored->change.trial,
+	        .started_at = stored->started_at,
 	        .node = session->node,
 	        .runtime_endpoint = endpoint,
 	        .kubeconfig = kubeconfig_path,
@@ -148,7 +111,7 @@ static int store_trial(struct install *install, struct disk *disk, struct error 
 	        .manifest_dir = manifest_dir,
 	        .lock_file = session->layout->lock_files[0],
 	};
-	return trial_file_create(&disk->store, &trial, &install->trial_file, err);
+	return trial_file_create(&disk->store, &trial, stored, &install->trial.file, err);
 }
 
 static int commit_bundle(struct install *install, struct disk *disk, struct error *err)
@@ -156,9 +119,13 @@ static int commit_bundle(struct install *install, struct disk *disk, struct erro
 	const struct install_request *request = &install->request;
 
 	install->commit.author = install->session->author;
-	install->commit.tried = request->confirms;
-	install->commit.side_files = request->side_files;
-	install->commit.terms.is_restart = request->is_restart;
+	install->commit.tried = request->terms.confirms;
+	install->commit.side_files = request->validation.side_files;
+	install->commit.terms = (struct plan_terms){
+	        .is_restart = request->terms.is_restart,
+	        .replaces_broken = install->change.replaces_broken,
+	        .last_working = install->change.last_working,
+	};
 	if (install_is_plain(install))
 		return commit_plain(&disk->store, &disk->snapshot, &install->bundle, &install->commit, err);
 	return commit_revision(&disk->store, &disk->snapshot, request->source.revision, &install->bundle,
@@ -182,20 +149,15 @@ static int commit_under_lock(struct install *install, struct strings *duplicates
 		return 0;
 	if (find_duplicates(install, &disk, duplicates, err) < 0)
 		return -1;
-	/* The live manifest may have changed while we waited. Under --skip-validation this would only log. */
-	if (!install->request.validation.skip &&
-	    validate_uid(&install->request.validation, install->request.manifest_file, &install->bundle.main,
-	                 &disk.snapshot.live.manifest, err) < 0)
-		return -1;
 	if (choose_final_texts(install, &disk, verdict, err) < 0)
 		return -1;
 	if (verdict->kind != VERDICT_OK)
 		return 0;
-	install->live_path =
-	        xformat("%s/%s", install->session->layout->manifest_dir, disk.snapshot.live_name);
-	buffer_append(&install->replaced_text, disk.snapshot.live.text.data, disk.snapshot.live.text.size);
 
-	if (!dry_run && install->request.confirms && !has_proved_itself(install, &disk.snapshot)) {
+	install->trial.stored.change = install->change;
+	install->trial.stored.started_at = wall_now();
+	install->trial.stored.booted_at = wall_time_of_boot();
+	if (!dry_run && install->change.stores_trial) {
 		/* From here on a dropped connection must not leave a revision live with nobody watching it.
 		 */
 		signals_outlive_hangup();
@@ -210,11 +172,11 @@ static int commit_under_lock(struct install *install, struct strings *duplicates
 		snapshot_clear(&disk.snapshot);
 		if (snapshot_read(&disk.store, pod, &disk.snapshot, &problem) == 0 &&
 		    !buffer_equal(&disk.snapshot.live.text, &install->bundle.main_text))
-			trial_file_end(&install->trial_file, &problem);
+			trial_file_end(&install->trial.file, &problem);
 		return -1;
 	}
 
-	if (!dry_run && trial_files_end(&disk.store, pod, &install->trial_file, &problem) < 0)
+	if (!dry_run && trial_files_end(&disk.store, pod, &install->trial.file, &problem) < 0)
 		strings_add(&install->commit.warnings, problem.message);
 	return 0;
 }

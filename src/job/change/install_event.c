@@ -1,5 +1,5 @@
 /* The Event is in the Go installer's words, because operators and alerts match on them. */
-#include "guard/job/change/install_event.h"
+#include "internal.h"
 
 #include <inttypes.h>
 

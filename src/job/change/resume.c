@@ -8,14 +8,13 @@
 #include "guard/base/signals.h"
 #include "guard/job/change/turn.h"
 #include "guard/job/disk.h"
+#include "guard/policy/change/change.h"
 #include "guard/store/rehearsal_file.h"
 
 /* A process's death makes no event on the disk, so its lock is tested this often. */
 #define SCAN_INTERVAL SECONDS(1)
 #define PAUSE_AFTER_ERROR SECONDS(10)
 #define BOOT_LOCK_TIME SECONDS(5)
-/* We have seen nothing of the pod yet, so it gets this long besides --ready-for, however late we come. */
-#define TIME_TO_LOOK SECONDS(30)
 
 struct resume {
 	struct session *session;
@@ -133,14 +132,6 @@ static struct resumed_trial *resumed_trial_new(const struct session *ours, struc
 	return resumed;
 }
 
-static msec_t budget_left(const struct stored_trial *stored)
-{
-	const struct trial_rules *rules = &stored->rules;
-	msec_t left = stored->started_at + rules->budget - wall_now();
-
-	return earlier(rules->budget, later(left, rules->ready_for + TIME_TO_LOOK));
-}
-
 /* The manifest of a void trial is not live, but its side files may be: they come first, and go last. */
 static int end_void_trial(struct disk *disk, struct trial_file *file, struct strings *warnings,
                           struct error *err)
@@ -178,19 +169,21 @@ static int take_over(struct resume *resume, const struct store *store, struct fo
 		return -1;
 	if (!digest_equal(&live->manifest, &found->trial.manifest))
 		return end_void_trial(&disk, &file, warnings, err);
-	if (resume->mode == RESUME_BOOT && found->trial.rules.rollback == ROLLBACK_NEVER)
+
+	AUTO(stored_change_clear) struct stored_change change = {0};
+	trial_read_change(store, &found->trial, &change);
+	change_resume(&change, wall_now(), wall_time_of_boot());
+	if (resume->mode == RESUME_BOOT && !change.change.goes_back_at_boot &&
+	    change.phase != CHANGE_GOING_BACK)
 		return 0;
 
 	struct resumed_trial *resumed = resumed_trial_new(resume->session, &found->trial);
-	struct trial_request request = {
-	        .pod = resumed->stored.pod,
-	        .version = *live,
-	        .rules = resumed->stored.rules,
-	        .started_at = resumed->stored.started_at,
-	};
-	request.rules.budget = budget_left(&resumed->stored);
+	const struct trial_request request = {
+	        .pod = resumed->stored.pod, .version = *live, .is_resumed = true};
 	resumed->revision = live->revision;
-	trial_open(&resumed->trial, &resumed->session, &request, &file);
+	resumed->trial.stored = TAKE(change);
+	resumed->trial.file = TAKE(file);
+	trial_open(&resumed->trial, &resumed->session, &request);
 	ARRAY_APPEND(*resume->trials, resumed);
 	return 0;
 }
@@ -308,12 +301,17 @@ static void begin(struct resume *resume, struct resumed_trial *resumed)
 	turn_report_to(resumed);
 	report_detail(resume->session->report, 0, "taking over the trial of revision %" PRId64 " of %s",
 	              resumed->revision, resumed->stored.pod);
-	if (resume->mode != RESUME_BOOT) {
+	if (resume->mode != RESUME_BOOT)
 		open_sources(resumed);
-		return;
-	}
 
-	if (trial_abandon(&resumed->trial, "the node restarted during its trial", &problem) < 0)
+	const char *why = "its trial failed, and the rollback was interrupted";
+	if (resumed->trial.stored.phase != CHANGE_GOING_BACK) {
+		if (resume->mode != RESUME_BOOT)
+			return;
+		why = "the node restarted during its trial";
+		resumed->trial.outcome.interrupted_by_reboot = true;
+	}
+	if (trial_abandon(&resumed->trial, why, &problem) < 0)
 		resumed->error = problem;
 	conclude(resume, resumed);
 }

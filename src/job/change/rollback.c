@@ -80,12 +80,11 @@ int rollback_run(struct session *session, const struct rollback_request *request
 		return 0;
 	}
 
-	const struct trial_request terms = {.pod = request->pod,
-	                                    .version = commit->version,
-	                                    .rules = request->trial,
-	                                    .is_rollback = true};
-	AUTO(trial_clear) struct trial trial = {0};
-	trial_open(&trial, session, &terms, &(struct trial_file){0});
+	const struct trial_request terms = {
+	        .pod = request->pod, .version = commit->version, .is_rollback = true};
+	AUTO(trial_clear)
+	struct trial trial = {.stored = {.change.trial = request->trial, .verify = xstrdup(request->verify)}};
+	trial_open(&trial, session, &terms);
 	if (trial_run(&trial, err) < 0)
 		return -1;
 	*verdict = trial.outcome.verdict;

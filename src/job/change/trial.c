@@ -28,22 +28,37 @@ void trial_outcome_clear(struct trial_outcome *outcome)
 	strings_clear(&outcome->log);
 }
 
-void trial_open(struct trial *trial, struct session *session, const struct trial_request *request,
-                struct trial_file *file)
+void trial_open(struct trial *trial, struct session *session, const struct trial_request *request)
 {
-	*trial = (struct trial){
-	        .session = session,
-	        .request = *request,
-	        .file = TAKE(*file),
-	        .deadline = deadline_in(request->rules.budget),
-	};
+	trial->session = session;
+	trial->request = *request;
+	trial->rules = trial->stored.change.trial;
+	trial->rules.has_checks = trial->stored.baseline.passed.count > 0 || trial->stored.verify;
+	trial->deadline = deadline_in(trial->rules.budget);
 }
 
 void trial_clear(struct trial *trial)
 {
 	confirmation_clear(&trial->confirmation);
+	checkup_clear(&trial->checkup);
+	stored_change_clear(&trial->stored);
 	trial_file_release(&trial->file);
 	trial_outcome_clear(&trial->outcome);
+	free(TAKE(trial->log_cause));
+}
+
+/* The phase helps `resume` and the next change. Going back must not wait for it, nor fail with it. */
+static void store_phase(struct trial *trial, enum change_phase phase)
+{
+	AUTO(disk_clear) struct disk disk = {0};
+	struct error ignored = {0};
+	struct verdict busy;
+
+	trial->stored.phase = phase;
+	if (disk_lock(trial->session, trial->request.pod, deadline_in(0), &disk, &busy, &ignored) == 0 &&
+	    busy.kind == VERDICT_OK && version_equal(&disk.snapshot.live.version, &trial->request.version))
+		change_file_write(&disk.store, trial->request.pod, &trial->request.version.manifest,
+		                  &trial->stored, &ignored);
 }
 
 static void close_file(struct trial *trial)
@@ -80,8 +95,16 @@ static void follow_live_pod(struct trial *trial, const struct snapshot *snapshot
 
 	options.patient = true;
 	confirmation_start(&trial->confirmation, trial->session, &options, snapshot);
-	if (trial->phase == TRIAL_JUDGING && trial->request.started_at)
-		trial->confirmation.progress.began.wall = earlier(trial->request.started_at, wall_now());
+	if (trial->phase == TRIAL_JUDGING && trial->request.is_resumed)
+		trial->confirmation.progress.began.wall = earlier(trial->stored.started_at, wall_now());
+	/* A later boot looks like a step forward, so only a step back is taken from the stored change. */
+	if (trial->phase == TRIAL_JUDGING)
+		trial->confirmation.pod.booted_at =
+		        later(trial->confirmation.pod.booted_at, trial->stored.booted_at);
+
+	AUTO(component_clear) struct component component = component_of(&snapshot->live.manifest);
+	trial->rules.knows_program = component.program != PROGRAM_OTHER && component.launch != LAUNCH_HIDDEN;
+	trial->rules.is_offline = !trial->session->client;
 
 	/* With no budget there is one look and no wait, so that look has to block. */
 	if (deadline_length(trial->deadline) == 0 && trial->session->client)
@@ -109,7 +132,8 @@ static int confirm(struct trial *trial, struct error *err)
 		report_warning(trial->session->report, "the confirmation was not recorded: %s",
 		               result < 0 ? err->message : busy.reason);
 	finish(trial);
-	confirmation_report_ready(&trial->confirmation, trial->request.pod, trial->request.rules.ready_for);
+	trial_report_checks(trial);
+	confirmation_report_ready(&trial->confirmation, trial->request.pod, trial->rules.ready_for);
 	return 0;
 }
 
@@ -130,6 +154,8 @@ static void read_log(struct trial *trial)
 	snprintf(trial->logged_container, sizeof trial->logged_container, "%s", container->name);
 	if (path && container_log_tail(path, LOG_LINES, &trial->outcome.log, &problem) < 0)
 		report_warning(trial->session->report, "%s", problem.message);
+	if (path)
+		trial->log_cause = container_log_cause(path);
 }
 
 /* The verdict says why. It stays "unconfirmed" unless the old manifest is live again. */
@@ -139,11 +165,13 @@ static int undo(struct trial *trial, struct error *err)
 	        .pod = trial->request.pod,
 	        .to_revision = NO_REVISION,
 	        .if_live = &trial->request.version,
+	        .removes = trial->stored.change.fallback == FALLBACK_REMOVAL,
 	};
-	AUTO(commit_clear) struct commit commit = {0};
+	AUTO(commit_clear) struct commit commit = {.terms.floor = trial->stored.change.floor};
 	struct verdict obstacle = {0};
 	int64_t from;
 
+	store_phase(trial, CHANGE_GOING_BACK);
 	if (go_back(trial->session, &request, deadline_in(TIME_TO_GO_BACK), &commit, &from, &obstacle, err) <
 	    0) {
 		if (err->code >= FAILURE_SIGNAL)
@@ -152,15 +180,19 @@ static int undo(struct trial *trial, struct error *err)
 		verdict_advise(&obstacle, "%s", err->advice);
 	}
 
-	if (obstacle.kind == VERDICT_OK)
-		trial->outcome.went_back_to = commit.version;
-	else
+	if (obstacle.kind != VERDICT_OK)
 		trial_word_not_undone(trial, &obstacle);
+	else if (request.removes)
+		trial->outcome.was_removed = true;
+	else
+		trial->outcome.went_back_to = commit.version;
 	return 0;
 }
 
 static int fail_revision(struct trial *trial, bool goes_back, struct error *err)
 {
+	const struct trial_progress *progress = &trial->confirmation.progress;
+
 	report_progress(trial->session->report, NULL, 0);
 	if (goes_back && undo(trial, err) < 0)
 		return -1;
@@ -168,15 +200,17 @@ static int fail_revision(struct trial *trial, bool goes_back, struct error *err)
 	trial_keep_and_show_log(trial);
 
 	bool went_back = version_is_set(&trial->outcome.went_back_to);
+	if (!went_back && (progress->has_failed || progress->failing_since))
+		store_phase(trial, CHANGE_FAILED);
 	if (!went_back || !trial->confirmation.readiness.from_node) {
-		if (went_back)
+		if (went_back || trial->outcome.was_removed)
 			trial_word_rolled_back(trial);
 		finish(trial);
 		return 0;
 	}
 
 	/* The failed pod is now the old one, and may take its whole grace period to stop. */
-	struct trial_rules *rules = &trial->request.rules;
+	struct trial_rules *rules = &trial->rules;
 	*rules = (struct trial_rules){
 	        .budget = earlier(rules->budget, TIME_TO_RECOVER),
 	        .ready_for = earlier(rules->ready_for, RECOVERED_FOR),
@@ -220,12 +254,11 @@ static void act_on_old_pod(struct trial *trial, enum trial_action action)
 }
 
 /* Reads the disk, and ends the trial if the manifest that it waits for is no longer live. */
-static int observe_disk(struct trial *trial, struct error *err)
+static int observe_disk(struct trial *trial, struct disk *disk, struct error *err)
 {
-	AUTO(disk_clear) struct disk disk = {0};
-	const struct snapshot *snapshot = &disk.snapshot;
+	const struct snapshot *snapshot = &disk->snapshot;
 
-	if (disk_read(trial->session->layout, trial->request.pod, &disk, err) < 0)
+	if (disk_read(trial->session->layout, trial->request.pod, disk, err) < 0)
 		return -1;
 	if (trial->phase == TRIAL_JUDGING && finish_if_replaced(trial, snapshot))
 		return 0;
@@ -237,22 +270,35 @@ static int observe_disk(struct trial *trial, struct error *err)
 
 	/* A later install of the same manifest has ended our trial. We may still confirm, but not go back. */
 	if (!trial_file_is_open(&trial->file))
-		trial->request.rules.rollback = ROLLBACK_NEVER;
+		trial->rules.rollback = ROLLBACK_NEVER;
 	if (!trial->confirmation.pod.name)
 		follow_live_pod(trial, snapshot);
 	return 0;
 }
 
+static int put_checks(struct trial *trial, const struct manifest *manifest, struct error *err)
+{
+	struct confirmation *confirmation = &trial->confirmation;
+	msec_t began = monotonic_now();
+	struct check_round round;
+
+	if (checkup_after(&trial->checkup, trial->session, &trial->stored, manifest, &confirmation->readiness,
+	                  trial->deadline, &round, err) < 0)
+		return -1;
+	trial_progress_note_checks(&confirmation->progress, &round, began);
+	return 0;
+}
+
 int trial_advance(struct trial *trial, msec_t *wake, struct error *err)
 {
+	AUTO(disk_clear) struct disk disk = {0};
 	struct trial_decision decision;
 
-	if (observe_disk(trial, err) < 0)
+	if (observe_disk(trial, &disk, err) < 0)
 		return -1;
 	if (trial->phase == TRIAL_OVER)
 		return 0;
-	if (confirmation_look(&trial->confirmation, &trial->request.rules, trial->deadline, &decision, wake,
-	                      err) < 0)
+	if (confirmation_look(&trial->confirmation, &trial->rules, trial->deadline, &decision, wake, err) < 0)
 		return -1;
 
 	if (decision.action == TRIAL_WAIT || decision.action == TRIAL_LOOK_AFRESH) {
@@ -263,6 +309,8 @@ int trial_advance(struct trial *trial, msec_t *wake, struct error *err)
 	}
 
 	*wake = 0;
+	if (decision.action == TRIAL_CHECK)
+		return put_checks(trial, &disk.snapshot.live.manifest, err);
 	if (trial->phase == TRIAL_JUDGING)
 		return act_on_new_pod(trial, decision.action, err);
 	act_on_old_pod(trial, decision.action);
@@ -291,6 +339,7 @@ int trial_abandon(struct trial *trial, const char *why, struct error *err)
 	verdict_set(&trial->outcome.verdict, VERDICT_UNCONFIRMED,
 	            "revision %" PRId64 " of %s was never confirmed: %s", trial->request.version.revision,
 	            trial->request.pod, why);
+	snprintf(trial->outcome.summary, sizeof trial->outcome.summary, "%s", why);
 	return fail_revision(trial, true, err);
 }
 

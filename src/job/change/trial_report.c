@@ -2,6 +2,7 @@
 #include "guard/job/change/trial_report.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "guard/store/failure_file.h"
 
@@ -17,6 +18,49 @@ static struct command_line rollback_command(const struct trial *trial)
 	return our_command(trial->session->layout, "rollback --pod %s", trial->request.pod);
 }
 
+/* The check that keeps the pod from being confirmed, or NULL. */
+static const struct check *failed_check(const struct trial *trial)
+{
+	const struct confirmation *confirmation = &trial->confirmation;
+
+	if (trial->phase != TRIAL_JUDGING || !confirmation->progress.failing_since ||
+	    confirmation->readiness.state == POD_FAILING)
+		return NULL;
+	return checkup_cause(&trial->checkup);
+}
+
+/* A probe that is refused says why at once. Any other failure of it changes from look to look. */
+static void describe_pod(const struct trial *trial, bool in_detail, struct buffer *out)
+{
+	const struct readiness *readiness = &trial->confirmation.readiness;
+	const struct check *check = failed_check(trial);
+	bool is_refused = readiness->failing_probes && readiness->failing_probes->failure == FAILED_REFUSED;
+
+	if (check) {
+		buffer_printf(out, "check %s fails: %s", check->name, check->reason);
+		return;
+	}
+	confirmation_describe(&trial->confirmation, trial->rules.ready_for, out);
+	if (readiness->detail && (in_detail || is_refused))
+		buffer_printf(out, ": %s", readiness->detail);
+}
+
+void trial_report_checks(const struct trial *trial)
+{
+	const struct check *leader = checks_find(&trial->checkup.answers, LEADER_CHECK, CHECK_PASSED);
+	AUTO(strings_clear) struct strings passed = {0};
+	AUTO(buffer_clear) struct buffer names = {0};
+
+	ARRAY_FOREACH (answer, trial->checkup.answers.list)
+		if (answer->result == CHECK_PASSED)
+			strings_add_once(&passed, answer->name);
+	strings_join(&passed, ", ", &names);
+	if (passed.count > 0)
+		report_detail(trial->session->report, 0, "checked: %s", names.data);
+	if (leader && trial->checkup.leader.leadership == LEADERSHIP_STANDBY)
+		report_detail(trial->session->report, 0, "note: %s", leader->reason);
+}
+
 void trial_report_waiting(const struct trial *trial)
 {
 	const struct static_pod_watch *pod = &trial->confirmation.pod;
@@ -29,7 +73,7 @@ void trial_report_waiting(const struct trial *trial)
 		return;
 	}
 
-	confirmation_describe(&trial->confirmation, trial->request.rules.ready_for, &reason);
+	describe_pod(trial, false, &reason);
 	const struct notice notice = {
 	        .state = STATE_WAITING, .namespace = pod->namespace, .pod = pod->name, .reason = reason.data};
 	report_state(report, &notice, "for %s: %s", pod->name, reason.data);
@@ -49,7 +93,7 @@ void trial_keep_and_show_log(const struct trial *trial)
 	const struct trial_failure failure = {
 	        .version = trial->request.version,
 	        .at = wall_now(),
-	        .rolled_back = version_is_set(&trial->outcome.went_back_to),
+	        .rolled_back = version_is_set(&trial->outcome.went_back_to) || trial->outcome.was_removed,
 	        .reason = trial->outcome.verdict.reason,
 	        .log = log,
 	};
@@ -113,14 +157,18 @@ void trial_word_unconfirmed(struct trial *trial)
 	else if (confirmation->progress.has_failed)
 		condition = "crashing";
 
-	confirmation_describe(confirmation, trial->request.rules.ready_for, &why);
-	if (readiness->detail)
-		buffer_printf(&why, ": %s", readiness->detail);
+	describe_pod(trial, true, &why);
+	if (readiness->state == POD_FAILING && trial->log_cause)
+		buffer_printf(&why, ", saying \"%.300s\"", trial->log_cause);
 
-	/* This line becomes the last one on the screen, and a program that gives up usually says why last. */
-	const struct strings *log = &trial->outcome.log;
-	if (readiness->state == POD_FAILING && log->count > 0)
-		buffer_printf(&why, ", saying \"%.300s\"", log->items[log->count - 1]);
+	/* A runtime's message can quote the container, so the summary has only our own words. */
+	const struct check *check = failed_check(trial);
+	trial->outcome.failed_a_check = check != NULL;
+	if (check)
+		snprintf(trial->outcome.summary, sizeof trial->outcome.summary, "the check %s failed",
+		         check->name);
+	else
+		snprintf(trial->outcome.summary, sizeof trial->outcome.summary, "its pod was %s", condition);
 
 	verdict_set(verdict, VERDICT_UNCONFIRMED,
 	            "revision %" PRId64 " of %s went live, but %s was %s after %s: %s",
@@ -161,7 +209,9 @@ void trial_word_rolled_back(struct trial *trial)
 
 	verdict->kind = VERDICT_ROLLED_BACK;
 	verdict_blame(verdict, NULL, trial->request.pod);
-	if (outcome->recovery == RECOVERY_SEEN)
+	if (outcome->was_removed)
+		verdict_prefix(verdict, "the new pod was removed again");
+	else if (outcome->recovery == RECOVERY_SEEN)
 		verdict_prefix(verdict, "revision %" PRId64 " is live again, and its pod runs", live);
 	else if (outcome->recovery == RECOVERY_FAILED)
 		verdict_prefix(verdict, "revision %" PRId64 " is live again, but has not recovered (%.300s)",
@@ -169,19 +219,24 @@ void trial_word_rolled_back(struct trial *trial)
 	else
 		verdict_prefix(verdict, "revision %" PRId64 " is live again", live);
 
-	if (outcome->recovery == RECOVERY_FAILED && old_pod->state == POD_NOT_STARTED)
+	const struct check *check = checkup_cause(&trial->checkup);
+	bool is_over = outcome->recovery == RECOVERY_SEEN || outcome->was_removed;
+	if (is_over && check && outcome->failed_a_check)
+		verdict_advise(verdict, "%s%sIf the change is meant to do that, pass --skip-check %s",
+		               text_or(check->advice, ""), check->advice ? ". " : "", check->name);
+	else if (outcome->recovery == RECOVERY_FAILED && old_pod->state == POD_NOT_STARTED)
 		verdict_advise(verdict,
 		               "The kubelet seems to be stuck: restart it with 'systemctl restart kubelet'");
-	else if (outcome->recovery != RECOVERY_SEEN)
+	else if (!is_over)
 		verdict_advise(verdict,
 		               "See with '%s' whether it runs, and find the cause before you install again",
 		               status_command(trial).text);
 	else if (outcome->log.count > 0)
 		verdict_advise(
 		        verdict,
-		        "The container's last lines are above; mend the cause before you install it again");
+		        "The container's last lines are above; correct the cause before you install it again");
 	else
-		verdict_advise(verdict, "Mend the cause before you install it again");
+		verdict_advise(verdict, "Correct the cause before you install it again");
 }
 
 void trial_word_interrupted(const struct trial *trial, struct error *err)

@@ -10,6 +10,8 @@ struct go_back_request {
 	int64_t to_revision;
 	/* Unless it is NULL, nothing happens if anything else is live, and the verdict is superseded. */
 	const struct version *if_live;
+	/* The pod was new, so to go back is to take its manifest out. */
+	bool removes;
 };
 
 /* Sets `from` to the revision that was live, or NO_REVISION. Ends the pod's trials. A busy lock is a verdict.

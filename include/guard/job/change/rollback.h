@@ -12,6 +12,8 @@ struct rollback_request {
 	 * rollback. */
 	bool confirms;
 	struct trial_rules trial;
+	/* The admin's own check, or NULL. */
+	const char *verify;
 };
 
 /* Zero is "nothing was done". */

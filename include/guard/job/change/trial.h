@@ -4,17 +4,17 @@
  */
 #pragma once
 
+#include "guard/job/change/checkup.h"
 #include "guard/job/change/confirmation.h"
 #include "guard/store/trial_file.h"
 
 struct trial_request {
 	const char *pod;
 	struct version version;
-	struct trial_rules rules;
 	/* It went live by a rollback, which must not be run again: that would go a step further. */
 	bool is_rollback;
-	/* The wall clock, for a trial that another process began. A crash since then counts. */
-	msec_t started_at;
+	/* Another process began it. A crash since then counts. */
+	bool is_resumed;
 };
 
 enum recovery {
@@ -29,9 +29,12 @@ struct trial_outcome {
 	struct verdict verdict;
 	/* Set if we went back. */
 	struct version went_back_to;
+	/* It was a new pod, and we have taken its manifest out again. */
+	bool was_removed;
 	enum recovery recovery;
 	/* The failed container's last lines. */
 	struct strings log;
+	bool failed_a_check;
 	/* Why it failed, in our own words alone, so that it may leave the node. */
 	char summary[256];
 	/* The node restarted during the trial, which is no fault of the change. */
@@ -51,20 +54,25 @@ enum trial_phase {
 struct trial {
 	enum trial_phase phase;
 	struct trial_outcome outcome;
+	/* The owner sets these before trial_open(). With no file, the change must have no fallback. */
+	struct stored_change stored;
+	struct trial_file file;
+	struct checkup checkup;
 
 	/* The rest is private. */
 	struct session *session;
 	struct trial_request request;
-	struct trial_file file;
+	struct trial_rules rules;
 	struct confirmation confirmation;
 	struct deadline deadline;
 	/* The container whose lines are in the outcome. */
 	char logged_container[64];
+	/* The line of its log that explains, or NULL. */
+	char *log_cause;
 };
 
-/* Takes the stored trial, which may be zero. With none, the rules must not ask for a rollback. */
-void trial_open(struct trial *trial, struct session *session, const struct trial_request *request,
-                struct trial_file *file);
+/* Starts the clock. */
+void trial_open(struct trial *trial, struct session *session, const struct trial_request *request);
 /* Unless the trial is over, it stays open for `resume`. */
 void trial_clear(struct trial *trial);
 

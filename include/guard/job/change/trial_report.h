@@ -4,6 +4,8 @@
 #include "guard/job/change/trial.h"
 
 void trial_report_waiting(const struct trial *trial);
+/* Before "ready": names the checks that have passed. */
+void trial_report_checks(const struct trial *trial);
 void trial_report_going_back(const struct trial *trial);
 /* Stores why the revision failed, with the container's last lines, and prints those lines. */
 void trial_keep_and_show_log(const struct trial *trial);

@@ -1,0 +1,41 @@
+/* What worked before a change must work after it. This puts the checks to the cluster on both sides. */
+#pragma once
+
+#include "guard/check/cluster.h"
+#include "guard/check/leader.h"
+#include "guard/job/session.h"
+#include "guard/model/change.h"
+#include "guard/policy/change/trial_step.h"
+
+/* What the command line says about checks. It is borrowed. */
+struct checkup_options {
+	struct strings skipped;
+	/* The admin's own check, or NULL. */
+	const char *verify;
+};
+
+/* Zero has asked nothing. */
+struct checkup {
+	/* The answers of the latest round after the commit. */
+	struct checks answers;
+
+	/* The rest is private. */
+	struct cluster_checker cluster;
+	struct leader_checker leader;
+};
+
+/* Both functions fail only on a stop signal. This one notes in `stored` what works while `live` runs. */
+int checkup_before(struct checkup *checkup, struct session *session, const struct checkup_options *options,
+                   const struct manifest *live, struct stored_change *stored, struct error *err);
+
+/* One round for the pod on trial, which runs `manifest` as `readiness` has it. */
+int checkup_after(struct checkup *checkup, struct session *session, const struct stored_change *stored,
+                  const struct manifest *manifest, const struct readiness *readiness,
+                  struct deadline deadline, struct check_round *round, struct error *err);
+
+/* The failed answer that explains the others, or NULL. */
+const struct check *checkup_cause(const struct checkup *checkup);
+void checkup_clear(struct checkup *checkup);
+
+/* Appends every name that --skip-check takes. */
+void checkup_list_names(struct strings *names);

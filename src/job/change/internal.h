@@ -1,0 +1,26 @@
+/* The phases of an install that have files of their own. install.c runs them in order. */
+#pragma once
+
+#include "guard/job/change/install.h"
+
+/*
+ * Reads the disk, looks at the pod, and sets `before` and `change`. The verdict is superseded if the manifest
+ * that the new one was made from is no longer live. It fails for a change that the disk alone rules out.
+ */
+int install_decide(struct install *install, struct deadline deadline, struct verdict *verdict,
+                   struct error *err);
+
+/* Gives an operator's manifests the bytes that they get on this disk, which say whether the pod restarts. */
+int install_choose_texts(struct install *install, struct disk *disk, struct error *err);
+
+/*
+ * Takes the locks, stores the trial, and makes the bundle live. If a lock, a hold or another installer is in
+ * the way, or the disk is no longer as it was decided on, the verdict is blocked and nothing has changed. A
+ * dry run is never blocked.
+ */
+int install_commit(struct install *install, struct verdict *verdict, struct error *err);
+
+/* Posts the Event with which the Go installer ends. `failure` is NULL unless the install ended in an error.
+ */
+void install_post_event(const struct install *install, struct deadline deadline,
+                        const struct verdict *verdict, const struct error *failure);
