@@ -29,6 +29,8 @@ CURLcode http_route_apply(const struct http_route *route, CURL *easy, struct cur
 		/* libcurl 7.88 fails the second request on such a connection. */
 		note(&result, curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L));
 		note(&result, curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L));
+	} else if (route->http1_only) {
+		note(&result, curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1));
 	} else {
 		/* Parallel requests then share one HTTP/2 connection, rather than race to open many. */
 		note(&result, curl_easy_setopt(easy, CURLOPT_PIPEWAIT, 1L));

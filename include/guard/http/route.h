@@ -11,6 +11,8 @@ struct http_route {
 	const char *connect_to;
 	/* Speak HTTP/2 from the first byte, as gRPC does, and on a connection that is never reused. */
 	bool http2_prior_knowledge;
+	/* For a server that offers HTTP/2 in its handshake and then hangs up, as etcd does to its peers. */
+	bool http1_only;
 
 	/* A proxy to use whatever the environment says. Without one, `direct` overrules HTTPS_PROXY. */
 	const char *proxy_url;

@@ -41,7 +41,8 @@ static int choose_pod(struct apply *apply, struct error *err)
 }
 
 /* A side file may hold a key, so the diff only names it. */
-static int compare_side_files(struct apply *apply, const struct disk *disk, bool *any_differs, struct error *err)
+static int compare_side_files(struct apply *apply, const struct disk *disk, bool *any_differs,
+                              struct error *err)
 {
 	ARRAY_FOREACH (file, *apply->request.validation.side_files) {
 		enum side_file_news news;
@@ -49,7 +50,10 @@ static int compare_side_files(struct apply *apply, const struct disk *disk, bool
 		if (side_file_compare(&disk->store, &disk->snapshot, file, &news, err) < 0)
 			return -1;
 		if (news == SIDE_FILE_UNTRACKED)
-			report_warning(apply->session->report, "%s is its own source, so a rollback cannot undo what has been changed in it so far", file->name);
+			report_warning(
+			        apply->session->report,
+			        "%s is its own source, so a rollback cannot undo what has been changed in it so far",
+			        file->name);
 		if (news == SIDE_FILE_SAME)
 			continue;
 		ARRAY_APPEND(apply->diff, xformat("File %s changes; its content is not shown", file->name));
