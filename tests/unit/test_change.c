@@ -8,6 +8,8 @@
 
 #define STARTED MINUTES(1000000)
 #define BUDGET MINUTES(5)
+/* In place of a budget: 30 s besides the time for which the pod must stay ready. */
+#define ONE_LOOK (-1)
 /* In place of the revision that a failed trial makes live. */
 #define STAYS (-1)
 #define REMOVED (-2)
@@ -190,7 +192,7 @@ static void expect_interruptions(const char *name, const struct pod_change *chan
 		msec_t budget;
 	} interruptions[] = {
 	        {"a kill", MINUTES(1), -MINUTES(60), true, true, MINUTES(4)},
-	        {"a kill, and the budget has run out", MINUTES(6), -MINUTES(60), true, true, SECONDS(40)},
+	        {"a kill, and the budget has run out", MINUTES(6), -MINUTES(60), true, true, ONE_LOOK},
 	        {"a reboot", MINUTES(4), MINUTES(3), true, true, BUDGET},
 	        {"a reboot an hour after a kill", MINUTES(61), MINUTES(60), true, false, BUDGET},
 	        {"a boot with a clock that is far behind", -MINUTES(600), -MINUTES(601), true, false, BUDGET},
@@ -215,7 +217,8 @@ static void expect_interruptions(const char *name, const struct pod_change *chan
 		expect_number(row, stored.change.fallback != FALLBACK_NONE, goes_back);
 		expect_number(row, stored.change.trial.rollback != ROLLBACK_NEVER, goes_back);
 		expect_number(row, stored.change.goes_back_at_boot, expected->at_boot && each->may_at_boot);
-		expect_number(row, stored.change.trial.budget, each->budget);
+		expect_number(row, stored.change.trial.budget,
+		              each->budget == ONE_LOOK ? change->trial.ready_for + SECONDS(30) : each->budget);
 	}
 }
 
