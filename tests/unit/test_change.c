@@ -218,7 +218,8 @@ static void expect_interruptions(const char *name, const struct pod_change *chan
 		expect_number(row, stored.change.trial.rollback != ROLLBACK_NEVER, goes_back);
 		expect_number(row, stored.change.goes_back_at_boot, expected->at_boot && each->may_at_boot);
 		expect_number(row, stored.change.trial.budget,
-		              each->budget == ONE_LOOK ? change->trial.ready_for + SECONDS(30) : each->budget);
+		              each->budget == ONE_LOOK ? change->trial.ready_for + SECONDS(30)
+		                                       : each->budget);
 	}
 }
 
