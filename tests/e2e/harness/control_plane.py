@@ -57,7 +57,7 @@ class ControlPlane:
     def __init__(self, lab, guard, directory):
         self.lab, self.guard, self.directory = lab, guard, directory
         self.secrets = []
-        self.add_secret("precious")
+        eventually(lambda: self.add_secret("precious"), RECOVERY, interval=1)
         # The checks hold a change only to what worked before it, so all of this must work first.
         for lease in ("kube-controller-manager", "kube-scheduler"):
             eventually(lambda: self.leader(lease), RECOVERY, interval=1)
@@ -72,8 +72,11 @@ class ControlPlane:
                                 "-ojsonpath={.spec.holderIdentity}").stdout
 
     def add_secret(self, name):
-        self.lab.kubectl("create", "secret", "generic", name, f"--from-literal=value={name}")
+        secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name},
+                  "stringData": {"value": name}}
+        applied = self.lab.kubectl("apply", "--validate=false", "--filename=-", input=yaml.safe_dump(secret))
         self.secrets.append(name)
+        return applied
 
     def etcdctl(self, *arguments):
         return self.lab.run("etcdctl", f"--cacert={PKI}/etcd/ca.crt", f"--cert={PKI}/etcd/server.crt",
