@@ -1,13 +1,11 @@
 /* Reads etcd's addresses and credentials from the flags of etcd and of kube-apiserver. */
 #include "guard/etcd/access.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "guard/base/file.h"
-#include "guard/base/limits.h"
-#include "guard/model/rehearsal.h"
+#include "guard/node/control_plane.h"
 
 /* The flags that name an authority, a certificate and its key. */
 static const char *const SERVER_FLAGS[] = {"trusted-ca-file", "cert-file", "key-file"};
@@ -162,55 +160,12 @@ struct etcd_access etcd_access_of(const struct component *etcd, const struct com
 	return access;
 }
 
-static int is_for_the_kubelet(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.' && !is_rehearsal_file(entry->d_name);
-}
-
-/* Takes the manifest if it is the first to run that program, or if its pod has the program's own name. */
-static void offer(struct manifest *best, enum program program, struct manifest *manifest)
-{
-	const char *name = program_info(program)->name;
-
-	if (program_of(manifest) != program || streq(best->name, name))
-		return;
-	if (!best->name || streq(manifest->name, name)) {
-		manifest_clear(best);
-		*best = TAKE(*manifest);
-	}
-}
-
 struct etcd_access etcd_access_find(const char *manifest_dir)
 {
-	AUTO(manifest_clear) struct manifest etcd_manifest = {0}, api_manifest = {0};
-	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandir(manifest_dir, &entries, is_for_the_kubelet, alphasort);
+	AUTO(control_plane_clear) struct control_plane plane = control_plane_read(manifest_dir);
 
-	if (count < 0) {
-		struct etcd_access none = {0};
-
-		none.problem = arena_format(&none.arena, "cannot read %s: %s", manifest_dir, strerror(errno));
-		return none;
-	}
-	for (int i = 0; i < count; i++) {
-		AUTO_FREE struct dirent *entry = entries[i];
-		AUTO_FREE char *path = xformat("%s/%s", manifest_dir, entry->d_name);
-		AUTO(buffer_clear) struct buffer text = {0};
-		AUTO(manifest_clear) struct manifest manifest = {0};
-		struct error ignored;
-		struct stat status;
-
-		if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
-		    file_read(path, LIMIT_OBJECT, &text, &ignored) < 0 ||
-		    manifest_parse(&text, &manifest, &ignored) < 0)
-			continue;
-		offer(&etcd_manifest, PROGRAM_ETCD, &manifest);
-		offer(&api_manifest, PROGRAM_API_SERVER, &manifest);
-	}
-
-	AUTO(component_clear) struct component etcd = component_of(&etcd_manifest);
-	AUTO(component_clear) struct component api_server = component_of(&api_manifest);
-	return etcd_access_of(&etcd, &api_server);
+	return etcd_access_of(control_plane_find(&plane, PROGRAM_ETCD),
+	                      control_plane_find(&plane, PROGRAM_API_SERVER));
 }
 
 const struct grpc_credentials *etcd_access_credentials(const struct etcd_access *access)

@@ -37,6 +37,8 @@ void baseline_write_json(const struct baseline *baseline, struct json_writer *js
 	json_put_strings(json, "token_key_ids", &baseline->token_key_ids);
 	json_put_string(json, "leader", baseline->leader);
 	json_put_integer(json, "leader_renewed_ms", baseline->leader_renewed);
+	json_put_string(json, "etcd_member", baseline->etcd_member);
+	json_put_strings(json, "etcd_peers", &baseline->etcd_peers);
 	json_end_object(json);
 }
 
@@ -62,6 +64,8 @@ int baseline_parse(const struct value *object, struct baseline *baseline, struct
 	read_list(&reader, object, "token_key_ids", &baseline->token_key_ids);
 	baseline->leader = read_string(&reader, object, "leader");
 	baseline->leader_renewed = read_integer(&reader, object, "leader_renewed_ms");
+	baseline->etcd_member = read_string(&reader, object, "etcd_member");
+	read_list(&reader, object, "etcd_peers", &baseline->etcd_peers);
 	return reader_finish(&reader, err);
 }
 
@@ -71,5 +75,6 @@ void baseline_clear(struct baseline *baseline)
 	strings_clear(&baseline->passed);
 	strings_clear(&baseline->skipped);
 	strings_clear(&baseline->token_key_ids);
+	strings_clear(&baseline->etcd_peers);
 	*baseline = (struct baseline){0};
 }

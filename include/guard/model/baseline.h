@@ -22,6 +22,10 @@ struct baseline {
 	/* The leader's Lease of the program that is changed. */
 	const char *leader;
 	msec_t leader_renewed;
+	/* For a change of etcd: the ids of its cluster and its member, and a client address of each other
+	 * member. */
+	const char *etcd_member;
+	struct strings etcd_peers;
 };
 
 /* Notes the answers that have passed or were skipped. They may be of any checks. */
