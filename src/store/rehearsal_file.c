@@ -7,9 +7,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,7 +21,30 @@
 #include "guard/model/rehearsal.h"
 #include "guard/store/dir.h"
 
-/* Another thread may hold a lock of libc's at the fork, so this makes only system calls. */
+#define SCRATCH_PARENT "/run"
+#define OPEN_DIRECTORIES 16
+
+static int remove_entry(const char *path, const struct stat *status __attribute__((unused)),
+                        int type __attribute__((unused)), struct FTW *place __attribute__((unused)))
+{
+	remove(path);
+	return 0;
+}
+
+/* It follows no link, and enters no other mount. */
+static void remove_scratch(const char *path)
+{
+	nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+static void remove_files(const struct rehearsal_file *file)
+{
+	unlink(file->temporary_path);
+	unlink(file->path);
+	remove_scratch(file->scratch);
+}
+
+/* Another thread may hold a lock of libc's at the fork. This needs only malloc's, which fork() resets. */
 static _Noreturn void run_janitor(const struct rehearsal_file *file, const int lifeline[2])
 {
 	char byte;
@@ -30,8 +57,7 @@ static _Noreturn void run_janitor(const struct rehearsal_file *file, const int l
 
 	while (read(STDIN_FILENO, &byte, sizeof byte) > 0)
 		;
-	unlink(file->temporary_path);
-	unlink(file->path);
+	remove_files(file);
 	_exit(0);
 }
 
@@ -64,13 +90,20 @@ static int start_janitor(struct rehearsal_file *file, struct error *err)
 	return 0;
 }
 
-int rehearsal_file_create(const char *manifest_dir, const char *name, const struct buffer *content,
-                          struct rehearsal_file *file, struct error *err)
+int rehearsal_file_open(const char *manifest_dir, struct rehearsal_file *file, struct error *err)
 {
+	uint32_t word;
+
+	if (getrandom(&word, sizeof word, 0) < 0)
+		return fail_errno(err, FAILURE_GENERAL, "cannot get a random number");
+
 	/* The kubelet ignores a name that starts with a dot. */
+	char *name = xformat(REHEARSAL_PREFIX "%08x", word);
 	*file = (struct rehearsal_file){
+	        .name = name,
 	        .path = xformat("%s/%s.json", manifest_dir, name),
 	        .temporary_path = xformat("%s/.%s.json", manifest_dir, name),
+	        .scratch = xformat(SCRATCH_PARENT "/%s", name),
 	        .lifeline = -1,
 	        .lock = -1,
 	};
@@ -81,6 +114,22 @@ int rehearsal_file_create(const char *manifest_dir, const char *name, const stru
 	file->lock = open(file->temporary_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (file->lock < 0 || flock(file->lock, LOCK_EX | LOCK_NB) < 0)
 		return fail_errno(err, FAILURE_GENERAL, "cannot create a file in %s", manifest_dir);
+	return 0;
+}
+
+int rehearsal_file_make_scratch(struct rehearsal_file *file, struct error *err)
+{
+	struct statfs parent;
+
+	if (statfs(SCRATCH_PARENT, &parent) < 0 || parent.f_type != TMPFS_MAGIC)
+		return fail(err, FAILURE_GENERAL, SCRATCH_PARENT " is not in memory");
+	if (mkdir(file->scratch, 0700) < 0)
+		return fail_errno(err, FAILURE_GENERAL, "cannot create %s", file->scratch);
+	return 0;
+}
+
+int rehearsal_file_publish(struct rehearsal_file *file, const struct buffer *content, struct error *err)
+{
 	if (dprintf(file->lock, "%s", buffer_text(content)) < 0)
 		return fail_errno(err, FAILURE_GENERAL, "cannot write %s", file->temporary_path);
 	if (rename(file->temporary_path, file->path) < 0)
@@ -92,12 +141,13 @@ void rehearsal_file_remove(struct rehearsal_file *file)
 {
 	if (!file->path)
 		return;
-	unlink(file->temporary_path);
-	unlink(file->path);
+	remove_files(file);
 	close_fd(&file->lock);
 	close_fd(&file->lifeline);
 	while (file->janitor > 0 && waitpid(file->janitor, NULL, 0) < 0 && errno == EINTR)
 		;
+	free(file->name);
+	free(file->scratch);
 	free(file->path);
 	free(file->temporary_path);
 	*file = (struct rehearsal_file){0};
@@ -120,7 +170,12 @@ void rehearsal_files_sweep(const char *manifest_dir)
 
 		AUTO(close_fd)
 		int fd = openat(manifests.fd, *name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-		if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0)
-			unlinkat(manifests.fd, *name, 0);
+		if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB) < 0)
+			continue;
+
+		int length = (int)(strlen(undotted) - strlen(".json"));
+		AUTO_FREE char *scratch = xformat(SCRATCH_PARENT "/%.*s", length, undotted);
+		remove_scratch(scratch);
+		unlinkat(manifests.fd, *name, 0);
 	}
 }

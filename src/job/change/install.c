@@ -133,7 +133,7 @@ static int rehearse_change(struct install *install, struct deadline deadline, st
 	        .live = &install->before.snapshot.live.manifest,
 	        .side_files = request->validation.side_files,
 	        .skipped_checks = &request->checks.skipped,
-	        .flags_only = !request->finds_out,
+	        .flags_only = !request->finds_out || install->change.pod_is_down,
 	        .deadline = request->finds_out ? deadline_for_requests(deadline).at : NEVER,
 	};
 

@@ -1,173 +1,162 @@
-/* Hands the kubelet a rehearsal's pod, and watches it in the container runtime until it can be judged. */
+/* A rehearsal has two parts: the program parses its flags, and then it starts. This decides what refuses. */
 #include "guard/job/change/rehearsal.h"
 
-#include <sys/random.h>
+#include "rehearsal_pod.h"
+#include "rehearsal_start.h"
 
-#include "guard/base/loop.h"
-#include "guard/model/rehearsal.h"
-#include "guard/node/container_log.h"
-#include "guard/policy/change/rehearsal.h"
-#include "guard/store/rehearsal_file.h"
-
-/* The runtime tells us of no change, so we ask: often at first, as most rehearsals end within a second. */
-#define SHORTEST_PAUSE 50
-#define LONGEST_PAUSE 500
-/* The controller manager's usage text alone has 400. */
-#define LOG_LINES 2000
-
-struct rehearsal {
-	struct rehearsal_plan plan;
-	char *name;
-	struct rehearsal_file file;
-	struct sandboxes sandboxes;
-	struct rehearsal_evidence evidence; /* it points into `sandboxes` */
-};
-
-static void rehearsal_clear(struct rehearsal *rehearsal)
+/* Runs the program with --version, which also gets its image pulled. Returns once that has been judged. */
+static int try_flags(const struct session *session, const struct component *component, msec_t deadline,
+                     struct rehearsal_pod *pod, struct rehearsal_judgement *judgement, struct error *err)
 {
-	rehearsal_file_remove(&rehearsal->file);
-	sandboxes_clear(&rehearsal->sandboxes);
-	free(rehearsal->name);
-}
-
-static int start_pod(struct rehearsal *rehearsal, const struct layout *layout, struct error *err)
-{
+	struct rehearsal_evidence *evidence = &pod->evidence;
 	AUTO(buffer_clear) struct buffer text = {0};
 
-	rehearsal_write_pod(&rehearsal->plan, rehearsal->name, &text);
-	return rehearsal_file_create(layout->manifest_dir, rehearsal->name, &text, &rehearsal->file, err);
-}
-
-static int observe(struct rehearsal *rehearsal, struct runtime *runtime, msec_t deadline, struct error *err)
-{
-	const struct sandbox_query query = {.namespace = REHEARSAL_NAMESPACE, .with_status = true};
-	struct rehearsal_evidence *evidence = &rehearsal->evidence;
-
-	evidence->sandbox = NULL;
-	if (runtime_list(runtime, &query, deadline, &rehearsal->sandboxes, err) < 0)
-		return -1;
-	if (!rehearsal->sandboxes.seen)
-		return fail(err, FAILURE_GENERAL, "no container runtime can be asked (%s)",
-		            runtime_absence(runtime));
-
-	/* The kubelet appends the node's name to the pod's. */
-	ARRAY_FOREACH (sandbox, rehearsal->sandboxes.list)
-		if (!evidence->sandbox && after_prefix(sandbox->name, rehearsal->name))
-			evidence->sandbox = sandbox;
-
-	if (evidence->image == IMAGE_PRESENT)
-		return 0;
-	if (runtime_find_image(runtime, rehearsal->plan.image, deadline, &evidence->image, err) < 0)
-		return -1;
-	if (evidence->image == IMAGE_ABSENT)
-		evidence->image_absent_at = monotonic_now();
-	return 0;
-}
-
-/* Returns once the judgement is no longer pending. */
-static int run(struct rehearsal *rehearsal, struct report *report, struct runtime *runtime,
-               const struct layout *layout, msec_t deadline, struct rehearsal_judgement *judgement,
-               struct error *err)
-{
-	uint32_t word;
-
-	/* The name is new each time, so neither an earlier rehearsal's exited pod nor a concurrent one can
-	 * answer. */
-	if (getrandom(&word, sizeof word, 0) < 0)
-		return fail_errno(err, FAILURE_GENERAL, "cannot get a random number");
-	rehearsal->name = xformat(REHEARSAL_PREFIX "%08x", word);
-	rehearsal->evidence.started_at = monotonic_now();
+	evidence->started_at = monotonic_now();
+	if (evidence->started_at >= deadline)
+		return fail(err, FAILURE_GENERAL, "no time is left for it");
 
 	for (;;) {
-		if (observe(rehearsal, runtime, deadline, err) < 0)
+		if (rehearsal_pod_observe(pod, session, deadline, err) < 0)
 			return -1;
+		if (evidence->image != IMAGE_PRESENT &&
+		    runtime_find_image(session->runtime, component->image, deadline, &evidence->image, err) <
+		            0)
+			return -1;
+		if (evidence->image == IMAGE_ABSENT)
+			evidence->image_absent_at = monotonic_now();
 
-		msec_t now = monotonic_now();
-		*judgement = rehearsal_judge(&rehearsal->plan, &rehearsal->evidence, now);
+		*judgement = rehearsal_judge_flags(component, evidence, monotonic_now());
+		if (judgement->outcome == REHEARSAL_SKIPPED)
+			return fail(err, FAILURE_GENERAL, "%s", judgement->reason);
 		if (judgement->outcome != REHEARSAL_PENDING)
 			return 0;
-		if (now >= deadline)
-			return fail(err, FAILURE_GENERAL, "the time ran out while %s", judgement->reason);
 
 		/* Only now do we know that the runtime answers, and that the pod is worth starting. */
-		if (!rehearsal->file.path && start_pod(rehearsal, layout, err) < 0)
-			return -1;
-
-		AUTO_FREE char *progress = xformat("rehearsing: %s", judgement->reason);
-		msec_t pause =
-		        clamp((now - rehearsal->evidence.started_at) / 20, SHORTEST_PAUSE, LONGEST_PAUSE);
-		report_progress(report, progress,
-		                earlier(deadline, rehearsal->evidence.started_at + REHEARSAL_PULL));
-		if (loop_sleep(now + pause, err) < 0)
+		if (!pod->file.name) {
+			if (rehearsal_file_open(session->layout->manifest_dir, &pod->file, err) < 0)
+				return -1;
+			rehearsal_write_flags_pod(component, pod->file.name, &text);
+			if (rehearsal_pod_start(pod, &text, err) < 0)
+				return -1;
+		}
+		if (rehearsal_pod_pause(pod, session, judgement->reason, deadline, err) < 0)
 			return -1;
 	}
 }
 
-/* The kubelet deletes the log soon after the pod's file is removed, so this comes first. */
-static int fail_with_complaint(const struct rehearsal *rehearsal, const struct rehearsal_judgement *judgement,
-                               struct error *err)
+/* Gives 1 if the program accepts its flags, and 0 if that is not known. */
+static int rehearse_flags(const struct session *session, const struct rehearsal_request *request,
+                          const struct component *component, struct checks *checks, struct error *err)
 {
-	AUTO(strings_clear) struct strings log = {0};
-	AUTO_FREE char *path = NULL;
-	struct error unreadable = {0};
-
-	if (judgement->container)
-		path = container_log_path(rehearsal->evidence.sandbox, judgement->container);
-	if (path)
-		container_log_tail(path, LOG_LINES, &log, &unreadable);
-
-	const char *complaint = text_or(rehearsal_complaint(&log), unreadable.message);
-	if (is_empty(complaint))
-		error_set(err, FAILURE_INPUT, "the rehearsal failed: %s", judgement->reason);
-	else
-		error_set(err, FAILURE_INPUT, "the rehearsal failed: %s: %s", judgement->reason, complaint);
-	return fail_advising(err, "Nothing was changed. Correct the manifest, and run the command again");
-}
-
-int rehearse(struct session *session, const struct rehearsal_request *request,
-             struct checks *checks __attribute__((unused)), struct error *err)
-{
-	struct report *report = session->report;
-	struct runtime *runtime = session->runtime;
-	const struct layout *layout = session->layout;
-	const struct manifest *manifest = request->manifest;
-	msec_t deadline = request->deadline;
-	AUTO(rehearsal_clear) struct rehearsal rehearsal = {.plan = rehearsal_plan(manifest)};
+	AUTO(rehearsal_pod_clear) struct rehearsal_pod pod = {0};
 	struct rehearsal_judgement judgement;
 	struct error problem;
 
-	rehearsal_files_sweep(layout->manifest_dir);
-	if (rehearsal.plan.obstacle) {
-		report_detail(report, 0, "%s is not rehearsed: %s", manifest->name, rehearsal.plan.obstacle);
-		return 0;
-	}
-
-	int result = run(&rehearsal, report, runtime, layout, deadline, &judgement, &problem);
-	report_progress(report, NULL, 0);
-	if (result < 0 && problem.code >= FAILURE_SIGNAL) {
-		*err = problem;
-		return -1;
-	}
+	int result = try_flags(session, component, request->deadline, &pod, &judgement, err);
+	report_progress(session->report, NULL, 0);
 	if (result < 0) {
-		report_warning(report, "%s is not rehearsed: %s", manifest->name, problem.message);
+		if (error_keep(err, &problem) < 0)
+			return -1;
+		checks_add(checks, CHECK_REHEARSAL, CHECK_NOT_SEEN, "%s", problem.message);
+		report_warning(session->report, "%s is not rehearsed: %s", request->manifest->name,
+		               problem.message);
 		return 0;
 	}
+	if (judgement.outcome == REHEARSAL_PASSED)
+		return 1;
 
-	switch (judgement.outcome) {
-	case REHEARSAL_PASSED:
-		report_detail(report, 0, "rehearsed: %s in %s accepts its flags", rehearsal.plan.program,
-		              rehearsal.plan.image);
-		return 0;
-	case REHEARSAL_FAILED:
-		return fail_with_complaint(&rehearsal, &judgement, err);
-	case REHEARSAL_NO_IMAGE:
-		error_set(err, FAILURE_INPUT, "the rehearsal failed: %s", judgement.reason);
+	AUTO_FREE char *complaint = rehearsal_pod_complaint(&pod);
+	const struct check *failure =
+	        checks_add(checks, CHECK_REHEARSAL, CHECK_FAILED, "%s%s%s", judgement.reason,
+	                   complaint ? ": " : "", text_or(complaint, ""));
+	error_set(err, FAILURE_INPUT, "the rehearsal failed: %s", failure->reason);
+	if (judgement.outcome == REHEARSAL_NO_IMAGE)
 		return fail_advising(
 		        err,
 		        "Nothing was changed. Check the image's name, or fetch it first with 'crictl pull %s'",
-		        shell_word(rehearsal.plan.image).text);
-	default:
-		report_warning(report, "%s is not rehearsed: %s", manifest->name, judgement.reason);
+		        shell_word(component->image).text);
+	return fail_advising(err, "Nothing was changed. Correct the manifest, and run the command again");
+}
+
+/* A failure that cannot be trusted is a warning, and is handed on as "not seen". */
+static int conclude(struct report *report, const struct component *component,
+                    const struct rehearsal_findings *findings, struct checks *checks, struct error *err)
+{
+	const struct check *failure = checks_find(&findings->answers, NULL, CHECK_FAILED);
+	const char *doubt = findings->doubt;
+	AUTO(buffer_clear) struct buffer passed = {0};
+
+	ARRAY_FOREACH (answer, findings->answers.list) {
+		if (answer->result == CHECK_FAILED && doubt)
+			checks_add(checks, answer->name, CHECK_NOT_SEEN, "%s; but %s", answer->reason, doubt);
+		else
+			checks_add_copy(checks, answer);
+
+		if (answer->result == CHECK_PASSED && !streq(answer->name, CHECK_REHEARSAL))
+			buffer_printf(&passed, "%s%s", passed.size ? ", " : ", and passes ", answer->name);
+	}
+
+	if (failure && !doubt) {
+		if (streq(failure->name, CHECK_REHEARSAL))
+			error_set(err, FAILURE_INPUT, "the rehearsal failed: %s", failure->reason);
+		else
+			error_set(err, FAILURE_INPUT, "the rehearsal failed the check %s: %s", failure->name,
+			          failure->reason);
+		return fail_advising(err,
+		                     "Nothing was changed. %s. To go on all the same, add --skip-check %s",
+		                     text_or(failure->advice, "Correct the manifest"), failure->name);
+	}
+
+	if (failure)
+		report_warning(report, "the rehearsal failed, but the change goes on, as %s: %s", doubt,
+		               failure->reason);
+	else
+		report_detail(report, 0, "rehearsed: %s%s",
+		              checks_find(&findings->answers, CHECK_REHEARSAL, CHECK_PASSED)->reason,
+		              buffer_text(&passed));
+	if (findings->omission)
+		report_warning(report, "in the rehearsal of %s, %s", program_info(component->program)->name,
+		               findings->omission);
+	return 0;
+}
+
+int rehearse(struct session *session, const struct rehearsal_request *request, struct checks *checks,
+             struct error *err)
+{
+	AUTO(component_clear) struct component component = component_of(request->manifest);
+	AUTO(rehearsal_findings_clear) struct rehearsal_findings findings = {0};
+	const char *obstacle = rehearsal_flags_obstacle(&component);
+	const char *program = program_info(component.program)->name;
+	struct error problem;
+
+	rehearsal_files_sweep(session->layout->manifest_dir);
+	if (obstacle) {
+		checks_add(checks, CHECK_REHEARSAL, CHECK_NOT_SEEN, "%s", obstacle);
+		report_detail(session->report, 0, "%s is not rehearsed: %s", request->manifest->name,
+		              obstacle);
 		return 0;
 	}
+
+	int accepted = rehearse_flags(session, request, &component, checks, err);
+	if (accepted <= 0)
+		return accepted;
+
+	if (request->flags_only) {
+		checks_add(checks, CHECK_REHEARSAL, CHECK_PASSED, "%s accepts its flags", program);
+	} else if (request->skipped_checks && strings_contain(request->skipped_checks, CHECK_REHEARSAL)) {
+		checks_add(checks, CHECK_REHEARSAL, CHECK_SKIPPED, "--skip-check names it");
+	} else {
+		int result = rehearsal_start(session, request, &component, &findings, err);
+
+		report_progress(session->report, NULL, 0);
+		if (result == 0)
+			return conclude(session->report, &component, &findings, checks, err);
+		if (error_keep(err, &problem) < 0)
+			return -1;
+		checks_add(checks, CHECK_REHEARSAL, CHECK_NOT_SEEN, "%s", problem.message);
+		report_warning(session->report, "only the flags of %s are rehearsed: %s", program,
+		               problem.message);
+	}
+	report_detail(session->report, 0, "rehearsed: %s in %s accepts its flags", program, component.image);
+	return 0;
 }

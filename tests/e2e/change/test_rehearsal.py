@@ -1,17 +1,19 @@
-"""install --rehearse, on a control plane that must keep serving meanwhile."""
+"""The rehearsals of `install --rehearse` and of `apply`, on a control plane that must keep serving."""
 
 import os
+import select
 import signal
+import socket
 from pathlib import Path
 
 import pytest
 import yaml
 
-from harness import eventually
+from harness import eventually, rehearsal
 from harness.cri import FAULTS, StandInRuntime
+from harness.namespaces import in_network_of
+from harness.rehearsal import PREFIX, SETTINGS, Change
 from harness.selfhosted import PROGRAMS
-
-PREFIX = "installer-guard-rehearsal"
 
 
 def rehearse(pod, text, directory, *flags):
@@ -140,6 +142,196 @@ def test_the_next_rehearsal_sweeps_only_what_no_process_needs(selfhosted, undist
 
     guard.run(*other, code=2)
     assert not file.exists()
+
+
+# From here to the stand-in runtimes, the program is started for real.
+
+API = "kube-apiserver"
+PKI = "/etc/kubernetes/pki"
+POLICY = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata"}]}
+PROFILE = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
+           "clientConnection": {"kubeconfig": "/etc/kubernetes/scheduler.conf"}}
+long = pytest.mark.long
+
+
+@pytest.fixture(scope="module")
+def quiet(selfhosted):
+    for directory in (SETTINGS, "/var/log/audit"):
+        selfhosted.path(directory).mkdir()
+    selfhosted.path("/var/log/audit/audit.log").write_text("an earlier entry\n")
+    rehearsal.await_quiet(selfhosted)
+
+
+@pytest.fixture
+def change(selfhosted, undisturbed, quiet, tmp_path):
+    """Makes a Change, whose rehearsal must be harmless."""
+    with rehearsal.harmless(selfhosted):
+        yield lambda *arguments, **options: Change(selfhosted, tmp_path, *arguments, **options)
+
+
+# preflight/mistakes.py has many more.
+@pytest.mark.release_only
+@pytest.mark.parametrize("flag, complaint", [
+    ("enable-admission-plugins=NodeRestrictoin", 'plugin "NodeRestrictoin" is unknown'),
+    ("service-account-issuer=https://other.invalid", "--skip-check service-account-token"),
+], ids=["it exits", "it fails a check"])
+def test_a_mistake_that_shows_only_at_the_start_is_refused(change, guard, flag, complaint):
+    result = change(API, f"--{flag}", without=[flag.partition("=")[0]]).rehearse(guard)
+    assert result.code == 2 and "the rehearsal failed" in result.last_line, result
+    assert complaint in result.last_line, result
+
+
+@pytest.fixture
+def bait(selfhosted):
+    """The address of a server on the node. Nothing may have connected to it by the end of the test."""
+    with in_network_of(selfhosted.pid, lambda: socket.create_server(("127.0.0.1", 0))) as server:
+        yield f"127.0.0.1:{server.getsockname()[1]}"
+        assert not select.select([server], [], [], 0)[0], "the rehearsal has called out"
+
+
+@pytest.mark.release_only
+def test_an_api_server_that_would_write_and_call_everywhere_does_neither(change, guard, bait):
+    tracing = {"apiVersion": "apiserver.config.k8s.io/v1beta1", "kind": "TracingConfiguration",
+               "endpoint": bait, "samplingRatePerMillion": 1000000}
+    hook = rehearsal.kubeconfig(f"http://{bait}")
+    # The policy is a new file in a directory that holds others, which the server must still find.
+    result = change(
+        API, f"--audit-policy-file={PKI}/policy.yaml", "--audit-log-path", "/var/log/audit/audit.log",
+        f"--audit-webhook-config-file={SETTINGS}/hook.yaml", "--audit-webhook-mode=blocking-strict",
+        f"--authentication-token-webhook-config-file={SETTINGS}/hook.yaml", "--authorization-mode=Webhook",
+        f"--authorization-webhook-config-file={SETTINGS}/hook.yaml",
+        f"--tracing-config-file={SETTINGS}/tracing.yaml",
+        f"--encryption-provider-config={SETTINGS}/keys.yaml",
+        "--etcd-servers-overrides=/events#https://127.0.0.1:2379", "--requestheader-allowed-names=one-more",
+        files={f"{PKI}/policy.yaml": POLICY, "hook.yaml": hook, "tracing.yaml": tracing,
+               "keys.yaml": rehearsal.encryption("new")},
+    ).mount("/var/log/audit").mount("/var/lib/new").rehearse(guard)
+    assert ("and passes cluster-identity, api-admin, api-kubelet, api-secrets, service-account-token"
+            in result.stderr), result
+
+
+@long
+@pytest.mark.release_only
+def test_etcd_starts_with_its_environment_and_dials_no_peer(change, guard, bait):
+    etcd = change("etcd", "--initial-cluster-state=existing", without=["initial-cluster", "data-dir"])
+    etcd.container["env"] = [
+        {"name": "ETCD_DATA_DIR", "value": "/var/lib/etcd"},
+        {"name": "ETCD_INITIAL_CLUSTER", "value": f"cp1=https://10.254.0.1:2380,cp2=https://{bait}"}]
+    assert "rehearsed: etcd starts on an empty data directory" in etcd.rehearse(guard).stderr
+
+    etcd.container["env"].append({"name": "ETCD_SNAPSHOT_COUNT", "value": "5"})
+    result = etcd.rehearse(guard)
+    assert result.code == 2 and "ETCD_SNAPSHOT_COUNT" in result.last_line, result
+
+
+@long
+@pytest.mark.release_only
+@pytest.mark.parametrize("pod", ["kube-controller-manager", "kube-scheduler"])
+def test_a_client_of_the_api_that_would_act_at_once_reaches_no_server(change, guard, bait, pod):
+    files = {"client.conf": rehearsal.kubeconfig(f"http://{bait}")}
+    flags = [f"--{kind}kubeconfig={SETTINGS}/client.conf"
+             for kind in ("", "authentication-", "authorization-")]
+    if pod == "kube-scheduler":
+        files["profile.yaml"] = PROFILE | {"clientConnection": {"kubeconfig": f"{SETTINGS}/client.conf"}}
+        flags[0] = f"--config={SETTINGS}/profile.yaml"
+    result = change(pod, "--leader-elect=false", *flags, files=files).rehearse(guard)
+    assert f"rehearsed: {pod} starts away from the cluster" in result.stderr, result
+
+
+def start_on_a_copy(selfhosted, guard, change):
+    """With no RBAC the server forbids everything, and is given many seconds in which to stop that."""
+    process = change(API, "--authorization-mode=Node", without=["authorization-mode"]).start(guard)
+    eventually(lambda: API in rehearsal.pods(selfhosted) and len(rehearsal.processes(selfhosted)) == 2)
+    return process
+
+
+@pytest.mark.release_only
+def test_the_copy_admits_nobody_else_and_is_gone_after_a_kill(selfhosted, change, guard):
+    process = start_on_a_copy(selfhosted, guard, change)
+    program = child_of(process.pid)
+    os.kill(program, signal.SIGSTOP)
+
+    pod = rehearsal.pods(selfhosted)["etcd"]
+    flags = dict(word.split("=", 1) for word in pod["spec"]["containers"][0]["command"][1:])
+    own = pod["spec"]["volumes"][0]["hostPath"]["path"]
+
+    def read(url, *credentials):
+        return selfhosted.run("etcdctl", f"--endpoints={url}", f"--cacert={own}/etcd.crt", *credentials,
+                              "--command-timeout=" + ("30s" if own in str(credentials) else "500ms"),
+                              "get", "/registry/secrets/", "--prefix", "--keys-only", check=False).stdout
+
+    client, peer = flags["--listen-client-urls"], flags["--listen-peer-urls"]
+    assert "/default/plain" in read(client, f"--cert={own}/etcd.crt", f"--key={own}/etcd.key")
+    assert not read(client) and not read(peer)
+    assert not read(client, f"--cert={PKI}/etcd/peer.crt", f"--key={PKI}/etcd/peer.key")
+    as_nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    assert "denied" in selfhosted.run(*as_nobody, "cat", f"{own}/etcd.key", check=False).stderr
+    assert any(trace.startswith("tmpfs ") for trace in rehearsal.traces(selfhosted))
+
+    os.kill(program, signal.SIGKILL)
+    eventually(lambda: not rehearsal.traces(selfhosted), interval=0.5)
+
+
+@pytest.mark.release_only
+def test_with_too_little_memory_only_the_flags_are_rehearsed(change, guard, tmp_path):
+    (tmp_path / "meminfo").write_text("MemTotal: 2000000 kB\nMemAvailable:     204800 kB\n")
+    short = guard.seeing(tmp_path / "meminfo", at="/proc/meminfo")
+    result = change(API, "--enable-admission-plugins=NodeRestrictoin").rehearse(short)
+    assert "only the flags of kube-apiserver are rehearsed: the node has 200 MiB" in result.stderr, result
+    assert result.code == 130
+
+
+@long
+@pytest.mark.release_only
+def test_a_skipped_check_does_not_refuse(change, guard):
+    issuer = change(API, "--service-account-issuer=https://other.invalid", without=["service-account-issuer"])
+    result = issuer.rehearse(guard, "--skip-check=service-account-token")
+    assert "and passes cluster-identity, api-admin, api-kubelet, api-secrets\n" in result.stderr, result
+
+    result = change(API, "--authorization-mode=RBCA").rehearse(guard, "--skip-check=rehearsal")
+    assert result.code == 130 and "accepts its flags" in result.stderr, result
+
+
+@long
+@pytest.mark.release_only
+def test_the_timeout_ends_a_rehearsal(change, guard):
+    """Left alone, this one would be refused, and in no less than 15 s."""
+    no_rbac = change(API, "--authorization-mode=Node", without=["authorization-mode"])
+    result = no_rbac.start(guard, "--timeout=12s").wait()
+    assert "the time ran out while" in result.stderr and "rehearsal failed" not in result.stderr, result
+
+
+@long
+@pytest.mark.release_only
+def test_a_kms_plugin_is_not_called(selfhosted, change, guard):
+    keys = rehearsal.encryption("unused")
+    keys["resources"][0]["providers"][0] = {
+        "kms": {"apiVersion": "v2", "name": "vault", "endpoint": "unix:///run/kms/socket"}}
+    selfhosted.run("mkdir", "/run/kms")
+    with socket.socket(socket.AF_UNIX) as plugin:
+        plugin.bind(f"/proc/{selfhosted.pid}/root/run/kms/socket")
+        plugin.listen()
+        result = change(API, f"--encryption-provider-config={SETTINGS}/keys.yaml",
+                        files={"keys.yaml": keys}).mount("/run/kms").rehearse(guard)
+        assert not select.select([plugin], [], [], 0)[0]
+    assert "gets ready" in result.stderr and "api-secrets" not in result.stderr, result
+    assert "encryption was left out" in result.stderr
+
+
+@long
+@pytest.mark.release_only
+def test_the_kubelet_ends_the_copy_if_every_process_of_ours_is_killed(selfhosted, change, guard):
+    program = child_of(start_on_a_copy(selfhosted, guard, change).pid)
+    os.kill(program, signal.SIGSTOP)
+    for pid in [*Path(f"/proc/{program}/task/{program}/children").read_text().split(), program]:
+        os.kill(int(pid), signal.SIGKILL)
+
+    assert len(rehearsal.processes(selfhosted)) == 2
+    status = guard.run("status", "-o", "json")
+    assert {pod["pod"] for pod in status.json["static_pods"]} == set(PROGRAMS) and PREFIX not in status.stdout
+    eventually(lambda: all(trace.startswith(PREFIX) for trace in rehearsal.traces(selfhosted)), 300,
+               interval=2)
+    guard.run("resume", code=0)
 
 
 def manifest_running(*command):
