@@ -44,6 +44,8 @@ static const struct node_check {
          "clients and servers accept each other's certificates"},
         {CHECK_SERVICE_RANGE, inspect_service_range, NEEDS_NODE | NEEDS_FLAGS, PROGRAM_API_SERVER,
          "the range of the Services stays"},
+        {CHECK_ENCRYPTION_CONFIG, inspect_encryption_config, NEEDS_NODE | NEEDS_FLAGS, PROGRAM_API_SERVER,
+         "each encryption key has a length that its provider takes"},
 };
 
 /* A long text counts as many values, since a flag may hold a list. */
@@ -86,6 +88,8 @@ void check_node(const struct manifest *manifest, const struct node_view *node, s
 	}
 	if (node && node->live)
 		inspection.live = component_of(node->live);
+	if (node && node->manifest_dir)
+		inspection.neighbours = control_plane_read(node->manifest_dir);
 
 	for (const struct node_check *check = node_checks; check < node_checks + LENGTH_OF(node_checks);
 	     check++) {
@@ -104,6 +108,7 @@ void check_node(const struct manifest *manifest, const struct node_view *node, s
 	}
 	component_clear(&inspection.component);
 	component_clear(&inspection.live);
+	control_plane_clear(&inspection.neighbours);
 	arena_clear(&inspection.arena);
 }
 

@@ -1,13 +1,8 @@
 /* Plays both ends of each connection on paper, from the files that the two programs would read. */
 #include "node_clients.h"
 
-#include <dirent.h>
-
-#include "guard/base/file.h"
-#include "guard/base/limits.h"
 #include "guard/check/addresses.h"
 #include "guard/check/certificate_files.h"
-#include "guard/model/rehearsal.h"
 #include "node_flags.h"
 
 static void advise_renewal(struct inspection *inspection, const struct certificate_file *file)
@@ -181,47 +176,15 @@ static void add_kubeconfig(struct inspection *inspection, const struct component
 	ARRAY_APPEND(*clients, client);
 }
 
-/* Finds the one live manifest of a program. With two, such as a second etcd for events, we cannot choose. */
-static bool find_neighbour(const struct node_view *node, enum program program, struct manifest *found)
-{
-	struct dirent **entries;
-	int count = node->manifest_dir ? scandir(node->manifest_dir, &entries, NULL, NULL) : -1;
-	int matches = 0;
-
-	for (int i = 0; i < count; i++) {
-		AUTO_FREE struct dirent *entry = entries[i];
-		AUTO_FREE char *path = xformat("%s/%s", node->manifest_dir, entry->d_name);
-		AUTO(manifest_clear) struct manifest manifest = {0};
-		AUTO(buffer_clear) struct buffer text = {0};
-		struct error ignored;
-		struct stat status;
-
-		if (entry->d_name[0] == '.' || is_rehearsal_file(entry->d_name) || stat(path, &status) < 0 ||
-		    !S_ISREG(status.st_mode) || file_read(path, LIMIT_CREDENTIAL, &text, &ignored) < 0 ||
-		    manifest_parse(&text, &manifest, &ignored) < 0 || program_of(&manifest) != program)
-			continue;
-		if (matches++ == 0)
-			*found = TAKE(manifest);
-	}
-	if (count >= 0)
-		free(entries);
-	return matches == 1;
-}
-
 static void find_clients(struct inspection *inspection, struct clients *clients)
 {
 	static const char *const kubeconfigs[] = {"admin.conf", "kubelet.conf", "controller-manager.conf",
 	                                          "scheduler.conf"};
 	const struct node_view *node = inspection->node;
-	AUTO(manifest_clear) struct manifest neighbour = {0};
+	const struct component *api_server = control_plane_find(&inspection->neighbours, PROGRAM_API_SERVER);
 
-	if (inspection->component.program == PROGRAM_ETCD &&
-	    find_neighbour(node, PROGRAM_API_SERVER, &neighbour)) {
-		AUTO(component_clear) struct component api_server = component_of(&neighbour);
-
-		if (api_server.host_network)
-			add_etcd_client(inspection, &api_server, clients);
-	}
+	if (inspection->component.program == PROGRAM_ETCD && api_server && api_server->host_network)
+		add_etcd_client(inspection, api_server, clients);
 	if (inspection->component.program != PROGRAM_API_SERVER || !node->manifest_dir)
 		return;
 
@@ -373,25 +336,38 @@ static void inspect_peer_certificate(struct inspection *inspection)
 	}
 }
 
+/* The API server presents one certificate to aggregated servers, and tells them which CA to trust for it. */
+static void inspect_front_proxy_certificate(struct inspection *inspection)
+{
+	const struct component *api_server = &inspection->component;
+	AUTO(party_clear) struct party party = {0};
+
+	party.certificate_name =
+	        read_flag(inspection, api_server, "proxy-client-cert-file", &party.certificate);
+	party.authorities_name =
+	        read_flag(inspection, api_server, "requestheader-client-ca-file", &party.authorities);
+	inspect_signature(inspection, &party, &party, false);
+}
+
 void inspect_certificate_trust(struct inspection *inspection)
 {
 	const struct component *component = &inspection->component;
-	enum program needs = program_info(component->program)->needs;
+	const struct component *server =
+	        control_plane_find(&inspection->neighbours, program_info(component->program)->needs);
 	AUTO(clients_clear) struct clients others = {0}, itself = {0};
-	AUTO(manifest_clear) struct manifest neighbour = {0};
 
 	find_clients(inspection, &others);
 	inspect_connections(inspection, &others, component);
 	if (component->program == PROGRAM_ETCD)
 		inspect_peer_certificate(inspection);
-	if (needs == PROGRAM_OTHER || !component->host_network ||
-	    !find_neighbour(inspection->node, needs, &neighbour))
+	if (component->program == PROGRAM_API_SERVER)
+		inspect_front_proxy_certificate(inspection);
+	if (!server || !component->host_network)
 		return;
 
-	AUTO(component_clear) struct component server = component_of(&neighbour);
 	if (component->program == PROGRAM_API_SERVER)
 		add_etcd_client(inspection, component, &itself);
 	else if (!component_flag(component, "config") && !component_flag(component, "master"))
 		add_kubeconfig(inspection, component, component_flag(component, "kubeconfig"), &itself);
-	inspect_connections(inspection, &itself, &server);
+	inspect_connections(inspection, &itself, server);
 }

@@ -3,6 +3,7 @@
 
 #include "guard/base/file.h"
 #include "guard/check/flags.h"
+#include "guard/codec/crypto.h"
 
 static const struct host_path_type {
 	const char *name, *noun;
@@ -255,4 +256,46 @@ void inspect_etcd_data(struct inspection *inspection)
 	} else if (inspection->node) {
 		inspect_member_data(inspection, path);
 	}
+}
+
+static void inspect_encryption_key(struct inspection *inspection, const char *provider,
+                                   const struct value *key)
+{
+	const char *flag = "encryption-provider-config",
+	           *name = text_or(value_text(key, "name"), "with no name");
+	bool is_aes = !streq(provider, "secretbox");
+	AUTO(buffer_clear) struct buffer secret = {0};
+
+	bool is_base64 = base64_decode(text_or(value_text(key, "secret"), ""), &secret);
+	if (is_base64 && (secret.size == 32 || (is_aes && (secret.size == 16 || secret.size == 24))))
+		return;
+
+	const char *subject = flag_subject(inspection, flag, name);
+	if (is_base64)
+		inspection_fail(inspection, subject, "--%s: the key %.80s has %zu bytes, and %s takes %s",
+		                flag, name, secret.size, provider, is_aes ? "16, 24 or 32" : "32");
+	else
+		inspection_fail(inspection, subject, "--%s: the secret of the key %.80s is not in base64",
+		                flag, name);
+	checks_advise(inspection->checks,
+	              "Copy the key again, whole. To make a new one, run 'head -c 32 /dev/urandom | base64'");
+}
+
+void inspect_encryption_config(struct inspection *inspection)
+{
+	static const char *const providers[] = {"aescbc", "aesgcm", "secretbox"};
+	const struct component *component = &inspection->component;
+	const char *path = component_flag(component, "encryption-provider-config");
+	AUTO_FREE char *host_path = component_host_path(component, path);
+	AUTO(document_clear) struct document config = {0};
+
+	if (inspection_others_write(inspection, host_path) ||
+	    !node_file_parse(inspection->node, component, path, &config))
+		return;
+	inspection->has_judged = true;
+	VALUE_FOREACH (resource, value_get(config.root, "resources"))
+		VALUE_FOREACH (provider, value_get(resource, "providers"))
+			for (size_t i = 0; i < LENGTH_OF(providers); i++)
+				VALUE_FOREACH (key, value_get(value_get(provider, providers[i]), "keys"))
+					inspect_encryption_key(inspection, providers[i], key);
 }

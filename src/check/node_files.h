@@ -11,3 +11,5 @@ void inspect_files(struct inspection *inspection);
 void inspect_audit_log(struct inspection *inspection);
 /* So does etcd's data directory, which has the data if the live one does. */
 void inspect_etcd_data(struct inspection *inspection);
+/* The API server accepts each key of its EncryptionConfiguration. */
+void inspect_encryption_config(struct inspection *inspection);

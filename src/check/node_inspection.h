@@ -2,6 +2,7 @@
 #pragma once
 
 #include "guard/check/node.h"
+#include "guard/node/control_plane.h"
 
 struct inspection {
 	const struct manifest *manifest;
@@ -12,6 +13,8 @@ struct inspection {
 	const struct node_view *present;
 	/* Zero if there is no live manifest. */
 	struct component live;
+	/* What the node's live manifests run. It is zero if their directory is not known. */
+	struct control_plane neighbours;
 
 	struct checks *checks;
 	/* The check that is running, and whether it has found anything that it could judge. */

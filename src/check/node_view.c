@@ -22,7 +22,7 @@ static bool is_within(const char *path, const char *directory)
 {
 	const char *rest = after_prefix(path, directory);
 
-	return rest && (*rest == '\0' || *rest == '/' || has_suffix(directory, "/"));
+	return rest && (*rest == '\0' || *rest == '/');
 }
 
 /* The path with the links of its directory resolved. The file itself need not exist. */
@@ -43,14 +43,11 @@ static bool find_side_file(const struct node_view *node, struct node_file *file)
 	ARRAY_FOREACH (side_file, *node->side_files) {
 		AUTO_FREE char *side_place = real_place(side_file->name);
 
-		if (!is_within(side_place, place) && !is_within(side_file->name, file->host_path))
+		if (!streq(side_place, place))
 			continue;
 		file->presence = FILE_PRESENT;
-		file->type = S_IFDIR;
-		if (streq(side_place, place)) {
-			file->type = S_IFREG;
-			file->side_file = side_file;
-		}
+		file->type = S_IFREG;
+		file->side_file = side_file;
 		return true;
 	}
 	return false;
@@ -208,8 +205,6 @@ struct node_file node_file_find(const struct node_view *node, const struct compo
 		file.presence = look_in_image(node, component, file.path);
 		return file;
 	}
-	if (value_get(mount->mount, "subPathExpr"))
-		return file;
 	file.host_path = component_host_path(component, file.path);
 	if (node && file.host_path)
 		look_on_host(node, &file);

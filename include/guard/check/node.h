@@ -20,12 +20,14 @@
 #define CHECK_PROBE_SETTINGS "probe-settings"
 #define CHECK_LOCAL_CLIENTS "local-clients"
 #define CHECK_SERVICE_RANGE "service-range"
+#define CHECK_ENCRYPTION_CONFIG "encryption-config"
 
 /* In the order in which they run. */
 #define NODE_CHECK_NAMES                                                                                     \
 	CHECK_FLAGS, CHECK_HOST_PATHS, CHECK_FILES, CHECK_AUDIT_LOG, CHECK_ETCD_DATA, CHECK_ADDRESSES,       \
 	        CHECK_PORTS, CHECK_PROBE_SETTINGS, CHECK_LOCAL_CLIENTS, CHECK_CERTIFICATES,                  \
-	        CHECK_CERTIFICATE_DATES, CHECK_CERTIFICATE_TRUST, CHECK_SERVICE_RANGE
+	        CHECK_CERTIFICATE_DATES, CHECK_CERTIFICATE_TRUST, CHECK_SERVICE_RANGE,                       \
+	        CHECK_ENCRYPTION_CONFIG
 
 /*
  * Appends the answers of every check that applies to the program. It reads files and /proc, and neither sends

@@ -5,12 +5,15 @@
 #include "guard/job/change/preflight.h"
 
 #include "guard/check/node.h"
+#include "guard/check/node_etcd.h"
 #include "guard/model/manifest_compare.h"
+#include "guard/model/rehearsal.h"
 #include "guard/node/listeners.h"
 
 #define TIME_TO_LOOK SECONDS(2)
 
-const char *const preflight_check_names[] = {CHECK_PREFLIGHT, NODE_CHECK_NAMES, NULL};
+const char *const preflight_check_names[] = {CHECK_PREFLIGHT, NODE_CHECK_NAMES, CHECK_ETCD_SERVERS,
+                                             CHECK_REHEARSAL, NULL};
 
 /* The container of the live pod that runs its program. Zero is "not seen to run". */
 struct running_program {
@@ -146,6 +149,10 @@ int preflight_run(struct session *session, const struct preflight_request *reque
 	check_node(request->manifest, &node, &next);
 	if (request->skipped_checks)
 		checks_skip(&next, request->skipped_checks);
+	if (is_skipped(request, CHECK_ETCD_SERVERS))
+		checks_add(&next, CHECK_ETCD_SERVERS, CHECK_SKIPPED, "--skip-check names it");
+	else if (has_live && check_etcd_servers(request->manifest, &node, &next, err) < 0)
+		return -1;
 
 	if (has_live && checks_find(&next, NULL, CHECK_FAILED)) {
 		node.side_files = NULL;

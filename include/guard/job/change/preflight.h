@@ -5,10 +5,10 @@
 #include "guard/model/bundle.h"
 #include "guard/model/check.h"
 
-/* For --skip-check, this name stands for all of preflight_check_names. */
+/* For --skip-check, this name stands for every check that preflight_run() makes. */
 #define CHECK_PREFLIGHT "preflight"
 
-/* It ends with NULL, and has CHECK_PREFLIGHT too. */
+/* What --skip-check takes for these checks and for the rehearsal. It ends with NULL. */
 extern const char *const preflight_check_names[];
 
 /* The pointers are borrowed. */
