@@ -2,17 +2,10 @@
 #include "commands/change.h"
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
-#include "guard/store/side_files.h"
 
 #define OPTION(member) offsetof(struct change_options, member)
 
 static const struct flag flags[] = {
-        {.name = "file",
-         .type = FLAG_TEXT,
-         .placeholder = "HOST_PATH=SOURCE",
-         .offset = OPTION(files),
-         .repeated = true,
-         .help = "A file that belongs to the change, such as an audit policy. It goes back with the manifest, unless it is an EncryptionConfiguration. May be repeated."},
         {.name = "pod",
          .type = FLAG_STATIC_POD,
          .placeholder = "NAME",
@@ -37,14 +30,12 @@ static int apply_file(struct invocation *invocation, struct bundle_files *side_f
 		return fail_advising(
 		        err,
 		        "Name the new manifest's file; to change the live one, use 'installer-guard edit POD'");
-	ARRAY_FOREACH (argument, options->files)
-		if (side_file_load(&invocation->layout, *argument, side_files, err) < 0)
-			return -1;
+	if (change_load_files(invocation, SIDE_DIRECTORY_MUST_EXIST, side_files, &request, err) < 0)
+		return -1;
 
 	invocation_set_origin(invocation, file);
 	request.manifest_file = input_name(file);
 	request.source.pod = options->pod;
-	request.validation.side_files = side_files;
 	return change_run(invocation, &request, &text, apply, err);
 }
 

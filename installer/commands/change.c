@@ -9,6 +9,12 @@
 #define OPTION(member) offsetof(struct change_options, member)
 
 const struct flag new_manifest_flags[] = {
+        {.name = "file",
+         .type = FLAG_TEXT,
+         .placeholder = "HOST_PATH=SOURCE",
+         .offset = OPTION(files),
+         .repeated = true,
+         .help = "A file that belongs to the change, such as an audit policy. It goes back with the manifest, unless it is an EncryptionConfiguration. May be repeated."},
         {.group = validation_flags, .offset = OPTION(validation)},
         {.name = "allow-downgrade",
          .type = FLAG_SWITCH,
@@ -73,6 +79,18 @@ int change_request_from(struct invocation *invocation, struct install_request *r
 	if (guard_rules_from(invocation, &options->guard, NO_REVISION, &request->guard, err) < 0)
 		return -1;
 	return trial_rules_from(invocation, &options->confirmation, rollback, &request->terms.trial, err);
+}
+
+int change_load_files(struct invocation *invocation, enum side_directory directory,
+                      struct bundle_files *files, struct install_request *request, struct error *err)
+{
+	const struct change_options *options = invocation->options;
+
+	ARRAY_FOREACH (argument, options->files)
+		if (side_file_load(&invocation->layout, *argument, directory, files, err) < 0)
+			return -1;
+	request->validation.side_files = files;
+	return 0;
 }
 
 int change_read_live(struct invocation *invocation, char **pod, struct disk *disk, struct error *err)

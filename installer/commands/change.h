@@ -4,13 +4,14 @@
 #include "cli/shared_flags.h"
 #include "cli/validation_flags.h"
 #include "guard/job/change/apply.h"
+#include "guard/store/side_files.h"
 
 /* The options of all three. */
 struct change_options {
-	/* Only `apply` has these two. */
+	/* Only `apply` has this. */
 	char *pod;
-	struct strings files;
 
+	struct strings files;
 	struct validation_options validation;
 	bool allow_downgrade;
 	bool no_rehearse;
@@ -29,6 +30,9 @@ extern const struct flag change_flags[];
 
 /* Checks the options, and makes a request with no file and no pod. */
 int change_request_from(struct invocation *invocation, struct install_request *request, struct error *err);
+/* Reads what --file names into `files`, and lends those to the request. */
+int change_load_files(struct invocation *invocation, enum side_directory directory,
+                      struct bundle_files *files, struct install_request *request, struct error *err);
 /* Reads the live manifest of the pod that the argument names, which must exist. The caller frees `*pod`. */
 int change_read_live(struct invocation *invocation, char **pod, struct disk *disk, struct error *err);
 /* Shows the diff, and makes the change. */

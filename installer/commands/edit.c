@@ -19,6 +19,7 @@ struct edit {
 	/* As it was when the editor first opened. */
 	struct disk original;
 	struct draft draft;
+	struct bundle_files side_files;
 	struct install_request request;
 	struct apply apply;
 };
@@ -26,6 +27,7 @@ struct edit {
 static void edit_clear(struct edit *edit)
 {
 	apply_clear(&edit->apply);
+	bundle_files_clear(&edit->side_files);
 	draft_clear(&edit->draft);
 	disk_clear(&edit->original);
 	free(edit->pod);
@@ -38,6 +40,9 @@ static int begin(struct invocation *invocation, struct edit *edit, struct error 
 	if (change_request_from(invocation, &edit->request, err) < 0)
 		return -1;
 	if (change_read_live(invocation, &edit->pod, &edit->original, err) < 0)
+		return -1;
+	if (change_load_files(invocation, SIDE_DIRECTORY_MUST_EXIST, &edit->side_files, &edit->request, err) <
+	    0)
 		return -1;
 	if (draft_create(&edit->draft, original->live_name, &original->live.text, err) < 0) {
 		draft_remove(&edit->draft);
@@ -61,7 +66,7 @@ static int edit_and_apply(struct invocation *invocation, struct edit *edit, stru
 	if (file_read(edit->draft.path, LIMIT_OBJECT, &text, err) < 0)
 		return -1;
 
-	if (buffer_equal(&text, &edit->original.snapshot.live.text)) {
+	if (buffer_equal(&text, &edit->original.snapshot.live.text) && edit->side_files.count == 0) {
 		edit->apply.install.state = STATE_UNCHANGED;
 		report_detail(&invocation->report, 0, "%s was left as it is", edit->request.manifest_file);
 		return 0;

@@ -5,8 +5,11 @@
 
 #include "guard/base/encoding.h"
 #include "guard/base/limits.h"
+#include "guard/codec/document.h"
 #include "guard/codec/json_write.h"
+#include "guard/codec/kubelet_document.h"
 #include "guard/codec/yaml_dialect.h"
+#include "guard/codec/yaml_scalar.h"
 
 /* An event of libyaml, with its place as offsets into the text. */
 struct node {
@@ -22,6 +25,7 @@ struct node {
 struct editor {
 	struct arena arena;
 	ARRAY(struct node) nodes;
+	struct buffer utf8;
 	const char *text, *newline, *value;
 	/* The result, which has the text up to the offset `copied`. */
 	struct buffer out;
@@ -32,6 +36,7 @@ static void editor_clear(struct editor *editor)
 {
 	arena_clear(&editor->arena);
 	ARRAY_CLEAR(editor->nodes);
+	buffer_clear(&editor->utf8);
 	buffer_clear(&editor->out);
 }
 
@@ -114,8 +119,37 @@ static void read_nodes(struct editor *editor, unsigned deepest)
 			node.anchor = arena_strdup(&editor->arena, (char *)event.data.mapping_start.anchor);
 			node.is_flow = event.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE;
 		}
+		if (event.type == YAML_SEQUENCE_START_EVENT)
+			node.is_flow = event.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
 		ARRAY_APPEND(editor->nodes, node);
 	}
+}
+
+/* Fails unless the first document is a mapping. */
+static bool editor_open(struct editor *editor, const struct buffer *text, unsigned deepest)
+{
+	if (!encoding_convert(text, encoding_of(text), "UTF-8", &editor->utf8))
+		return false;
+
+	/* libyaml's places do not count a byte order mark. */
+	const char *utf8 = buffer_text(&editor->utf8);
+	editor->text = after_prefix(utf8, BYTE_ORDER_MARK) ?: utf8;
+	buffer_append(&editor->out, utf8, (size_t)(editor->text - utf8));
+
+	const char *line_end = strpbrk(editor->text, "\r\n") ?: "\n";
+	editor->newline = arena_format(&editor->arena, "%.*s", (int)break_size(line_end), line_end);
+	read_nodes(editor, deepest);
+	return editor->nodes.count > 0 && editor->nodes.items[0].type == YAML_MAPPING_START_EVENT;
+}
+
+/* Gives the result, with the rest of the text, in the encoding of `original`. */
+static bool editor_finish(struct editor *editor, const struct buffer *original, struct buffer *edited)
+{
+	/* By its size, as a NUL may follow the first document. */
+	const char *rest = editor->text + editor->copied;
+
+	buffer_append(&editor->out, rest, editor->utf8.size - (size_t)(rest - editor->utf8.data));
+	return encoding_convert(&editor->out, "UTF-8", encoding_of(original), edited);
 }
 
 /* The last event of the value that starts with `node`, or NULL if the text could not be read that far. */
@@ -304,31 +338,302 @@ bool yaml_edit_set(const struct buffer *text, const char *const *path, const cha
                    struct buffer *edited)
 {
 	AUTO(editor_clear) struct editor editor = {0};
-	AUTO(buffer_clear) struct buffer utf8 = {0}, quoted = {0};
+	AUTO(buffer_clear) struct buffer quoted = {0};
 	unsigned keys = 0;
-
-	if (!encoding_convert(text, encoding_of(text), "UTF-8", &utf8))
-		return false;
-
-	/* libyaml's places do not count a byte order mark. */
-	editor.text = after_prefix(buffer_text(&utf8), BYTE_ORDER_MARK) ?: buffer_text(&utf8);
-	buffer_append(&editor.out, buffer_text(&utf8), (size_t)(editor.text - buffer_text(&utf8)));
-
-	const char *line_end = strpbrk(editor.text, "\r\n") ?: "\n";
-	editor.newline = arena_format(&editor.arena, "%.*s", (int)break_size(line_end), line_end);
-	json_quote(&quoted, value, strlen(value));
-	editor.value = quoted.data;
 
 	while (path[keys])
 		keys++;
-	read_nodes(&editor, keys);
-	if (editor.nodes.count == 0 || editor.nodes.items[0].type != YAML_MAPPING_START_EVENT)
+	json_quote(&quoted, value, strlen(value));
+	editor.value = quoted.data;
+	return editor_open(&editor, text, keys) && edit_mapping(&editor, editor.nodes.items, path) &&
+	       editor_finish(&editor, text, edited);
+}
+
+/* The rest of this file serves yaml_edit_apply(), which finds its place by a value of the parsed document. */
+
+/* A node, and the collection that holds it. */
+struct location {
+	const struct node *parent, *node;
+};
+
+static bool holds(const struct value *value, const struct value *target)
+{
+	VALUE_FOREACH (child, value)
+		if (holds(child, target))
+			return true;
+	return value == target;
+}
+
+/* Follows the document and the text side by side. The node is NULL behind an alias or a merge. */
+static struct location locate(const struct editor *editor, const struct value *root,
+                              const struct value *target)
+{
+	struct location at = {.node = editor->nodes.items};
+
+	if (!last_of(editor, at.node) || !holds(root, target))
+		return (struct location){0};
+	for (const struct value *value = root; at.node && value != target;) {
+		size_t index = 0;
+
+		for (value = value->first; !holds(value, target); value = value->next)
+			index++;
+		at.parent = at.node;
+		at.node = NULL;
+		if (at.parent->type == YAML_MAPPING_START_EVENT)
+			at.node = find_value(editor, at.parent, value->key);
+		if (at.parent->type == YAML_SEQUENCE_START_EVENT)
+			for (at.node = at.parent + 1; index > 0; index--)
+				at.node = last_of(editor, at.node) + 1;
+	}
+	return at;
+}
+
+/* Where the last character of a value is over. The events of block style reach on to whatever comes next. */
+static size_t end_of(const struct editor *editor, const struct node *node)
+{
+	const struct node *last = last_of(editor, node);
+
+	while (last->start == last->end && last->type != YAML_SCALAR_EVENT)
+		last--;
+
+	size_t end = last->end;
+	while (end > last->start && strchr(" \r\n", editor->text[end - 1]))
+		end--;
+	return end;
+}
+
+static size_t end_of_line(const struct editor *editor, size_t offset)
+{
+	return offset + strcspn(editor->text + offset, "\r\n");
+}
+
+/* Where the white space before an offset starts. */
+static size_t before_space(const struct editor *editor, size_t offset)
+{
+	while (offset > 0 && strchr(" \t\r\n", editor->text[offset - 1]))
+		offset--;
+	return offset;
+}
+
+static size_t dash_of(const struct editor *editor, const struct node *item)
+{
+	return before_space(editor, item->start) - 1;
+}
+
+/* The last item of a list or the last key of a mapping, or NULL. */
+static const struct node *last_entry(const struct editor *editor, const struct node *collection)
+{
+	const struct node *entry = NULL;
+
+	for (const struct node *node = collection + 1; node->depth > collection->depth;) {
+		entry = node;
+		node = last_of(editor, node) + 1;
+		if (collection->type == YAML_MAPPING_START_EVENT)
+			node = last_of(editor, node) + 1;
+	}
+	return entry;
+}
+
+/* Whether every YAML reader takes the text for this very string when it has no quotes. */
+static bool can_be_plain(const char *text, bool in_flow)
+{
+	static const char harmless[] =
+	        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=+,:@*$()";
+	AUTO(buffer_clear) struct buffer json = {0};
+
+	yaml_resolve_plain(text, &json);
+	if (json.data[0] != '"' || text[strspn(text, harmless)] || strchr("0123456789=,:@*", text[0]))
 		return false;
-	if (!edit_mapping(&editor, editor.nodes.items, path))
+	return !streq(text, "-") && !has_suffix(text, ":") && !(in_flow && strpbrk(text, ",:"));
+}
+
+/* `quote` is the first character of the scalar whose style the new one takes, where it can. */
+static void put_scalar(struct editor *editor, const struct value *value, char quote, bool in_flow)
+{
+	AUTO(buffer_clear) struct buffer json = {0};
+
+	json_quote(&json, value->text, value->size);
+	if (value->type != VALUE_STRING || (!strchr("\"'", quote) && can_be_plain(value->text, in_flow)))
+		buffer_puts(&editor->out, value->text);
+	else if (quote == '\'' && !strpbrk(json.data, "'\\"))
+		buffer_printf(&editor->out, "'%s'", value->text);
+	else
+		buffer_puts(&editor->out, json.data);
+}
+
+/* A collection is written as JSON, on one line. */
+static void put_flow(struct editor *editor, const struct value *value, char quote, bool in_flow)
+{
+	if (value->type != VALUE_ARRAY && value->type != VALUE_OBJECT) {
+		put_scalar(editor, value, quote, in_flow);
+		return;
+	}
+	buffer_puts(&editor->out, value->type == VALUE_ARRAY ? "[" : "{");
+	VALUE_FOREACH (child, value) {
+		if (child->key)
+			buffer_printf(&editor->out, "\"%s\": ", child->key);
+		put_flow(editor, child, '"', true);
+		buffer_puts(&editor->out, child->next ? ", " : "");
+	}
+	buffer_puts(&editor->out, value->type == VALUE_ARRAY ? "]" : "}");
+}
+
+/* Writes a member or, with no key, an item, laid out as kubeadm does. The cursor is at the column `indent`.
+ */
+static void put_block(struct editor *editor, const char *key, const struct value *value, char quote,
+                      int indent)
+{
+	buffer_printf(&editor->out, "%s%s", text_or(key, "-"), key ? ":" : "");
+	if (!value->first) {
+		buffer_puts(&editor->out, " ");
+		put_flow(editor, value, quote, false);
+	}
+	if (!key || value->type == VALUE_OBJECT)
+		indent += 2;
+	VALUE_FOREACH (child, value) {
+		if (child == value->first && !key)
+			buffer_puts(&editor->out, " ");
+		else
+			put_newline(editor, indent);
+		put_block(editor, child->key, child, ' ', indent);
+	}
+}
+
+static void append_in_block(struct editor *editor, const struct node *collection, const char *key,
+                            const struct value *value)
+{
+	const struct node *last = last_entry(editor, collection);
+	int indent = column_of(editor, key ? last->start : dash_of(editor, last));
+
+	/* A comment stays on the line of the entry that it is about. */
+	copy_up_to(editor, end_of_line(editor, end_of(editor, collection)));
+	put_newline(editor, indent);
+	put_block(editor, key, value, editor->text[last->start], indent);
+}
+
+static void append_in_flow(struct editor *editor, const struct node *collection, const char *key,
+                           const struct value *value)
+{
+	const struct node *last = last_entry(editor, collection);
+
+	if (!last) {
+		copy_up_to(editor, collection->end);
+	} else {
+		size_t space = before_space(editor, last->start);
+
+		copy_up_to(editor, end_of(editor, key ? last + 1 : last));
+		buffer_puts(&editor->out, ",");
+		if (end_of_line(editor, space) < last->start)
+			put_newline(editor, column_of(editor, last->start));
+		else
+			buffer_puts(&editor->out, " ");
+	}
+	if (key)
+		buffer_printf(&editor->out, "\"%s\": ", key);
+	put_flow(editor, value, (char)(last ? editor->text[last->start] : '"'), true);
+}
+
+static void replace_node(struct editor *editor, struct location at, const struct value *value)
+{
+	copy_up_to(editor, at.node->start);
+	editor->copied = end_of(editor, at.node);
+	if (editor->copied == at.node->start)
+		buffer_puts(&editor->out, " ");
+	put_flow(editor, value, editor->text[at.node->start], at.parent->is_flow);
+}
+
+/* An item of block style goes with its lines. */
+static void remove_in_block(struct editor *editor, struct location at)
+{
+	size_t dash = dash_of(editor, at.node);
+	size_t line = dash - (size_t)column_of(editor, dash), newline = strlen(editor->newline);
+
+	/* With no item left, the key alone would stand for null. */
+	if (at.node == at.parent + 1 && at.node == last_entry(editor, at.parent)) {
+		const struct node *key = at.parent - 1;
+
+		copy_up_to(editor, key->end + strspn(editor->text + key->end, " \t") + strlen(":"));
+		buffer_puts(&editor->out, " []");
+	}
+	/* The line break before it goes too. In a file with mixed line ends, that may be of either kind. */
+	if (line >= 2 && editor->text[line - 1] == '\n')
+		newline = editor->text[line - 2] == '\r' ? 2 : 1;
+	copy_up_to(editor, line - newline);
+	editor->copied = end_of_line(editor, end_of(editor, at.node));
+}
+
+/* An item of flow style goes with one comma. A comment beside it stays. */
+static void remove_in_flow(struct editor *editor, struct location at)
+{
+	size_t end = end_of(editor, at.node), space = before_space(editor, at.node->start);
+	size_t next = end + strspn(editor->text + end, " \t\r\n");
+
+	if (editor->text[next] == ',') {
+		copy_up_to(editor, at.node->start);
+		editor->copied = next + 1 + strspn(editor->text + next + 1, " \t\r\n");
+	} else {
+		copy_up_to(editor, editor->text[space - 1] == ',' ? space - 1 : at.node->start);
+		editor->copied = end;
+	}
+}
+
+/* Whether `after` is `before` with the edit made, and nothing else. `value` is the edit's new value. */
+static bool is_edited(const struct value *before, const struct value *after, const struct yaml_edit *edit,
+                      const struct value *value)
+{
+	if (before == edit->target && edit->kind == YAML_EDIT_REPLACE)
+		return is_edited(value, after, edit, value);
+	if (!after || before->type != after->type)
+		return false;
+	if (before->type != VALUE_ARRAY && before->type != VALUE_OBJECT)
+		return before->type == VALUE_NULL || streq(before->text, after->text);
+
+	const struct value *theirs = after->first;
+	VALUE_FOREACH (ours, before) {
+		if (ours == edit->target && edit->kind == YAML_EDIT_REMOVE)
+			continue;
+		if (!is_edited(ours, theirs, edit, value) || !streq(ours->key, theirs->key))
+			return false;
+		theirs = theirs->next;
+	}
+	if (before != edit->target)
+		return theirs == NULL;
+	return is_edited(value, theirs, edit, value) && streq(theirs->key, edit->key) && !theirs->next;
+}
+
+bool yaml_edit_apply(const struct buffer *text, const struct value *root, const struct yaml_edit *edit,
+                     struct buffer *edited)
+{
+	AUTO(editor_clear) struct editor editor = {0};
+	AUTO(buffer_clear) struct buffer json = {0};
+	AUTO(document_clear) struct document new_value = {0}, result = {0};
+	AUTO(quirks_clear) struct quirks quirks = {0};
+	struct error ignored;
+
+	buffer_printf(&json, "{\"value\": %s}", text_or(edit->json, "false"));
+	if (document_parse_json(&json, &new_value, &ignored) < 0 || !editor_open(&editor, text, LIMIT_DEPTH))
 		return false;
 
-	/* By its size, as a NUL may follow the first document. */
-	const char *rest = editor.text + editor.copied;
-	buffer_append(&editor.out, rest, utf8.size - (size_t)(rest - utf8.data));
-	return encoding_convert(&editor.out, "UTF-8", encoding_of(text), edited);
+	const struct value *value = new_value.root->first;
+	const struct location at = locate(&editor, root, edit->target);
+	if (!at.node || !at.parent)
+		return false;
+
+	if (edit->kind == YAML_EDIT_REPLACE)
+		replace_node(&editor, at, value);
+	else if (edit->kind == YAML_EDIT_REMOVE && at.parent->is_flow)
+		remove_in_flow(&editor, at);
+	else if (edit->kind == YAML_EDIT_REMOVE)
+		remove_in_block(&editor, at);
+	else if (at.node->type != (edit->key ? YAML_MAPPING_START_EVENT : YAML_SEQUENCE_START_EVENT))
+		return false;
+	else if (at.node->is_flow)
+		append_in_flow(&editor, at.node, edit->key, value);
+	else
+		append_in_block(&editor, at.node, edit->key, value);
+
+	/* An anchor may carry the edit to a second place, and YAML has more layouts than those above. */
+	return editor_finish(&editor, text, edited) &&
+	       kubelet_document_parse(edited, &result, &quirks, &ignored) == 0 &&
+	       is_edited(root, result.root, edit, value);
 }

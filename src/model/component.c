@@ -75,6 +75,12 @@ static struct words words_of(const struct value *container)
 	return words;
 }
 
+/* "-" is standard output, and "-1" a number. */
+static bool is_value(const char *word)
+{
+	return word[0] != '-' || word[1] == '\0' || isdigit((unsigned char)word[1]);
+}
+
 /* Only a program knows which of its flags take a value. These take no other arguments, so a word that is no
  * flag must be the value of the flag before it. */
 static void read_flags(struct component *component, const struct words *words, size_t first)
@@ -97,7 +103,7 @@ static void read_flags(struct component *component, const struct words *words, s
 		struct component_flag flag = {.name = known_as, .value = "true", .word = words->items[i]};
 		if (name[length] == '=') {
 			flag.value = name + length + 1;
-		} else if (i + 1 < words->count && words->items[i + 1]->text[0] != '-') {
+		} else if (i + 1 < words->count && is_value(words->items[i + 1]->text)) {
 			flag.value_word = words->items[++i];
 			flag.value = flag.value_word->text;
 		}
@@ -152,6 +158,17 @@ static void read_other_command(struct component *component)
 		return;
 	component->launch = LAUNCH_DIRECT;
 	read_flags(component, &words, 1);
+}
+
+bool component_read_arguments(struct component *component)
+{
+	AUTO(words_clear) struct words words = words_of(component->container);
+
+	if (words.count == 0 || value_first(value_get(component->container, "command")))
+		return false;
+	component->launch = LAUNCH_WRAPPED;
+	read_flags(component, &words, 0);
+	return true;
 }
 
 static void find_program(struct component *component, const struct manifest *manifest,

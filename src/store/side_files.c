@@ -47,7 +47,7 @@ static void add_host_file(const char *path, struct host_files *files)
 }
 
 /* A rename replaces a link rather than what it leads to, so we keep to the real path. NULL on failure. */
-static char *resolve_host_path(const char *path, struct error *err)
+static char *resolve_host_path(const char *path, enum side_directory directory, struct error *err)
 {
 	AUTO_FREE char *for_parent = xstrdup(path);
 	struct stat status;
@@ -55,13 +55,15 @@ static char *resolve_host_path(const char *path, struct error *err)
 
 	if (real)
 		return real;
-	if (errno != ENOENT || lstat(path, &status) == 0 || has_suffix(path, "/")) {
+	if (errno != ENOENT || lstat(path, &status) == 0 || IS_ONE_OF(strrchr(path, '/'), "/", "/.", "/..")) {
 		error_set(err, FAILURE_INPUT, "%s is neither a file nor a name for a new one", path);
 		return NULL;
 	}
 
 	const char *parent = dirname(for_parent);
 	AUTO_FREE char *real_parent = realpath(parent, NULL);
+	if (!real_parent && directory == SIDE_DIRECTORY_IS_CREATED)
+		real_parent = resolve_host_path(parent, directory, err);
 	if (!real_parent) {
 		error_set_errno(err, FAILURE_INPUT, "cannot find the directory %s", parent);
 		error_advise(err, "Check the path, or create the directory first");
@@ -117,8 +119,8 @@ static mode_t mode_if_same_file(const char *one, const char *other)
 	return a.st_mode;
 }
 
-int side_file_load(const struct layout *layout, const char *argument, struct bundle_files *files,
-                   struct error *err)
+int side_file_load(const struct layout *layout, const char *argument, enum side_directory directory,
+                   struct bundle_files *files, struct error *err)
 {
 	AUTO(buffer_clear) struct buffer content = {0};
 	const char *equals = strchr(argument, '=');
@@ -130,7 +132,7 @@ int side_file_load(const struct layout *layout, const char *argument, struct bun
 	}
 
 	AUTO_FREE char *given = xformat("%.*s", (int)(equals - argument), argument);
-	AUTO_FREE char *path = resolve_host_path(given, err);
+	AUTO_FREE char *path = resolve_host_path(given, directory, err);
 	if (!path || check_host_path(layout, path, files, err) < 0)
 		return fail_within(err, "--file");
 	if (file_read(equals + 1, LIMIT_OBJECT, &content, err) < 0)

@@ -80,7 +80,8 @@ static void load(const char *source, struct bundle_files *files)
 {
 	AUTO_FREE char *argument = xformat("%s/file=%s", node.root, source);
 
-	assert_int_equal(side_file_load(&node.layout, argument, files, &node.err), 0);
+	assert_int_equal(side_file_load(&node.layout, argument, SIDE_DIRECTORY_MUST_EXIST, files, &node.err),
+	                 0);
 }
 
 /* The side file's content also tells the manifests apart. */

@@ -81,6 +81,11 @@ struct component {
 /* Never fails. The manifest may be unparsed. */
 struct component component_of(const struct manifest *manifest);
 void component_clear(struct component *component);
+/*
+ * For a container with `args` and no `command`: takes the image's entrypoint for the program, and reads the
+ * flags. That is a guess, on which no check may rest. Returns false for any other container.
+ */
+bool component_read_arguments(struct component *component);
 /* For a caller that needs only this. */
 enum program program_of(const struct manifest *manifest);
 

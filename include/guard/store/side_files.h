@@ -10,12 +10,19 @@
 
 #define SIDE_FILES_SUFFIX ".files"
 
+/* What holds for the directory of a side file that is new. */
+enum side_directory {
+	SIDE_DIRECTORY_MUST_EXIST,
+	/* The commit creates it, if need be. */
+	SIDE_DIRECTORY_IS_CREATED,
+};
+
 /*
  * Reads what `--file HOST_PATH=SOURCE` names, and appends it under its host path, with links resolved. A
  * mistake is FAILURE_INPUT. Its `mode` is zero, unless SOURCE is the host file itself.
  */
-int side_file_load(const struct layout *layout, const char *argument, struct bundle_files *files,
-                   struct error *err);
+int side_file_load(const struct layout *layout, const char *argument, enum side_directory directory,
+                   struct bundle_files *files, struct error *err);
 
 /* What a file from side_file_load() would mean to the pod. Anything but SIDE_FILE_SAME needs a restart. */
 enum side_file_news {

@@ -8,7 +8,8 @@ from .paths import SYSTEM_PATH, kubernetes_is_at_least
 from .process import Process
 from .waiting import PATIENCE
 
-DISK_COMMANDS = {"apply", "diff", "edit", "history", "restart",
+DISK_COMMANDS = {"adopt", "apply", "diff", "edit", "history", "patches", "remove", "restart",
+                 "set", "start", "stop",
                  "hold", "install", "installer", "prune", "resume", "rollback", "status", "ungate"}
 SANITIZER_REPORT = re.compile(r"^.*: runtime error: |^==\d+==.*Sanitizer", re.MULTILINE)
 
