@@ -140,7 +140,7 @@ const struct command rollback_command = {
         .name = "rollback",
         .summary = "Make an earlier revision live; needs no API server",
         .description =
-                "Puts back the manifest that was live before this revision, or else the startup monitor's last known good, or else the newest earlier revision. After an edit by hand, it saves the edit and returns to the last manifest that we installed. A damaged revision is passed over, and refused if it is named. To go to an earlier minor version, as from before 'kubeadm upgrade', name the revision by its number or pass --allow-downgrade. Files from 'apply --file' go back too, but for an EncryptionConfiguration. Cert directories are not changed.",
+                "Puts back the manifest that was live before this revision, or else the startup monitor's last known good, or else the newest earlier revision. After an edit by hand, it saves the edit and returns to the last manifest that we installed. A damaged revision is passed over, and refused if it is named. To go to an earlier minor version, as from before 'kubeadm upgrade', name the revision by its number or pass --allow-downgrade. Files from 'apply --file' go back too, but for an EncryptionConfiguration whose keys etcd's data may need. Cert directories are not changed.",
         .examples = examples,
         .arguments = {.kind = ARGUMENT_POD, .usage = "[POD]", .most = 1},
         .flags = flags,

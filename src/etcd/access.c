@@ -168,6 +168,26 @@ struct etcd_access etcd_access_find(const char *manifest_dir)
 	                      control_plane_find(&plane, PROGRAM_API_SERVER));
 }
 
+struct etcd_access etcd_access_of_member(const char *manifest_dir, const struct manifest *manifest,
+                                         const struct strings *peers)
+{
+	AUTO(control_plane_clear) struct control_plane plane = control_plane_read(manifest_dir);
+	AUTO(component_clear) struct component etcd = component_of(manifest);
+	bool is_second =
+	        plane.files[PROGRAM_ETCD] && !manifest_same_name(&plane.manifests[PROGRAM_ETCD], manifest);
+	struct etcd_access access =
+	        etcd_access_of(&etcd, is_second ? NULL : control_plane_find(&plane, PROGRAM_API_SERVER));
+
+	for (size_t i = 0; peers && i < peers->count; i++)
+		etcd_access_add(&access, peers->items[i], NULL);
+	return access;
+}
+
+char *etcd_data_dir(const struct component *etcd)
+{
+	return component_host_path(etcd, component_flag(etcd, "data-dir"));
+}
+
 const struct grpc_credentials *etcd_access_credentials(const struct etcd_access *access)
 {
 	ARRAY_FOREACH (endpoint, access->endpoints)

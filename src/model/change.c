@@ -27,6 +27,7 @@ void stored_change_format(const struct stored_change *stored, struct buffer *tex
 	json_put_bool(&json, "goes_back_at_boot", change->goes_back_at_boot);
 	json_put_integer(&json, "floor_major", change->floor.major);
 	json_put_integer(&json, "floor_minor", change->floor.minor);
+	json_put_bool(&json, "keys_go_back", stored->keys_go_back);
 	json_put_string(&json, "verify", stored->verify);
 	baseline_write_json(&stored->baseline, &json, "baseline");
 	json_end_object(&json);
@@ -61,6 +62,7 @@ int stored_change_parse(const struct value *root, struct stored_change *stored, 
 	stored->phase = read_choice(&in, root, "phase", phase_names);
 	stored->started_at = read_integer(&in, root, "started_at");
 	stored->booted_at = clamp(read_integer(&in, root, "booted_at"), 0, NEVER);
+	stored->keys_go_back = read_bool(&in, root, "keys_go_back");
 	stored->verify = xstrdup(value_text(root, "verify"));
 	if (reader_finish(&in, err) < 0)
 		return -1;

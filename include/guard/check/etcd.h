@@ -16,6 +16,8 @@
 #define CHECK_ETCD_QUOTA "etcd-quota"
 #define CHECK_ETCD_PEERS "etcd-peers"
 #define CHECK_ETCD_FORCE_NEW_CLUSTER "etcd-force-new-cluster"
+/* This is no question, but --skip-check turns it off: the snapshot before a risky change. */
+#define CHECK_ETCD_SNAPSHOT "etcd-snapshot"
 
 /* Those that a trial can be held to, in the order of the answers, which puts a cause before its effects. */
 #define ETCD_CHECK_NAMES                                                                                     \

@@ -41,6 +41,12 @@ struct etcd_access etcd_access_of(const struct component *etcd, const struct com
 /* The same from the live manifests in a directory. It never fails: see `problem`. */
 struct etcd_access etcd_access_find(const char *manifest_dir);
 /*
+ * The same for the member that a manifest runs, live or not. `peers` are more client addresses, or NULL. The
+ * API server's addresses are left out for a second etcd, such as one for events.
+ */
+struct etcd_access etcd_access_of_member(const char *manifest_dir, const struct manifest *manifest,
+                                         const struct strings *peers);
+/*
  * Adds a client address, such as a peer's, by which to find the cluster if this node's member is down. With
  * no `credentials` it gets the ones below, and is left out if there are none. A bad URL is left out.
  */
@@ -49,6 +55,9 @@ void etcd_access_add(struct etcd_access *access, const char *url, const struct g
  * none. */
 const struct grpc_credentials *etcd_access_credentials(const struct etcd_access *access);
 void etcd_access_clear(struct etcd_access *access);
+
+/* Where a member's --data-dir is on the host, or NULL. The caller frees it. */
+char *etcd_data_dir(const struct component *etcd);
 
 /* The "host:port" of a URL that has nothing else after its http:// or https://. Otherwise NULL. */
 const char *etcd_url_authority(const char *url);

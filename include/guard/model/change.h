@@ -76,6 +76,8 @@ struct stored_change {
 	/* The admin's own check, or NULL. */
 	char *verify;
 	struct baseline baseline;
+	/* From CHANGE_GOING_BACK on: the rollback target can read what etcd holds, with its own keys. */
+	bool keys_go_back;
 };
 
 #define CHANGE_FORMAT_VERSION 1

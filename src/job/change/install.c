@@ -260,6 +260,8 @@ static bool certs_are_stale(struct install *install, struct deadline deadline)
 static enum phase_end check_again(struct install *install, struct deadline deadline, struct verdict *verdict,
                                   struct error *err)
 {
+	if (install_save_snapshot(install, err) < 0)
+		return PHASE_ERROR;
 	if (note_what_runs(install, deadline, err) < 0)
 		return PHASE_ERROR;
 	if (turn_mark(&install->turn, deadline, verdict, err) < 0)
@@ -392,6 +394,8 @@ static int run_phases(struct install *install, struct deadline deadline, struct 
 	if (verdict->kind != VERDICT_OK)
 		return 0;
 	if (check_node(install, err) < 0)
+		return -1;
+	if (install_check_data(install, err) < 0)
 		return -1;
 	if (rehearse_change(install, deadline, err) < 0)
 		return -1;

@@ -260,6 +260,7 @@ int install_decide(struct install *install, struct deadline deadline, struct ver
 		return -1;
 	if (disk_read_change(disk, &earlier))
 		facts.earlier = &earlier;
+	facts.touches_encryption = install_touches_encryption(install);
 
 	install->change = change_decide(&request->terms, &facts);
 	install->decided_at = monotonic_now();

@@ -13,6 +13,13 @@ int install_decide(struct install *install, struct deadline deadline, struct ver
 /* Gives an operator's manifests the bytes that they get on this disk, which say whether the pod restarts. */
 int install_choose_texts(struct install *install, struct disk *disk, struct error *err);
 
+/* Whether the new manifest may write what the live one cannot read. */
+bool install_touches_encryption(const struct install *install);
+/* Fails with FAILURE_INPUT for a change that could not read etcd's data, or would remove its members. */
+int install_check_data(struct install *install, struct error *err);
+/* Saves one if etcd's image or data directory changes. It warns if it cannot, and fails only on a signal. */
+int install_save_snapshot(struct install *install, struct error *err);
+
 /*
  * Takes the locks, stores the trial, and makes the bundle live. If a lock, a hold or another installer is in
  * the way, or the disk is no longer as it was decided on, the verdict is blocked and nothing has changed. A

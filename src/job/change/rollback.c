@@ -5,6 +5,7 @@
 
 #include "guard/base/signals.h"
 #include "guard/job/change/go_back.h"
+#include "guard/job/change/rollback_safety.h"
 #include "guard/job/downgrade.h"
 
 #define TIME_TO_NOTE_OLD_POD SECONDS(2)
@@ -38,6 +39,25 @@ static void find_floor(struct session *session, const struct rollback_request *r
 		commit->terms.floor = downgrade_floor(session, &disk.snapshot);
 }
 
+/* The admin may know better, so a harm is only a warning. */
+static int weigh_data(struct session *session, const struct rollback_request *request, struct commit *commit,
+                      struct error *err)
+{
+	const struct rollback_question question = {.pod = request->pod,
+	                                           .to_revision = request->to_revision,
+	                                           .has_served = true,
+	                                           .patience = BRIEF_LOOK_AT_DATA};
+	struct rollback_safety safety;
+
+	if (rollback_judge_safety(session, &question, &safety, err) < 0)
+		return -1;
+	if (safety.harm[0])
+		report_warning(session->report, "this rollback is not safe, since %s. %s", safety.harm,
+		               safety.advice);
+	commit->terms.keys_go_back = safety.keys_go_back;
+	return 0;
+}
+
 int rollback_run(struct session *session, const struct rollback_request *request, struct deadline deadline,
                  struct rollback_result *result, struct verdict *verdict, struct error *err)
 {
@@ -49,6 +69,8 @@ int rollback_run(struct session *session, const struct rollback_request *request
 	if (disk_check_known(session->layout, request->pod, err) < 0)
 		return -1;
 	find_floor(session, request, commit);
+	if (weigh_data(session, request, commit, err) < 0)
+		return -1;
 	if (confirms && note_old_pod(session, request->pod, commit, err) < 0)
 		return -1;
 

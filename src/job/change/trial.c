@@ -18,6 +18,7 @@ enum {
 /* Anyone may replace the manifest, so the disk is read this often. */
 #define DISK_INTERVAL SECONDS(1)
 #define TIME_TO_RECORD SECONDS(10)
+#define TIME_TO_READ_DATA SECONDS(20)
 #define TIME_TO_GO_BACK MINUTES(2)
 /* The old pod has proved itself before, so it only has to be seen running again. */
 #define TIME_TO_RECOVER MINUTES(3)
@@ -158,6 +159,20 @@ static void read_log(struct trial *trial)
 		trial->log_cause = container_log_cause(path);
 }
 
+static int judge_rollback(struct trial *trial, int64_t to_revision, msec_t patience, struct error *err)
+{
+	const struct rollback_question question = {
+	        .pod = trial->request.pod,
+	        .to_revision = to_revision,
+	        /* Of a trial that we took over, we have not seen the start. */
+	        .has_served = trial->request.is_resumed || trial->confirmation.progress.has_served,
+	        .patience = patience,
+	        .etcd_peers = &trial->stored.baseline.etcd_peers,
+	};
+
+	return rollback_judge_safety(trial->session, &question, &trial->safety, err);
+}
+
 /* The verdict says why. It stays "unconfirmed" unless the old manifest is live again. */
 static int undo(struct trial *trial, struct error *err)
 {
@@ -167,7 +182,9 @@ static int undo(struct trial *trial, struct error *err)
 	        .if_live = &trial->request.version,
 	        .removes = trial->stored.change.fallback == FALLBACK_REMOVAL,
 	};
-	AUTO(commit_clear) struct commit commit = {.terms.floor = trial->stored.change.floor};
+	AUTO(commit_clear)
+	struct commit commit = {
+	        .terms = {.floor = trial->stored.change.floor, .keys_go_back = trial->stored.keys_go_back}};
 	struct verdict obstacle = {0};
 	int64_t from;
 
@@ -194,7 +211,18 @@ static int fail_revision(struct trial *trial, bool goes_back, struct error *err)
 	const struct trial_progress *progress = &trial->confirmation.progress;
 
 	report_progress(trial->session->report, NULL, 0);
-	if (goes_back && undo(trial, err) < 0)
+
+	/* A rollback that was interrupted has been judged already, and is only finished. */
+	if (trial->stored.phase != CHANGE_GOING_BACK && !trial->request.is_rollback &&
+	    trial->stored.change.fallback != FALLBACK_REMOVAL) {
+		if (judge_rollback(trial, NO_REVISION, goes_back ? TIME_TO_READ_DATA : BRIEF_LOOK_AT_DATA,
+		                   err) < 0)
+			return -1;
+		trial->stored.keys_go_back = trial->safety.keys_go_back;
+	}
+	if (trial->safety.harm[0])
+		trial_word_harmful_rollback(trial);
+	else if (goes_back && undo(trial, err) < 0)
 		return -1;
 	close_file(trial);
 	trial_keep_and_show_log(trial);
@@ -253,6 +281,61 @@ static void act_on_old_pod(struct trial *trial, enum trial_action action)
 		finish_recovery(trial, RECOVERY_NOT_SEEN);
 }
 
+/*
+ * The failed API server ran on after we had read etcd, and may have used its new key only then. If so, its
+ * revision is the only one that can read the data, and it becomes live again.
+ */
+static int go_forward_if_needed(struct trial *trial, struct error *err)
+{
+	const struct go_back_request request = {
+	        .pod = trial->request.pod,
+	        .to_revision = trial->request.version.revision,
+	        .if_live = &trial->outcome.went_back_to,
+	};
+	AUTO(commit_clear) struct commit commit = {0};
+	struct verdict obstacle = {0};
+	struct error problem = {0};
+	int64_t from;
+
+	if (judge_rollback(trial, request.to_revision, TIME_TO_READ_DATA, err) < 0)
+		return -1;
+	if (!trial->safety.recovers_data || trial->safety.harm[0])
+		return 0;
+
+	commit.terms.keys_go_back = trial->safety.keys_go_back;
+	if (go_back(trial->session, &request, deadline_in(TIME_TO_GO_BACK), &commit, &from, &obstacle, err) <
+	            0 &&
+	    error_keep(err, &problem) < 0)
+		return -1;
+	if (problem.code || obstacle.kind != VERDICT_OK) {
+		report_warning(trial->session->report,
+		               "etcd holds data that only revision %" PRId64
+		               " can decrypt, but that was not made live again: %s",
+		               request.to_revision, text_or(problem.message, obstacle.reason));
+		return 0;
+	}
+	trial_word_gone_forward(trial);
+	trial->outcome.went_back_to = (struct version){0};
+	finish(trial);
+	return 0;
+}
+
+/* What the failed pod has done to etcd is final only once that pod has exited. */
+static int clean_up_after_failed_pod(struct trial *trial, const struct manifest *live, struct error *err)
+{
+	const struct readiness *readiness = &trial->confirmation.readiness;
+
+	if (trial->has_cleaned_up || !readiness->from_node || readiness->old_pod_runs)
+		return 0;
+	if (trial->safety.keys_differ) {
+		trial->has_cleaned_up = true;
+		return go_forward_if_needed(trial, err);
+	}
+	if (!readiness->failing_probes && readiness->state != POD_WELL)
+		return 0;
+	return checkup_disarm(trial->session, &trial->stored.baseline, live, &trial->has_cleaned_up, err);
+}
+
 /* Reads the disk, and ends the trial if the manifest that it waits for is no longer live. */
 static int observe_disk(struct trial *trial, struct disk *disk, struct error *err)
 {
@@ -301,6 +384,12 @@ int trial_advance(struct trial *trial, msec_t *wake, struct error *err)
 	if (confirmation_look(&trial->confirmation, &trial->rules, trial->deadline, &decision, wake, err) < 0)
 		return -1;
 
+	if (trial->phase == TRIAL_RECOVERING &&
+	    clean_up_after_failed_pod(trial, &disk.snapshot.live.manifest, err) < 0)
+		return -1;
+	if (trial->phase == TRIAL_OVER)
+		return 0;
+
 	if (decision.action == TRIAL_WAIT || decision.action == TRIAL_LOOK_AFRESH) {
 		trial->deadline.at = decision.ends_at;
 		trial_report_waiting(trial);
@@ -347,5 +436,7 @@ void trial_interrupt(struct trial *trial, struct error *err)
 {
 	if (err->code == FAILURE_SIGNAL + SIGINT)
 		close_file(trial);
+	if (trial->phase == TRIAL_JUDGING && !version_is_set(&trial->outcome.went_back_to))
+		judge_rollback(trial, NO_REVISION, 0, &(struct error){0});
 	trial_word_interrupted(trial, err);
 }

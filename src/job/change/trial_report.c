@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "guard/check/etcd.h"
 #include "guard/store/failure_file.h"
 
 #define TIME_TO_KEEP_LOG SECONDS(5)
@@ -48,6 +49,7 @@ static void describe_pod(const struct trial *trial, bool in_detail, struct buffe
 void trial_report_checks(const struct trial *trial)
 {
 	const struct check *leader = checks_find(&trial->checkup.answers, LEADER_CHECK, CHECK_PASSED);
+	const struct check *alarm = checks_find(&trial->checkup.answers, CHECK_ETCD_ALARMS, CHECK_NOT_SEEN);
 	AUTO(strings_clear) struct strings passed = {0};
 	AUTO(buffer_clear) struct buffer names = {0};
 
@@ -57,6 +59,8 @@ void trial_report_checks(const struct trial *trial)
 	strings_join(&passed, ", ", &names);
 	if (passed.count > 0)
 		report_detail(trial->session->report, 0, "checked: %s", names.data);
+	if (alarm && alarm->advice)
+		report_warning(trial->session->report, "%s. %s", alarm->reason, alarm->advice);
 	if (leader && trial->checkup.leader.leadership == LEADERSHIP_STANDBY)
 		report_detail(trial->session->report, 0, "note: %s", leader->reason);
 }
@@ -200,6 +204,29 @@ void trial_word_not_undone(struct trial *trial, const struct verdict *obstacle)
 		verdict_advise(verdict, "%s", obstacle->advice);
 }
 
+void trial_word_harmful_rollback(struct trial *trial)
+{
+	struct verdict obstacle;
+
+	verdict_set(&obstacle, VERDICT_UNCONFIRMED, "to go back is not safe, since %s", trial->safety.harm);
+	verdict_advise(&obstacle, "The change stays, and a rollback by hand would do the same harm. %s",
+	               trial->safety.advice);
+	trial_word_not_undone(trial, &obstacle);
+}
+
+void trial_word_gone_forward(struct trial *trial)
+{
+	struct verdict obstacle;
+
+	verdict_set(&obstacle, VERDICT_UNCONFIRMED,
+	            "before it exited, its pod wrote data that revision %" PRId64
+	            " cannot decrypt, so it is live again",
+	            trial->outcome.went_back_to.revision);
+	verdict_advise(&obstacle,
+	               "Correct the cause in a manifest that keeps the new --encryption-provider-config");
+	trial_word_not_undone(trial, &obstacle);
+}
+
 void trial_word_rolled_back(struct trial *trial)
 {
 	const struct trial_outcome *outcome = &trial->outcome;
@@ -254,6 +281,12 @@ void trial_word_interrupted(const struct trial *trial, struct error *err)
 		        our_command(trial->session->layout,
 		                    "rollback --pod %s --to-revision %" PRId64 " --wait-ready", pod, live)
 		                .text);
+	else if (trial->safety.harm[0] && trial_file_is_open(&trial->file))
+		error_advise(err,
+		             "Its trial stays open: finish it with '%s'. A rollback by hand may lose data",
+		             our_command(trial->session->layout, "resume").text);
+	else if (trial->safety.harm[0])
+		error_advise(err, "It stays live. A rollback may lose data, since %s", trial->safety.harm);
 	else if (trial_file_is_open(&trial->file))
 		error_advise(err, "Its trial stays open: finish it with '%s', or go back with '%s'",
 		             our_command(trial->session->layout, "resume").text,

@@ -89,14 +89,12 @@ void trial_progress_note_checks(struct trial_progress *progress, const struct ch
 {
 	/* A program that is still starting may fail any check for a while, unless the answer is certain. */
 	bool counts = round->has_failure && (progress->well_since || progress->unprobed_since ||
-	                                     round->patience == PATIENCE_WITH_CERTAINTY);
-	bool has_become_certain =
-	        round->patience == PATIENCE_WITH_CERTAINTY && progress->round.patience != round->patience;
-	bool was_excused = progress->round.patience == NEVER && round->patience != NEVER;
+	                                     round->patience <= PATIENCE_WITH_QUORUM);
 
+	/* A graver failure has to last for its own time. */
 	if (!counts)
 		progress->failing_since = 0;
-	else if (!progress->failing_since || has_become_certain || was_excused)
+	else if (!progress->failing_since || round->patience < progress->round.patience)
 		progress->failing_since = began;
 
 	if (!round->leads)

@@ -20,11 +20,12 @@ struct checkup {
 	struct checks answers;
 
 	/* The rest is private. */
+	const struct check *cause;
 	struct cluster_checker cluster;
 	struct leader_checker leader;
 };
 
-/* Both functions fail only on a stop signal. This one notes in `stored` what works while `live` runs. */
+/* These functions fail only on a stop signal. This one notes in `stored` what works while `live` runs. */
 int checkup_before(struct checkup *checkup, struct session *session, const struct checkup_options *options,
                    const struct manifest *live, struct stored_change *stored, struct error *err);
 
@@ -32,6 +33,13 @@ int checkup_before(struct checkup *checkup, struct session *session, const struc
 int checkup_after(struct checkup *checkup, struct session *session, const struct stored_change *stored,
                   const struct manifest *manifest, const struct readiness *readiness,
                   struct deadline deadline, struct check_round *round, struct error *err);
+
+/*
+ * After a change of etcd was undone, and its pod has exited: disarms the NOSPACE alarm of the member that
+ * `manifest` runs, if there was none before the change. It sets `is_done` unless it is worth another try.
+ */
+int checkup_disarm(struct session *session, const struct baseline *baseline, const struct manifest *manifest,
+                   bool *is_done, struct error *err);
 
 /* The failed answer that explains the others, or NULL. */
 const struct check *checkup_cause(const struct checkup *checkup);

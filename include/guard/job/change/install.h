@@ -59,6 +59,7 @@ struct install {
 
 	/* The rest is private. */
 	int cert_refetches;
+	bool has_tried_snapshot;
 	char *selector;
 	struct guard guard;
 	/* When the guard was last seen to be clear, or 0. */

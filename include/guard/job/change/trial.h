@@ -6,6 +6,7 @@
 
 #include "guard/job/change/checkup.h"
 #include "guard/job/change/confirmation.h"
+#include "guard/job/change/rollback_safety.h"
 #include "guard/store/trial_file.h"
 
 struct trial_request {
@@ -69,6 +70,10 @@ struct trial {
 	char logged_container[64];
 	/* The line of its log that explains, or NULL. */
 	char *log_cause;
+	/* What going back would do to the data. It is known once the revision has failed. */
+	struct rollback_safety safety;
+	/* Since the failed pod has exited, we have dealt with what it left in etcd. */
+	bool has_cleaned_up;
 };
 
 /* Starts the clock. */

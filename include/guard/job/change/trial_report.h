@@ -14,7 +14,9 @@ void trial_keep_and_show_log(const struct trial *trial);
 void trial_word_replaced(struct trial *trial, const struct snapshot *snapshot);
 /* The revision has failed, or its time is up, as of the last look. */
 void trial_word_unconfirmed(struct trial *trial);
-/* These two add to that verdict. */
+/* These add to that verdict. */
+void trial_word_harmful_rollback(struct trial *trial);
+void trial_word_gone_forward(struct trial *trial);
 void trial_word_not_undone(struct trial *trial, const struct verdict *obstacle);
 void trial_word_rolled_back(struct trial *trial);
 /* Says in `err` what is live after a signal or an error, and what to do about it. */

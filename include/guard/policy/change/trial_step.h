@@ -7,6 +7,8 @@
 
 /* A program that runs, but is refused or cannot be reached, is undone within a minute. */
 #define PATIENCE_WITH_REFUSAL SECONDS(55)
+/* A member of etcd that has just started needs a moment to open its ports and to hold an election. */
+#define PATIENCE_WITH_QUORUM SECONDS(10)
 /* A certain failure only has to be seen twice. */
 #define PATIENCE_WITH_CERTAINTY SECONDS(1)
 
