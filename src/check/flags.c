@@ -81,6 +81,10 @@ static const struct file_rule {
 	{                                                                                                    \
 		programs, FILE_KIND_KUBECONFIG, flag, NULL, is_read                                          \
 	}
+#define SETTINGS(programs, flag)                                                                             \
+	{                                                                                                    \
+		programs, FILE_KIND_SETTINGS, flag, NULL, NULL                                               \
+	}
 #define OTHER(programs, flag)                                                                                \
 	{                                                                                                    \
 		programs, FILE_KIND_OTHER, flag, NULL, NULL                                                  \
@@ -104,20 +108,20 @@ static const struct file_rule {
         AUTHORITY(API_SERVER, "etcd-cafile", NULL),
         AUTHORITY(API_SERVER, "kubelet-certificate-authority", NULL),
         AUTHORITY(API_SERVER, "oidc-ca-file", uses_oidc),
-        OTHER(API_SERVER, "admission-control-config-file"),
-        OTHER(API_SERVER, "audit-policy-file"),
-        OTHER(API_SERVER, "audit-webhook-config-file"),
-        OTHER(API_SERVER, "authentication-config"),
-        OTHER(API_SERVER, "authentication-token-webhook-config-file"),
-        OTHER(API_SERVER, "authorization-config"),
+        SETTINGS(API_SERVER, "admission-control-config-file"),
+        SETTINGS(API_SERVER, "audit-policy-file"),
+        SETTINGS(API_SERVER, "audit-webhook-config-file"),
+        SETTINGS(API_SERVER, "authentication-config"),
+        SETTINGS(API_SERVER, "authentication-token-webhook-config-file"),
+        SETTINGS(API_SERVER, "authorization-config"),
         OTHER(API_SERVER, "authorization-policy-file"),
-        OTHER(API_SERVER, "authorization-webhook-config-file"),
-        OTHER(API_SERVER, "egress-selector-config-file"),
-        OTHER(API_SERVER, "encryption-provider-config"),
+        SETTINGS(API_SERVER, "authorization-webhook-config-file"),
+        SETTINGS(API_SERVER, "egress-selector-config-file"),
+        SETTINGS(API_SERVER, "encryption-provider-config"),
         OTHER(API_SERVER, "service-account-key-file"),
         OTHER(API_SERVER, "service-account-signing-key-file"),
         OTHER(API_SERVER, "token-auth-file"),
-        OTHER(API_SERVER, "tracing-config-file"),
+        SETTINGS(API_SERVER, "tracing-config-file"),
 
         KUBECONFIG(CONTROLLERS, "kubeconfig", has_no_config),
         KUBECONFIG(CONTROLLERS, "authentication-kubeconfig", NULL),
@@ -129,7 +133,7 @@ static const struct file_rule {
         SIGNER("cluster-signing-legacy-unknown"),
         AUTHORITY(CONTROLLER_MANAGER, "root-ca-file", NULL),
         OTHER(CONTROLLER_MANAGER, "service-account-private-key-file"),
-        OTHER(SCHEDULER, "config"),
+        SETTINGS(SCHEDULER, "config"),
 };
 
 /* etcd also reads variables, whose values the kubelet may fill in. Given a file, it ignores its flags. */

@@ -4,6 +4,7 @@
 #include "guard/base/file.h"
 #include "guard/check/flags.h"
 #include "guard/codec/crypto.h"
+#include "guard/codec/kubelet_document.h"
 
 static const struct host_path_type {
 	const char *name, *noun;
@@ -96,6 +97,28 @@ void inspect_host_paths(struct inspection *inspection)
 	}
 }
 
+/*
+ * The rehearsal does not start a program with a file that we cannot parse, as that might lead anywhere. The
+ * programs share the kubelet's parser of YAML, but differ in what they make of faulty JSON or an empty file.
+ */
+static void inspect_syntax(struct inspection *inspection, const struct flag_file *named,
+                           const struct node_file *file, const char *shown)
+{
+	AUTO(buffer_clear) struct buffer text = {0};
+	AUTO(document_clear) struct document document = {0};
+	AUTO(quirks_clear) struct quirks quirks = {0};
+	struct error problem;
+
+	if (node_file_read(file, &text, &problem) < 0 ||
+	    kubelet_document_parse(&text, &document, &quirks, &problem) == 0 ||
+	    !strstr(problem.message, "invalid YAML"))
+		return;
+	inspection_fail(inspection, flag_subject(inspection, named->flag, named->path),
+	                "--%s names a file that cannot be parsed: %s: %s", named->flag, shown,
+	                problem.message);
+	checks_advise(inspection->checks, "Correct that line, and indent with plain spaces");
+}
+
 static void inspect_file(struct inspection *inspection, const struct flag_file *named)
 {
 	AUTO(node_file_clear)
@@ -133,6 +156,8 @@ static void inspect_file(struct inspection *inspection, const struct flag_file *
 		checks_advise(
 		        inspection->checks,
 		        "Correct the path, or put the file there in place of the directory, which a hostPath may have created");
+	} else if (named->kind == FILE_KIND_SETTINGS || named->kind == FILE_KIND_KUBECONFIG) {
+		inspect_syntax(inspection, named, &file, shown);
 	}
 }
 

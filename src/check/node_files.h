@@ -5,7 +5,7 @@
 
 /* Each hostPath that a container mounts is there, and is of its type. */
 void inspect_host_paths(struct inspection *inspection);
-/* Each file that a flag names is there, and a mount brings it in. */
+/* Each file that a flag names is there, a mount brings it in, and its YAML can be parsed. */
 void inspect_files(struct inspection *inspection);
 /* The audit log can be written, and outlasts the container. */
 void inspect_audit_log(struct inspection *inspection);

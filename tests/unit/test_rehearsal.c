@@ -197,6 +197,7 @@ TEST(what_is_not_started_for_real)
 	        {ON_NODE, CONTAINER("command: [etcd, --proxy=on]"), "proxy"},
 	        {ON_NODE, CONTAINER("command: [kube-apiserver, --service-account-signing-endpoint=/s]"),
 	         "signer"},
+	        {ON_NODE, CONTAINER("command: [kube-scheduler], " MOUNTS("/var/run/secrets")), "token"},
 	        {ON_NODE, CONTAINER("command: [kube-controller-manager, --cloud-provider=aws]"), "cloud"},
 	};
 

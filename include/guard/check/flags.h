@@ -10,6 +10,8 @@ enum file_kind {
 	FILE_KIND_AUTHORITY,
 	FILE_KIND_CERTIFICATE,
 	FILE_KIND_KUBECONFIG,
+	/* Any other file of YAML or JSON. */
+	FILE_KIND_SETTINGS,
 };
 
 /* A file that the program reads. Its paths are those in the container. */

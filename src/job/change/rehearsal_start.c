@@ -4,6 +4,7 @@
 #include "guard/base/file.h"
 #include "guard/check/cluster.h"
 #include "guard/check/node_view.h"
+#include "guard/codec/kubelet_document.h"
 #include "guard/node/runtime_socket.h"
 #include "guard/policy/change/rehearsal_config.h"
 #include "guard/store/rehearsal_view.h"
@@ -101,9 +102,12 @@ static int read_config(const struct start *start, const char *flag, const char *
 {
 	const struct node_view node = {.side_files = start->request->side_files};
 	AUTO(buffer_clear) struct buffer text = {0};
+	AUTO(quirks_clear) struct quirks quirks = {0};
 
+	/* An empty file leads nowhere, and the program is left to say what it makes of one. */
 	*file = node_file_find(&node, start->component, path);
-	if (node_file_read(file, &text, err) < 0 || document_parse(&text, document, NULL, err) < 0)
+	if (node_file_read(file, &text, err) < 0 ||
+	    (text.size > 0 && kubelet_document_parse(&text, document, &quirks, err) < 0))
 		return fail_within(err, "cannot tell whom it would call, from %s of --%s", path, flag);
 	return 0;
 }

@@ -149,6 +149,8 @@ const char *rehearsal_start_obstacle(const struct manifest *manifest, const stru
 		return "etcd may run as a proxy";
 	if (!is_empty(component_flag(component, "service-account-signing-endpoint")))
 		return "it would call the signer of --service-account-signing-endpoint";
+	if (component_mount_of(component, "/var/run/secrets/kubernetes.io/serviceaccount/token"))
+		return "it could reach the cluster with a service account's token, and no kubeconfig";
 	if (!streq(cloud, "external"))
 		return "it would call the cloud of --cloud-provider";
 	return NULL;

@@ -194,6 +194,8 @@ def make_files(node):
     }
     for name, document in documents.items():
         (directory / name).write_text(yaml.safe_dump(document))
+    (directory / "tabs.yaml").write_text(yaml.safe_dump(encryption(32)).replace("  ", "\t"))
+    (directory / "empty.yaml").touch()
     (directory / "tokens.csv").write_text("lab-token,token-user,1\n")
     (directory / "cut-short.crt").write_text(node.path(f"{PKI}/apiserver.crt").read_text()[:300])
     (directory / "link.yaml").symlink_to("/etc/kubernetes/audit.yaml")

@@ -71,6 +71,8 @@ MISTAKES = [
             config("audit-policy-file", "audit.yml")),
     mistake(API, "A link to a file that is not mounted", "files", "leads to /etc/kubernetes/audit.yaml",
             config("audit-policy-file", "link.yaml")),
+    mistake(API, "An encryption configuration indented with tabs", "files", "line 5: invalid YAML",
+            config("encryption-provider-config", "tabs.yaml")),
     mistake(API, "A hostPath that does not exist", "host-paths", "/etc/kubernetes/policy.yaml",
             mount("/etc/kubernetes/policy.yaml", "File")),
     mistake(API, "A file mounted with type `Directory`", "host-paths", "is not a directory",
@@ -146,6 +148,8 @@ MISTAKES = [
     mistake(API, "RBAC dropped", REHEARSAL, "api-admin", flags("--authorization-mode=Node")),
     mistake(API, "Encryption that cannot read the plain Secrets", REHEARSAL, "api-secrets",
             config("encryption-provider-config", "no-identity.yaml")),
+    mistake(API, "An empty encryption configuration", REHEARSAL, "is empty",
+            config("encryption-provider-config", "empty.yaml")),
     mistake(API, "A cipher by OpenSSL's name", REHEARSAL, "ECDHE-RSA-AES128-GCM-SHA256",
             flags("--tls-cipher-suites=ECDHE-RSA-AES128-GCM-SHA256")),
 
