@@ -23,15 +23,15 @@ static const struct flag flags[] = {
          .type = FLAG_STATIC_POD,
          .placeholder = "NAME",
          .offset = OPTION(pod),
-         .help = "Show only the static pod whose manifest is NAME.yaml."},
+         .help = "Show only the static pod whose manifest is NAME.yaml, in full."},
         {.name = "offline",
          .type = FLAG_SWITCH,
          .offset = OPTION(offline),
-         .help = "Show only what the disk and the container runtime say."},
+         .help = "Ask neither etcd nor the API server."},
         {.name = "strict",
          .type = FLAG_SWITCH,
          .offset = OPTION(strict),
-         .help = "Exit with 6 for a pod that is unhealthy, missing or not to be seen, a duplicate manifest or an abandoned trial."},
+         .help = "Exit with 6 for a root cause, a pod that is unhealthy, missing or not to be seen, a duplicate manifest or an abandoned trial."},
         {.name = "output",
          .letter = 'o',
          .type = FLAG_TEXT,
@@ -66,7 +66,9 @@ static void warn_of_gaps(struct invocation *invocation, const struct node_status
 		report_warning(report, "the container runtime was not seen: %s",
 		               status->runtime_problem.message);
 
-	if (cluster->code && status->static_sandboxes.seen)
+	if (checks_find(&status->checks, CHECK_CREDENTIALS, CHECK_FAILED))
+		report_warning(report, "the cluster was not seen. %s", cluster->advice);
+	else if (cluster->code && status->static_sandboxes.seen)
 		report_warning(report, "this is only what the node says: %s", cluster->message);
 	else if (cluster->code)
 		report_warning(report, "this is only what the disk says: %s", cluster->message);
@@ -106,6 +108,7 @@ static int run(struct invocation *invocation, struct error *err)
 	        .layout = &invocation->layout,
 	        .pod = options->pod,
 	        .offline = options->offline,
+	        .compares_peers = !wants_metrics,
 	        .timeout = invocation->common.timeout,
 	};
 	if (status_gather(session, &request, &status, err) < 0)
@@ -124,7 +127,7 @@ static int run(struct invocation *invocation, struct error *err)
 	} else if (invocation->json) {
 		put_status(result_begin_listing(invocation), &status, session->node);
 	} else {
-		print_status_screen(&status, &invocation->layout, session->node);
+		print_status_screen(&status, &request, session->node);
 	}
 	warn_of_gaps(invocation, &status);
 
@@ -147,11 +150,11 @@ static const struct example examples[] = {
 
 const struct command status_command = {
         .name = "status",
-        .summary = "Show each static pod's files, its real state, and the next step",
+        .summary = "Name the root cause of an outage and the next step, and show each static pod",
         .description =
-                "For each static pod: the live revision and its history, damaged or edited files, duplicate manifests, "
-                "any hold or trial, its containers' state and last log line, the mirror pod, blocking installers, and what to do next. "
-                "It needs no API server, and in an outage it puts the root cause first. Exits with 1 if there is drift.",
+                "Checks the disk, the clock, the container runtime, the kubelet, addresses, certificates, etcd and the API server, in that order, and names the first fault that explains the rest. "
+                "A healthy pod gets one line. Any other, or one that is named, gets its revisions, drift, hold or trial, state, log line, mirror pod and next step. "
+                "It changes nothing, and needs no API server. Exits with 1 if there is drift.",
         .examples = examples,
         .arguments = {.kind = ARGUMENT_POD, .usage = "[POD]", .most = 1},
         .flags = flags,

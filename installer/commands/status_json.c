@@ -144,6 +144,24 @@ static void put_blocking(struct json_writer *json, const struct pod_status *pod)
 		json_put_string(json, "blocking", NULL);
 }
 
+static void put_peer_differences(struct json_writer *json, const struct pod_status *pod)
+{
+	if (!pod->cluster_seen) {
+		json_put_string(json, "peer_differences", NULL);
+		return;
+	}
+	json_begin_array(json, "peer_differences");
+	ARRAY_FOREACH (difference, pod->peer_differences.list) {
+		json_begin_object(json, NULL);
+		json_put_string(json, "flag", difference->flag);
+		json_put_string(json, "here", difference->ours);
+		json_put_string(json, "there", difference->theirs);
+		json_put_string(json, "nodes", difference->nodes);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void put_pod(struct json_writer *json, const struct pod_status *pod)
 {
 	json_begin_object(json, NULL);
@@ -166,18 +184,83 @@ static void put_pod(struct json_writer *json, const struct pod_status *pod)
 	put_mirror(json, pod);
 	put_turn(json, &pod->turn);
 	put_blocking(json, pod);
+	put_peer_differences(json, pod);
 	json_put_string(json, "failed_installer", pod->failed_installer ? pod->failed_installer->name : NULL);
 	put_problem(json, "error", &pod->unreadable);
 	json_put_string(json, "next_step", buffer_text(&pod->next_step));
 	json_end_object(json);
 }
 
+static void put_diagnosis(struct json_writer *json, const struct diagnosis_text *diagnosis)
+{
+	if (!diagnosis->check) {
+		json_put_string(json, "diagnosis", NULL);
+		return;
+	}
+	json_begin_object(json, "diagnosis");
+	json_put_string(json, "check", diagnosis->check);
+	json_put_string(json, "reason", buffer_text(&diagnosis->reason));
+	json_put_string(json, "advice", buffer_text(&diagnosis->advice));
+	json_end_object(json);
+}
+
+static void put_certificates(struct json_writer *json, const struct node_certificates *certificates)
+{
+	json_begin_array(json, "certificates");
+	ARRAY_FOREACH (file, *certificates) {
+		json_begin_object(json, NULL);
+		json_put_string(json, "path", file->path);
+		put_time(json, "expires", file->validity.until);
+		json_put_strings(json, "pods", &file->pods);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void put_etcd(struct json_writer *json, const struct etcd_cluster *etcd)
+{
+	AUTO(strings_clear) struct strings alarms = {0};
+
+	if (etcd->sight != ETCD_SEEN) {
+		json_put_string(json, "etcd", NULL);
+		return;
+	}
+	json_begin_object(json, "etcd");
+	json_begin_array(json, "members");
+	ARRAY_FOREACH (member, etcd->members) {
+		json_begin_object(json, NULL);
+		json_put_string(json, "name", member->name);
+		json_put_bool(json, "healthy", member->is_healthy);
+		json_put_bool(json, "leader", member->is_leader);
+		json_put_bool(json, "learner", member->is_learner);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	ARRAY_FOREACH (alarm, etcd->alarms)
+		strings_add_once(&alarms, etcd_alarm_name(alarm->type));
+	json_put_strings(json, "alarms", &alarms);
+	json_put_integer(json, "db_size", etcd->db_size);
+	if (etcd->quota > 0)
+		json_put_integer(json, "quota", etcd->quota);
+	else
+		json_put_string(json, "quota", NULL);
+	json_put_bool(json, "can_restart",
+	              etcd_restart_cost(etcd, etcd_local_member(etcd), NULL) == ETCD_RESTART_SAFE);
+	json_end_object(json);
+}
+
 void put_status(struct json_writer *json, const struct node_status *status, const char *node)
 {
+	const struct pod_status *cause = root_cause_pod(status);
+
 	json_put_string(json, "node", node);
 	put_problem(json, "cluster_error", &status->cluster_problem);
 	put_problem(json, "runtime_error", &status->runtime_problem);
-	json_put_string(json, "root_cause", status->root_cause ? status->root_cause->snapshot.name : NULL);
+	json_put_string(json, "root_cause", cause ? cause->snapshot.name : NULL);
+	put_diagnosis(json, &status->diagnosis);
+	checks_write_json(&status->checks, json);
+	put_certificates(json, &status->certificates);
+	put_etcd(json, &status->etcd);
 	json_begin_array(json, "static_pods");
 	ARRAY_FOREACH (pod, status->pods)
 		if (!(*pod)->is_hidden)

@@ -1,4 +1,4 @@
-/* `status` for Prometheus: one gauge for each fact and static pod. What was not seen has no sample. */
+/* `status` for Prometheus: gauges for each static pod, and for the node. What was not seen has no sample. */
 #include "commands/status_metrics.h"
 
 #include "guard/report/metrics.h"
@@ -111,6 +111,33 @@ static const struct gauge {
          .help = "Whether the container runtime told us about the pod."},
 };
 
+/* A check with several answers has passed only if none has failed. */
+static void append_checks(const struct checks *checks, struct buffer *out)
+{
+	AUTO(strings_clear) struct strings names = {0};
+
+	ARRAY_FOREACH (check, checks->list)
+		if (check->result == CHECK_PASSED || check->result == CHECK_FAILED)
+			strings_add_once(&names, check->name);
+	metrics_begin_gauge(out, "check_passed", "Whether this check of the node has passed.");
+	ARRAY_FOREACH (name, names)
+		metrics_add_sample(out, "check_passed", "check", *name, checks_passed(checks, *name));
+}
+
+static void append_node_metrics(const struct node_status *status, struct buffer *out)
+{
+	const char *expiry = "certificate_expiry_timestamp_seconds", *ratio = "etcd_quota_used_ratio";
+
+	append_checks(&status->checks, out);
+	metrics_begin_gauge(out, expiry, "When the certificate in this file expires.");
+	ARRAY_FOREACH (file, status->certificates)
+		if (file->validity.until)
+			metrics_add_sample(out, expiry, "path", file->path, file->validity.until / 1000);
+	metrics_begin_gauge(out, ratio, "The size of etcd's database, as a part of its quota.");
+	if (status->etcd.quota > 0)
+		metrics_add_ratio(out, ratio, (double)status->etcd.db_size / (double)status->etcd.quota);
+}
+
 void append_status_metrics(const struct node_status *status, struct buffer *out)
 {
 	for (const struct gauge *gauge = gauges; gauge < gauges + LENGTH_OF(gauges); gauge++) {
@@ -119,7 +146,8 @@ void append_status_metrics(const struct node_status *status, struct buffer *out)
 			int64_t value = gauge->value(*pod);
 
 			if (!(*pod)->is_hidden && value != NO_SAMPLE)
-				metrics_add_sample(out, gauge->name, (*pod)->snapshot.name, value);
+				metrics_add_sample(out, gauge->name, "pod", (*pod)->snapshot.name, value);
 		}
 	}
+	append_node_metrics(status, out);
 }

@@ -1,4 +1,7 @@
-/* `status` for people: a block of titled rows for each static pod. A row with nothing to say is left out. */
+/*
+ * `status` for people: the root cause and the next step, the warnings, a line for each pod that needs
+ * nothing, and a block of titled rows for each of the others. A row with nothing to say is left out.
+ */
 #include "commands/status_screen.h"
 
 #include <inttypes.h>
@@ -6,6 +9,7 @@
 
 #include "cli/output.h"
 #include "guard/base/file.h"
+#include "guard/check/node.h"
 #include "guard/policy/pods/health.h"
 
 enum {
@@ -228,41 +232,175 @@ static void add_installers(struct table *table, const struct pod_status *pod)
 	}
 }
 
-static void print_pod(const struct pod_status *pod, const char *node)
+/* The rows that a pod has only if something is amiss or under way. Any of them gets it a block. */
+static void add_remarks(struct table *table, const struct pod_status *pod)
+{
+	add_faults(table, pod);
+	add_hold_and_trial(table, pod);
+	add_turn(table, &pod->turn);
+	add_installers(table, pod);
+}
+
+static void print_block(const struct pod_status *pod, const char *node)
 {
 	struct table table = {0};
 
+	putchar('\n');
 	print_line(TONE_PLAIN, "%s on %s", pod->snapshot.name, text_or(node, "this node"));
 	add_live(&table, pod);
 	add_history(&table, pod);
-	add_faults(&table, pod);
-	add_hold_and_trial(&table, pod);
 	add_runtime(&table, pod);
 	add_mirror(&table, pod);
-	add_turn(&table, &pod->turn);
-	add_installers(&table, pod);
+	add_remarks(&table, pod);
 	TABLE_ROW(&table, TONE_PLAIN, "Next step", buffer_text(&pod->next_step));
 	table_print(&table, "  ");
 }
 
-void print_status_screen(const struct node_status *status, const struct layout *layout, const char *node)
+static bool needs_block(const struct pod_status *pod)
 {
-	const struct pod_status *cause = status->root_cause;
-	bool is_first = !cause;
+	struct table remarks = {0};
 
-	if (status->pods.count == 0)
-		print_line(TONE_PLAIN, "There is no static pod in %s or %s.", layout->manifest_dir,
-		           layout->resource_dir);
-	if (cause)
-		print_line(TONE_BAD, "Root cause: %s: %s", cause->snapshot.name,
-		           buffer_text(&cause->run_reason));
+	add_remarks(&remarks, pod);
+	bool has_remarks = remarks.row_tones.count > 0;
+	buffer_clear(&remarks.cells);
+	ARRAY_CLEAR(remarks.row_tones);
+	return has_remarks || !pod->needs_nothing;
+}
+
+static void add_pod_line(struct table *table, const struct pod_status *pod)
+{
+	const int64_t revision = pod->snapshot.live.version.revision;
+	AUTO(buffer_clear) struct buffer text = {0};
+
+	buffer_puts(&text, pod->state == POD_WELL ? "well" : "not seen");
+	if (revision != NO_REVISION)
+		buffer_printf(&text, ", revision %" PRId64, revision);
+	if (pod->run.container)
+		buffer_printf(&text, ": %s", buffer_text(&pod->run_reason));
+	TABLE_ROW(table, pod->state == POD_WELL ? TONE_GOOD : TONE_PENDING, pod->snapshot.name, text.data);
+}
+
+static void print_headline(const struct node_status *status, const char *node)
+{
+	AUTO(buffer_clear) struct buffer starting = {0}, in_need = {0};
+	bool all_are_well = true;
+
+	if (status->diagnosis.check) {
+		print_line(TONE_BAD, "Root cause: %s", buffer_text(&status->diagnosis.reason));
+		print_line(TONE_PLAIN, "Next step: %s", buffer_text(&status->diagnosis.advice));
+		return;
+	}
 
 	ARRAY_FOREACH (pod, status->pods) {
-		if ((*pod)->is_hidden)
+		struct buffer *names = (*pod)->is_starting ? &starting : &in_need;
+
+		if ((*pod)->is_hidden && !(*pod)->is_starting)
 			continue;
-		if (!is_first)
-			putchar('\n');
-		is_first = false;
-		print_pod(*pod, node);
+		all_are_well &= (*pod)->state == POD_WELL;
+		if ((*pod)->needs_nothing || names->size > MOST_LOG_BYTES)
+			continue;
+		buffer_separate(names, ", ");
+		buffer_puts(names, (*pod)->snapshot.name);
 	}
+	if (starting.size > 0)
+		print_line(TONE_PENDING, "Starting: %s. Look again in a minute.", starting.data);
+	else if (in_need.size > 0)
+		print_line(TONE_PENDING, "No root cause was found, but see the next step for %s.",
+		           in_need.data);
+	else if (all_are_well)
+		print_line(TONE_GOOD, "No outage was found on %s.", text_or(node, "this node"));
+	else if (is_empty(status->cluster_problem.advice))
+		print_line(TONE_PENDING, "No fault was found, but not every pod was seen.");
+	else
+		print_line(TONE_PENDING, "No fault was found, but not every pod was seen. %s",
+		           status->cluster_problem.advice);
+}
+
+/* In an outage a server fails many checks for the one cause. */
+static bool follows_from(const struct check *check, const struct node_status *status)
+{
+	const struct root_cause *cause = &status->cause;
+
+	if (cause->check && streq(check->name, cause->check->name))
+		return true;
+	if (!cause->part && !root_cause_pod(status))
+		return false;
+	if (streq(check->name, CHECK_ADDRESSES))
+		return streq(status->diagnosis.check, "node-address");
+	return after_prefix(check->name, "api-") ||
+	       IS_ONE_OF(check->name, "kubeconfig-address", "etcd-quorum", "etcd-member", "etcd-peer-address",
+	                 "etcd-client-address");
+}
+
+static void print_warnings(const struct node_status *status)
+{
+	ARRAY_FOREACH (check, status->checks.list) {
+		/* A certificate that is too large for us to read is no proven fault, but hardly meant. */
+		bool is_doubt = check->result == CHECK_NOT_SEEN && streq(check->name, CHECK_CERTIFICATES);
+
+		if ((check->result == CHECK_FAILED && !follows_from(check, status)) || is_doubt)
+			print_line(TONE_PENDING, "Warning: %s. %s", check->reason,
+			           text_or(check->advice, ""));
+	}
+}
+
+static void add_etcd(struct table *table, const struct etcd_cluster *etcd)
+{
+	const struct etcd_member *own = etcd_local_member(etcd);
+	struct buffer text = {0};
+
+	ARRAY_FOREACH (member, etcd->members) {
+		buffer_separate(&text, ", ");
+		buffer_printf(&text, "%s%s%s%s", member->name, member->is_leader ? " (leader)" : "",
+		              member->is_learner ? " (learner)" : "",
+		              member->is_healthy ? "" : " (not healthy)");
+	}
+	add_row(table, TONE_PLAIN, "etcd members", &text);
+	if (!own)
+		return;
+
+	AUTO(buffer_clear) struct buffer reason = {0};
+	bool is_safe = etcd_restart_cost(etcd, own, &reason) == ETCD_RESTART_SAFE;
+	buffer_printf(&text, "%s: %s", is_safe ? "safe now" : "not without an outage", buffer_text(&reason));
+	add_row(table, TONE_PLAIN, "etcd restart", &text);
+}
+
+static void add_peer_differences(struct table *table, const struct pod_status *pod)
+{
+	struct buffer text = {0};
+
+	ARRAY_FOREACH (difference, pod->peer_differences.list) {
+		buffer_printf(&text, "%s %s: %.200s here, %.200s on %s", pod->snapshot.name, difference->flag,
+		              difference->ours ? difference->ours : "not set",
+		              difference->theirs ? difference->theirs : "not set", difference->nodes);
+		add_row(table, TONE_PENDING, "Unlike peers", &text);
+	}
+}
+
+void print_status_screen(const struct node_status *status, const struct status_request *request,
+                         const char *node)
+{
+	struct table lines = {0};
+
+	if (status->pods.count == 0) {
+		print_line(TONE_PLAIN, "There is no static pod in %s or %s.", request->layout->manifest_dir,
+		           request->layout->resource_dir);
+		return;
+	}
+	print_headline(status, node);
+	print_warnings(status);
+
+	ARRAY_FOREACH (pod, status->pods)
+		if (!request->pod && !needs_block(*pod))
+			add_pod_line(&lines, *pod);
+	add_etcd(&lines, &status->etcd);
+	ARRAY_FOREACH (pod, status->pods)
+		add_peer_differences(&lines, *pod);
+	if (lines.row_tones.count > 0)
+		putchar('\n');
+	table_print(&lines, "");
+
+	ARRAY_FOREACH (pod, status->pods)
+		if (!(*pod)->is_hidden && (request->pod || needs_block(*pod)))
+			print_block(*pod, node);
 }

@@ -3,6 +3,6 @@
 
 #include "guard/job/status/status.h"
 
-/* Prints the root cause, if there is one, and then a block of rows for each static pod. `node` may be NULL.
- */
-void print_status_screen(const struct node_status *status, const struct layout *layout, const char *node);
+/* A pod that the request names is shown in full. `node` may be NULL. */
+void print_status_screen(const struct node_status *status, const struct status_request *request,
+                         const char *node);

@@ -103,6 +103,19 @@ static bool has_crashed(const struct pod_probes *spec, const struct runtime_cont
 	       (container->exit_code != 0 || must_keep_running(spec, container->name));
 }
 
+/* The kubelet stops the sandbox of such a pod, which must not be taken for one that has yet to start. */
+static bool has_run_to_its_end(const struct pod_probes *spec, const struct sandbox *sandbox)
+{
+	ARRAY_FOREACH (wanted, spec->containers) {
+		const struct runtime_container *container = sandbox_container(sandbox, wanted->name);
+
+		if (!container || container->state != RUNTIME_STATE_EXITED || !container->has_status ||
+		    has_crashed(spec, container))
+			return false;
+	}
+	return !spec->restarts_always;
+}
+
 /* Concludes only if some container's latest run has crashed. */
 static bool judge_crashes(const struct pod_probes *spec, struct readiness *readiness)
 {
@@ -303,6 +316,11 @@ struct readiness readiness_judge(const struct static_pod_evidence *evidence, mse
 	/* A pod that is meant to finish has no readiness of its own to probe. */
 	if (readiness.sandbox && !evidence->spec->restarts_always && has_opinion(&mirror))
 		return mirror;
+	if (readiness.sandbox && has_run_to_its_end(evidence->spec, readiness.sandbox)) {
+		snprintf(readiness.run, sizeof readiness.run, "%.64s", readiness.sandbox->id);
+		conclude(&readiness, POD_WELL, "it has run to its end");
+		return readiness;
+	}
 	if (!readiness.sandbox || !readiness.sandbox->ready) {
 		conclude(&readiness, POD_NOT_STARTED, "the kubelet has not started the pod");
 		return readiness;

@@ -16,14 +16,20 @@ void metrics_begin_gauge(struct buffer *out, const char *name, const char *help)
 	buffer_printf(out, "# TYPE " PREFIX "%s gauge\n", name);
 }
 
-void metrics_add_sample(struct buffer *out, const char *name, const char *pod, int64_t value)
+void metrics_add_sample(struct buffer *out, const char *name, const char *label, const char *text,
+                        int64_t value)
 {
-	AUTO(buffer_clear) struct buffer label = {0};
+	AUTO(buffer_clear) struct buffer quoted = {0};
 
-	append_printable(&label, pod);
-	buffer_replace_all(&label, "\\", "\\\\");
-	buffer_replace_all(&label, "\"", "\\\"");
-	buffer_printf(out, PREFIX "%s{pod=\"%s\"} %" PRId64 "\n", name, buffer_text(&label), value);
+	append_printable(&quoted, text);
+	buffer_replace_all(&quoted, "\\", "\\\\");
+	buffer_replace_all(&quoted, "\"", "\\\"");
+	buffer_printf(out, PREFIX "%s{%s=\"%s\"} %" PRId64 "\n", name, label, buffer_text(&quoted), value);
+}
+
+void metrics_add_ratio(struct buffer *out, const char *name, double ratio)
+{
+	buffer_printf(out, PREFIX "%s %.4f\n", name, ratio);
 }
 
 /* Closes `fd`. On failure errno says why. */

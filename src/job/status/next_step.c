@@ -3,10 +3,8 @@
 
 #include "guard/base/file.h"
 #include "guard/node/container_log.h"
-#include "guard/policy/pods/health.h"
-
-/* A fault of a manifest that was confirmed would have shown by then. */
-#define LONG_AGO MINUTES(60)
+#include "guard/policy/status/startup.h"
+#include "status_diagnosis.h"
 
 static struct maybe_revision maybe(int64_t revision)
 {
@@ -47,6 +45,8 @@ static void add_disk_facts(const struct pod_status *pod, msec_t now, struct situ
 	facts->edit_is_upgrade = pod->edit_is_upgrade;
 	facts->has_long_worked =
 	        history_is_confirmed(snapshot) && now - modified_at(&snapshot->live.status) > LONG_AGO;
+	facts->has_long_worked |= startup_is_long_past(&pod->run, now);
+	facts->is_edited_lately = pod->is_edited_lately;
 	facts->trial = pod->trial;
 	facts->manifest_missing = !snapshot->live.exists;
 	facts->manifest_is_new = now - modified_at(&snapshot->live.status) < RECENTLY;
@@ -72,16 +72,35 @@ static void add_runtime_facts(const struct node_status *status, const struct pod
 	facts->is_absent = !pod->run.sandbox;
 	facts->run_predates_manifest = pod->run.sandbox && !pod->run.is_current;
 	facts->log_path = pod->log_path;
-	if (pod->run.last_crash && now - pod->run.last_crash->finished_at < RECENTLY)
+	facts->is_unprobed = pod->run.on_node == POD_UNSEEN && pod->run.is_current;
+	facts->is_settling = pod->is_starting;
+	if (pod->own_crash && now - pod->own_crash->finished_at < RECENTLY)
 		facts->just_crashed = true;
 
-	if (status->root_cause && program_needs(program, status->root_cause->component.program))
-		facts->broken_dependency = status->root_cause->snapshot.name;
 	for (size_t i = 0; program != PROGRAM_OTHER && i < status->pods.count; i++) {
 		const struct pod_status *other = status->pods.items[i];
 
 		if (other->probe_is_slow && program_needs(program, other->component.program))
 			facts->slow_dependency = other->snapshot.name;
+	}
+}
+
+static void add_root_cause(const struct root_cause *cause, const struct pod_status *pod,
+                           struct situation *facts)
+{
+	const enum program program = pod->component.program;
+	const char *part = cause->pod ? cause->pod->snapshot.name : cause->part;
+	bool is_of_the_node = cause->stops == PROGRAM_OTHER && !cause->pod;
+
+	if (cause->check && cause->pod == pod) {
+		facts->cure = cause->check->advice;
+		facts->fault_is_new = cause->check == pod->fault && pod->fault_is_new;
+	} else if (cause->check && !cause->pod && !is_of_the_node && cause->stops == program) {
+		facts->cure = cause->check->advice;
+	} else if (is_of_the_node
+	                   ? pod_state_is_trouble(pod->state) || facts->just_crashed || !pod->cluster_seen
+	                   : program_needs(program, cause->stops)) {
+		facts->broken_dependency = part;
 	}
 }
 
@@ -147,6 +166,7 @@ static void choose_next_step(const struct node_status *status, const struct layo
 	add_disk_facts(pod, now, &facts);
 	add_runtime_facts(status, pod, now, &facts);
 	add_cluster_facts(status, pod, now, &facts);
+	add_root_cause(&status->cause, pod, &facts);
 
 	if (pod->installers)
 		installer_list_judge(pod->installers, &blocked);
@@ -160,14 +180,35 @@ static void choose_next_step(const struct node_status *status, const struct layo
 				facts.blocker_is_being_deleted = listed->being_deleted;
 		facts.blocker_advice = blocked.advice;
 	}
-	advise(&facts, layout, &pod->next_step);
+	pod->needs_nothing = !advise(&facts, layout, &pod->next_step);
+}
+
+static void advise_on_cause(struct node_status *status, const struct layout *layout)
+{
+	const struct pod_status *changed = status->diagnosis.last_change;
+	struct buffer *advice = &status->diagnosis.advice;
+
+	if (status->cause.pod)
+		buffer_puts(advice, buffer_text(&status->cause.pod->next_step));
+	else if (status->cause.check)
+		buffer_puts(advice, text_or(status->cause.check->advice, ""));
+	if (!changed)
+		return;
+
+	const struct command_line name = shell_word(changed->snapshot.name);
+	if (changed->rollback_target != NO_REVISION && !changed->target_harm)
+		buffer_printf(advice, ". If that change is the cause: '%s'",
+		              our_command(layout, "rollback %s", name.text).text);
+	else
+		buffer_printf(advice, ". If that change is the cause: '%s'",
+		              our_command(layout, "edit %s --offline", name.text).text);
 }
 
 void status_conclude(struct node_status *status, const struct layout *layout)
 {
 	ARRAY_FOREACH (pod, status->pods)
-		if (!(*pod)->is_hidden)
-			choose_next_step(status, layout, *pod);
+		choose_next_step(status, layout, *pod);
+	advise_on_cause(status, layout);
 }
 
 void status_judge_drift(const struct node_status *status, struct verdict *verdict)
@@ -190,32 +231,25 @@ void status_judge_drift(const struct node_status *status, struct verdict *verdic
 	}
 }
 
-static void say_why_unwell(const struct pod_status *pod, struct buffer *out)
-{
-	if (!pod->snapshot.live.exists)
-		buffer_puts(out, "it has no manifest");
-	else if (pod->snapshot.live.problem || pod->dropped)
-		buffer_puts(out, text_or(pod->snapshot.live.problem, pod->dropped));
-	else if (pod->run.sandbox && !pod->run.is_current)
-		buffer_puts(out, "what runs is not the live manifest's pod");
-	else if (pod_state_is_trouble(pod->run.on_node))
-		buffer_puts(out, buffer_text(&pod->run_reason));
-	else if (mirror_is_current(pod))
-		health_judge(pod->evidence.mirror, out);
-	else
-		buffer_puts(out, "the live manifest has no mirror pod");
-}
-
 void status_judge_strictly(const struct node_status *status, bool offline, struct verdict *verdict)
 {
+	if (status->cause.check) {
+		verdict_set(verdict, VERDICT_UNHEALTHY, "%s", buffer_text(&status->diagnosis.reason));
+		verdict_advise(verdict, "%s", buffer_text(&status->diagnosis.advice));
+		verdict_blame(verdict, NULL, status->cause.pod ? status->cause.pod->snapshot.name : NULL);
+		return;
+	}
 	ARRAY_FOREACH (each, status->pods) {
 		const struct pod_status *pod = *each;
 		const char *name = pod->snapshot.name;
 
 		if (pod->is_hidden)
 			continue;
+		/* An API server that does not answer us has not shown that it works. */
+		bool is_unseen = pod->state == POD_UNSEEN || (pod->component.program == PROGRAM_API_SERVER &&
+		                                              status->cluster_unreachable);
 		AUTO(buffer_clear) struct buffer why = {0};
-		say_why_unwell(pod, &why);
+		status_say_why_unwell(pod, &why);
 		if (pod_state_is_trouble(pod->state))
 			verdict_set(verdict, VERDICT_UNHEALTHY, "%s is not well: %s", name, why.data);
 		else if (pod->duplicates.count > 0)
@@ -226,7 +260,7 @@ void status_judge_strictly(const struct node_status *status, bool offline, struc
 		else if (history_fallback(&pod->snapshot))
 			verdict_set(verdict, VERDICT_UNHEALTHY, "%s runs the startup monitor's fallback",
 			            name);
-		else if (pod->state == POD_UNSEEN && !offline)
+		else if (is_unseen && !offline)
 			verdict_set(verdict, VERDICT_UNHEALTHY, "%s cannot be seen to be well", name);
 		else
 			continue;

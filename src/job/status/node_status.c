@@ -19,6 +19,8 @@ static void pod_status_free(struct pod_status *pod)
 	free(pod->target_harm);
 	free(pod->edited_from_harm);
 	buffer_clear(&pod->next_step);
+	checks_clear(&pod->checks);
+	flag_differences_clear(&pod->peer_differences);
 	free(pod);
 }
 
@@ -32,6 +34,13 @@ void status_clear(struct node_status *status)
 		free(*namespace);
 	}
 	ARRAY_CLEAR(status->namespaces);
+	buffer_clear(&status->diagnosis.reason);
+	buffer_clear(&status->diagnosis.advice);
+	checks_clear(&status->checks);
+	node_certificates_clear(&status->certificates);
+	etcd_cluster_clear(&status->etcd);
+	kubelet_process_clear(&status->kubelet);
+	free(status->admin_kubeconfig);
 	strings_clear(&status->other_manifests);
 	strings_clear(&status->unreadable_trials);
 	strings_clear(&status->names);

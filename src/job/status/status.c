@@ -1,14 +1,21 @@
-/* Reads the disk, then asks the runtime, then the API server. The others work with any of them missing. */
+/* The steps of `status`, in order. Each works with any of the sources missing. */
 #include "guard/job/status/status.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "guard/base/file.h"
 #include "guard/job/downgrade.h"
-#include "guard/job/status/status_cluster.h"
-#include "guard/job/status/status_disk.h"
-#include "guard/job/status/status_runtime.h"
 #include "guard/node/container_log.h"
+#include "guard/node/kubelet_config.h"
 #include "guard/policy/cutover.h"
+#include "guard/policy/status/startup.h"
+#include "status_cluster.h"
+#include "status_diagnosis.h"
+#include "status_disk.h"
+#include "status_node.h"
+#include "status_runtime.h"
+#include "status_services.h"
 
 /* The pods in trouble first, each before those that need it. */
 static int compare_for_showing(const void *first, const void *second)
@@ -26,8 +33,30 @@ static int compare_for_showing(const void *first, const void *second)
 
 static int compare_start_order(const void *first, const void *second)
 {
-	return COMPARE(start_order(*(struct pod_status *const *)first),
-	               start_order(*(struct pod_status *const *)second));
+	const struct pod_status *a = *(struct pod_status *const *)first;
+	const struct pod_status *b = *(struct pod_status *const *)second;
+
+	if (start_order(a) != start_order(b))
+		return COMPARE(start_order(a), start_order(b));
+	return strcmp(a->snapshot.name, b->snapshot.name);
+}
+
+static void find_kubelet(const struct layout *layout, struct node_status *status)
+{
+	if (geteuid() != 0 || kube_in_pod())
+		return;
+
+	AUTO_FREE char *configured = kubelet_static_pod_path();
+	AUTO_FREE char *kubelets = realpath(text_or(configured, DEFAULT_MANIFEST_DIR), NULL);
+	AUTO_FREE char *ours = realpath(layout->manifest_dir, NULL);
+	if (!ours || !streq(ours, kubelets))
+		return;
+
+	status->kubelet = kubelet_process_find();
+	status->is_on_node = kubelet_kubeconfig(&status->kubelet) != NULL;
+	status->admin_kubeconfig = path_beside(ours, "admin.conf");
+	if (access(status->admin_kubeconfig, R_OK) < 0)
+		free(TAKE(status->admin_kubeconfig));
 }
 
 static void begin_evidence(struct pod_status *pod)
@@ -66,6 +95,42 @@ static void read_log(struct pod_status *pod, msec_t now)
 		pod->log_path = TAKE(path);
 }
 
+/* The pods that this one needs have been judged already. */
+static void judge_startup(const struct node_status *status, struct pod_status *pod, msec_t now)
+{
+	const struct live_manifest *live = &pod->snapshot.live;
+	const enum program program = pod->component.program;
+	struct upheavals upheavals = {.manifest_written = pod->evidence.cutover.at};
+
+	if (status->kubelet.pid)
+		upheavals.kubelet_started = now - status->kubelet.age;
+	for (size_t i = 0; program != PROGRAM_OTHER && status->pods.items[i] != pod; i++) {
+		const struct pod_status *other = status->pods.items[i];
+
+		if (other->run.container && program_needs(program, other->component.program))
+			upheavals.dependency_started =
+			        later(upheavals.dependency_started, other->run.container->started_at);
+	}
+
+	pod->own_crash = startup_own_crash(&pod->run, &upheavals);
+	pod->has_just_started = startup_is_under_way(&pod->run, &upheavals, now);
+	pod->is_edited_lately = live->exists && !live->activation && !live->manifest.revision_label &&
+	                        now - modified_at(&live->status) < LONG_AGO;
+
+	/* Nobody watches a change by hand. If it has taken the API server away, that is an outage. */
+	bool was_taken_away =
+	        pod->is_edited_lately && status->cluster_unreachable &&
+	        modified_at(&live->status) > later(upheavals.kubelet_started, now - STARTUP_TIME) &&
+	        (program == PROGRAM_ETCD || program == PROGRAM_API_SERVER);
+	bool is_on_trial = pod->trial == TRIAL_STANDING_OPEN && !pod->own_crash;
+	/* A container that has exited for want of its server is "failing" until the kubelet starts it again.
+	 */
+	bool cannot_start = pod->state == POD_FAILING &&
+	                    (!streq(pod->run.word, "exited") || pod->dropped || !live->manifest.name);
+	pod->is_starting = pod_state_is_trouble(pod->state) && (pod->has_just_started || is_on_trial) &&
+	                   !was_taken_away && !cannot_start;
+}
+
 static void judge_pod(const struct node_status *status, struct pod_status *pod)
 {
 	const struct live_manifest *live = &pod->snapshot.live;
@@ -76,15 +141,15 @@ static void judge_pod(const struct node_status *status, struct pod_status *pod)
 	pod_run_describe(&pod->run, now, &pod->run_reason);
 	if (pod->probe_is_slow && !pod->run.failed_probe)
 		buffer_puts(&pod->run_reason, "; its probe gave no answer in time");
+	if (pod->evidence.absent_image)
+		buffer_printf(&pod->run_reason, "; the node does not have the image %.300s",
+		              pod->evidence.absent_image);
 	read_log(pod, now);
 
 	pod->state = pod->run.state;
-	/* An API server that does not answer us has not shown that it works. */
-	if (pod->state == POD_WELL && pod->component.program == PROGRAM_API_SERVER &&
-	    status->cluster_unreachable)
-		pod->state = POD_UNSEEN;
 	if (!pod->unreadable.code && (!live->exists || live->problem || pod->dropped))
 		pod->state = POD_FAILING;
+	judge_startup(status, pod, now);
 }
 
 /* Why the revision would be a downgrade, or NULL. The caller frees it. */
@@ -103,7 +168,7 @@ static void weigh_rollbacks(struct session *session, struct pod_status *pod)
 {
 	const struct snapshot *snapshot = &pod->snapshot;
 
-	if (pod->is_hidden || pod->unreadable.code || snapshot->on_disk.count == 0)
+	if (pod->unreadable.code || snapshot->on_disk.count == 0)
 		return;
 
 	const struct release floor = downgrade_floor(session, snapshot);
@@ -117,6 +182,7 @@ int status_gather(struct session *session, const struct status_request *request,
 {
 	if (status_read_disk(request, session->node, status, err) < 0)
 		return -1;
+	find_kubelet(request->layout, status);
 	ARRAY_SORT(status->pods, compare_start_order);
 	ARRAY_FOREACH (pod, status->pods)
 		begin_evidence(*pod);
@@ -129,15 +195,23 @@ int status_gather(struct session *session, const struct status_request *request,
 		if (!request->offline && status_ask_cluster(session, request->timeout, status, err) < 0)
 			return -1;
 		status_judge_namespaces(session, status);
+		if (request->compares_peers && status_compare_peers(session, status, err) < 0)
+			return -1;
 	}
 	ARRAY_FOREACH (pod, status->pods) {
 		judge_pod(status, *pod);
 		weigh_rollbacks(session, *pod);
 	}
 
+	if (status->pods.count > 0 && session->node) {
+		if (status_check_node(session, status, err) < 0)
+			return -1;
+		if (!request->offline && status->is_on_node &&
+		    status_check_services(session, request->timeout > 0 ? request->timeout : NEVER, status,
+		                          err) < 0)
+			return -1;
+	}
+	status_diagnose(status);
 	ARRAY_SORT(status->pods, compare_for_showing);
-	if (status->pods.count > 0 && pod_state_is_trouble(status->pods.items[0]->run.on_node) &&
-	    status->pods.items[0]->component.program != PROGRAM_OTHER)
-		status->root_cause = status->pods.items[0];
 	return 0;
 }

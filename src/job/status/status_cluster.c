@@ -1,10 +1,11 @@
-/* The third step of `status`: the mirror pods, the installer pods and the turns. */
-#include "guard/job/status/status_cluster.h"
+/* The third step of `status`: the mirror pods, the installer pods, the turns and the peers. */
+#include "status_cluster.h"
 
 #include "guard/base/loop.h"
 #include "guard/kube/names.h"
 #include "guard/kube/pods.h"
 #include "guard/model/pod_parse.h"
+#include "guard/policy/change/peers.h"
 
 /* Someone is waiting at a terminal, perhaps in an outage. */
 #define CLUSTER_BUDGET 2500
@@ -230,4 +231,57 @@ void status_judge_namespaces(const struct session *session, struct node_status *
 			        pod_set_find(&status->cluster_pods, pod->identity->namespace, name);
 		}
 	}
+}
+
+struct comparison {
+	struct pod_status *pod;
+	const char *node;
+};
+
+/* A mirror pod has the spec of its manifest, so it can be read as one. */
+static int compare_with_peer(void *context, const struct value *object, struct error *err)
+{
+	const struct comparison *comparison = context;
+	struct pod_status *pod = comparison->pod;
+	const char *node = value_text(value_get(object, "spec"), "nodeName");
+	const struct manifest manifest = {.document.root = (struct value *)object,
+	                                  .name = pod->identity->name};
+
+	(void)err;
+	if (is_empty(node) || streq(node, comparison->node))
+		return 0;
+
+	AUTO_FREE char *mirror_name = manifest_mirror_name(&manifest, node);
+	AUTO(component_clear) struct component peer = component_of(&manifest);
+	if (streq(value_text(value_get(object, "metadata"), "name"), mirror_name))
+		flag_differences_add(&pod->peer_differences, &pod->component, comparison->node, &peer, node);
+	return 0;
+}
+
+static void forget_peers(void *context)
+{
+	flag_differences_clear(&((struct comparison *)context)->pod->peer_differences);
+}
+
+int status_compare_peers(const struct session *session, struct node_status *status, struct error *err)
+{
+	const struct deadline deadline = deadline_in(CLUSTER_BUDGET);
+	struct error ignored;
+
+	ARRAY_FOREACH (each, status->pods) {
+		struct comparison comparison = {.pod = *each, .node = session->node};
+		const struct manifest *live = &(*each)->snapshot.live.manifest;
+		const struct list_sink sink = {
+		        .add = compare_with_peer, .reset = forget_peers, .context = &comparison};
+		AUTO_FREE char *selector = peers_selector(live, live);
+		const struct query query = {
+		        .type = &pod_type, .namespace = live->namespace, .labels = selector};
+
+		/* With no label to go by, the list would be of every pod in the namespace. */
+		if (!(*each)->cluster_seen || is_empty(selector))
+			continue;
+		if (kube_list(session->client, &query, &sink, deadline, err) < 0)
+			return error_keep(err, &ignored);
+	}
+	return 0;
 }

@@ -1,5 +1,5 @@
 /* The first step of `status`: what the disk says of each static pod. */
-#include "guard/job/status/status_disk.h"
+#include "status_disk.h"
 
 #include "guard/job/change/validate.h"
 #include "guard/job/disk.h"
@@ -72,8 +72,6 @@ static int read_pod(const struct node_disk *disk, const char *name, const char *
 		manifest_index_duplicates(&disk->manifests, snapshot->live_name, pod->identity,
 		                          &pod->duplicates);
 	}
-	if (pod->is_hidden)
-		return 0;
 
 	if (snapshot->live.manifest.name)
 		pod->dropped = validate_why_dropped(&snapshot->live.manifest, node);
@@ -143,7 +141,7 @@ int status_read_disk(const struct status_request *request, const char *node, str
 		return -1;
 	if (manifest_index_read(&disk.store, &disk.manifests, err) < 0)
 		return -1;
-	if (trial_files_find(&disk.store, request->pod, &disk.trials, err) < 0)
+	if (trial_files_find(&disk.store, NULL, &disk.trials, err) < 0)
 		return -1;
 
 	status->has_manifest_dir = disk.store.manifests.path != NULL;

@@ -1,5 +1,5 @@
 /* The second step of `status`: each static pod's sandboxes, and its probes. */
-#include "guard/job/status/status_runtime.h"
+#include "status_runtime.h"
 
 #include <stdio.h>
 
@@ -38,12 +38,29 @@ static int probe_pod(struct runtime *runtime, msec_t deadline, struct pod_status
 			return -1;
 		if (result.outcome == PROBE_NOT_RUN && monotonic_now() >= until)
 			pod->probe_is_slow = true;
-		if (result.outcome == PROBE_FAILED) {
+		if (result.outcome == PROBE_FAILED || result.outcome == PROBE_CANNOT_RUN) {
 			probes->state = PROBES_FAILING;
 			probing_note(wanted, probe, &result, probes);
 		}
 	}
 	return 0;
+}
+
+static void look_for_image(struct runtime *runtime, msec_t deadline, struct pod_status *pod)
+{
+	const struct sandbox *sandbox = readiness_find_sandbox(&pod->evidence, wall_now());
+	const struct value *container = pod->component.container;
+	enum image_presence presence = IMAGE_NOT_SEEN;
+	struct error ignored = {0};
+
+	if (!sandbox || !pod->component.image ||
+	    sandbox_container(sandbox, text_or(value_text(container, "name"), "")))
+		return;
+	runtime_find_image(runtime, pod->component.image, deadline, &presence, &ignored);
+	if (presence != IMAGE_ABSENT)
+		return;
+	pod->evidence.absent_image = pod->component.image;
+	pod->evidence.absent_image_is_never_pulled = streq(value_text(container, "imagePullPolicy"), "Never");
 }
 
 static void take_sandboxes(const struct sandboxes *all, const char *node, struct pod_status *pod)
@@ -80,10 +97,12 @@ int status_ask_runtime(struct session *session, struct node_status *status, stru
 
 	/* The time for probes may run out, but the pods that others need come first. */
 	msec_t probe_deadline = monotonic_now() + ALL_PROBES_BUDGET;
+	msec_t image_deadline = monotonic_now() + RUNTIME_BUDGET;
 	ARRAY_FOREACH (pod, status->pods) {
 		if (!(*pod)->identity)
 			continue;
 		take_sandboxes(&status->static_sandboxes, session->node, *pod);
+		look_for_image(session->runtime, image_deadline, *pod);
 		if (probe_pod(session->runtime, probe_deadline, *pod, err) < 0)
 			return -1;
 	}

@@ -143,8 +143,12 @@ static void advise_on_edit(const struct advisor *advisor)
 	const struct situation *facts = advisor->facts;
 	/* A pod may be down for want of another. */
 	enum pod_state state = facts->on_node == POD_UNSEEN ? facts->by_mirror : facts->on_node;
-	bool is_at_fault = (facts->dropped || pod_state_is_trouble(state)) && !facts->broken_dependency;
+	bool is_at_fault = (facts->dropped || pod_state_is_trouble(state)) && !facts->broken_dependency &&
+	                   !facts->is_settling;
 
+	/* An edit that has long worked can wait until the pod's new trouble is over. */
+	if (is_at_fault && facts->has_long_worked)
+		return;
 	if (facts->is_plain && is_at_fault) {
 		offer_to_edit(advisor);
 		offer_to_drop_edit(advisor);
@@ -157,6 +161,22 @@ static void advise_on_edit(const struct advisor *advisor)
 	} else {
 		offer_to_drop_edit(advisor);
 	}
+}
+
+static void on_known_fault(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (!facts->cure || facts->on_hold || facts->trial != TRIAL_STANDING_NONE)
+		return;
+	say(advisor, "%s", facts->cure);
+	if (facts->fault_is_new && facts->drift == DRIFT_EDITED)
+		offer_to_drop_edit(advisor);
+	else if (facts->fault_is_new)
+		offer_rollback(advisor);
+	else if (facts->on_node == POD_FAILING && !strstr(facts->cure, "installer-guard restart"))
+		say(advisor, "The kubelet then starts the pod within 5 minutes, and '%s' does at once",
+		    our_command(advisor->layout, "restart %s", shell_word(facts->pod).text).text);
 }
 
 static void on_drift(const struct advisor *advisor)
@@ -229,6 +249,12 @@ static void on_runtime_trouble(const struct advisor *advisor)
 		say(advisor, "It is starting, or waits for a pod that is. Look again in a minute");
 		return;
 	}
+	if (facts->is_edited_lately) {
+		if (facts->on_node != POD_FAILING)
+			say(advisor, "If the edit is sound, the pod is back within two minutes");
+		offer_to_edit(advisor);
+		return;
+	}
 	/* After a rollback, what the pod that was left does is no reason to go another step back. */
 	if (facts->run_predates_manifest && facts->manifest_is_new) {
 		say(advisor, "This pod is older than the live manifest");
@@ -239,6 +265,8 @@ static void on_runtime_trouble(const struct advisor *advisor)
 	if (facts->slow_dependency)
 		say(advisor, "Look at %s too, which did not answer its probe in time",
 		    facts->slow_dependency);
+	if (facts->has_long_worked && !facts->is_absent)
+		say(advisor, "We do not know why it fails");
 	if (facts->is_absent)
 		point_to_kubelet(advisor);
 	else
@@ -253,7 +281,7 @@ static void on_degraded_mirror(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
 
-	if (facts->by_mirror != POD_FAILING)
+	if (facts->by_mirror != POD_FAILING || facts->is_settling || facts->broken_dependency)
 		return;
 	point_to_log(advisor);
 	offer_rollback_if_changed(advisor);
@@ -325,6 +353,8 @@ static void on_unready_mirror(const struct advisor *advisor)
 	} else if (facts->by_mirror == POD_NOT_STARTED) {
 		point_to_kubelet(advisor);
 		offer_rollback_if_changed(advisor);
+	} else if (facts->by_mirror != POD_WELL && facts->broken_dependency) {
+		point_to_dependency(advisor);
 	} else if (facts->by_mirror != POD_WELL && facts->is_settling) {
 		say(advisor, "It has just started, and the kubelet has yet to call it ready");
 	} else if (facts->by_mirror != POD_WELL) {
@@ -362,23 +392,32 @@ static void on_stuck_turn(const struct advisor *advisor)
 	    shell_word(facts->turn_namespace).text, shell_word(facts->turn_lease).text);
 }
 
-static void on_no_trouble(const struct advisor *advisor)
+static void on_silent_server(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
-	bool runs = facts->on_node == POD_WELL;
 
-	if (facts->cluster == CLUSTER_SEEN) {
-		say(advisor, "Nothing to do");
-	} else if (facts->broken_dependency) {
-		point_to_dependency(advisor);
-	} else if (facts->cluster == CLUSTER_UNREACHABLE && facts->on_node == POD_UNSEEN) {
+	if (facts->cluster != CLUSTER_UNREACHABLE || facts->broken_dependency || facts->is_unprobed)
+		return;
+	if (facts->on_node == POD_UNSEEN) {
 		say(advisor, "See with 'crictl ps -a' whether it runs");
 		offer_rollback_if_changed(advisor);
-	} else if (facts->cluster == CLUSTER_UNREACHABLE && runs && facts->program == PROGRAM_API_SERVER) {
+	} else if (facts->program == PROGRAM_API_SERVER) {
 		say(advisor,
 		    "It runs, but did not answer us. If it has just started, wait; else check the kubeconfig's address");
 		point_to_log(advisor);
 		offer_rollback_if_changed(advisor);
+	}
+}
+
+static void on_no_trouble(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+	bool runs = facts->on_node == POD_WELL || facts->is_unprobed;
+
+	if (facts->broken_dependency) {
+		point_to_dependency(advisor);
+	} else if (facts->cluster == CLUSTER_SEEN) {
+		say(advisor, "Nothing to do");
 	} else {
 		say(advisor, runs ? "It runs, and there is nothing to do on disk" : "Nothing to do on disk");
 		if (facts->cluster == CLUSTER_NOT_SEEN && facts->cluster_advice)
@@ -386,17 +425,35 @@ static void on_no_trouble(const struct advisor *advisor)
 	}
 }
 
-void advise(const struct situation *situation, const struct layout *layout, struct buffer *out)
+bool advise(const struct situation *situation, const struct layout *layout, struct buffer *out)
 {
 	/* The first rule that has something to say is the only one heard. */
 	static void (*const rules[])(const struct advisor *) = {
-	        on_unreadable_file, on_dropped_manifest, on_duplicate,       on_drift,
-	        on_trial,           on_runtime_trouble,  on_degraded_mirror, on_hold,
-	        on_blocker,         on_failed_installer, on_fallback,        on_interrupted_commit,
-	        on_unready_mirror,  on_restart,          on_stuck_turn,      on_no_trouble,
+	        on_unreadable_file,
+	        on_dropped_manifest,
+	        on_duplicate,
+	        on_known_fault,
+	        on_drift,
+	        on_trial,
+	        on_runtime_trouble,
+	        on_degraded_mirror,
+	        on_hold,
+	        on_blocker,
+	        on_failed_installer,
+	        on_fallback,
+	        on_interrupted_commit,
+	        on_unready_mirror,
+	        on_restart,
+	        on_stuck_turn,
+	        on_silent_server,
 	};
 	const struct advisor advisor = {.facts = situation, .layout = layout, .out = out};
 
-	for (size_t i = 0; i < LENGTH_OF(rules) && out->size == 0; i++)
+	for (size_t i = 0; i < LENGTH_OF(rules); i++) {
 		rules[i](&advisor);
+		if (out->size > 0)
+			return true;
+	}
+	on_no_trouble(&advisor);
+	return false;
 }

@@ -75,7 +75,6 @@ struct pod_run pod_run_of(const struct static_pod_evidence *evidence, msec_t now
 	struct pod_run run = {
 	        .on_node = on_node.state,
 	        .by_mirror = readiness_judge(&of_mirror, now).state,
-	        .state = readiness_judge(evidence, now).state,
 	        .sandbox = evidence->sandboxes->list.items,
 	};
 
@@ -91,17 +90,9 @@ struct pod_run pod_run_of(const struct static_pod_evidence *evidence, msec_t now
 		run.word = "absent";
 	}
 
-	/* A pod that is meant to finish has no readiness of its own, and its sandbox stops with it. */
-	if (run.is_current && !evidence->spec->restarts_always &&
-	    IS_ONE_OF(run.word, "running", "finished")) {
-		run.on_node = POD_WELL;
-		if (run.by_mirror == POD_UNSEEN || run.by_mirror == POD_NOT_STARTED)
-			run.state = POD_WELL;
-	}
-	/* The mirror pod freezes while the kubelet cannot reach the API server, so it overrules no trouble.
-	 */
-	if (pod_state_is_trouble(run.on_node))
-		run.state = run.on_node;
+	/* The mirror pod freezes while the kubelet cannot reach the API server, so it is no evidence against
+	 * trouble that the runtime shows. */
+	run.state = pod_state_is_trouble(run.on_node) ? run.on_node : readiness_judge(evidence, now).state;
 	return run;
 }
 

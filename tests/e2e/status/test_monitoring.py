@@ -39,7 +39,8 @@ def test_metrics_follow_the_node(etcd, cluster, guard):
                 "trial_abandoned": 0, "blocking_installers": 0, "last_rollback_timestamp_seconds": 0,
                 "api_server_seen": 1, "runtime_seen": 0, "fallback": 0}
     assert metrics(guard) == expected
-    assert set(re.findall(r"installer_guard_(\w+)", RULES.read_text())) <= set(expected)
+    declared = re.findall(r"# TYPE (\w+)", guard.run("status", "-o", "prometheus").stdout)
+    assert set(re.findall(r"installer_guard_\w+", RULES.read_text())) <= set(declared)
 
     install = guard.start(*etcd.flags(3), "--rollback=degraded")
     eventually(lambda: live_revision(guard) == 3)

@@ -27,9 +27,10 @@ def etcd(cluster, guard):
     return etcd
 
 
-def screen(guard, *flags, code=0):
+def screen(guard, *flags, code=0, pod=POD):
     """The rows about one static pod, by their titles."""
-    return dict(re.findall(r"^  (\S+(?: \S+)?)  +(.*)", guard.run("status", *flags, code=code).stdout, re.M))
+    output = guard.run("status", pod, *flags, code=code).stdout
+    return dict(re.findall(r"^  (\S+(?: \S+)?)  +(.*)", output, re.M))
 
 
 def follow_advice(guard, rows):
@@ -41,7 +42,7 @@ def follow_advice(guard, rows):
     assert result.code == 0, result
 
 
-def test_healthy_node(etcd, guard):
+def test_healthy_node(etcd, cluster, guard):
     guard.run(*etcd.flags(2), "--wait-ready", "--ready-for=0", code=0)
     before = fingerprint(guard.resource_dir, guard.manifest_dir)
     rows = screen(guard)
@@ -49,6 +50,8 @@ def test_healthy_node(etcd, guard):
     assert re.findall(r"\d+", rows["History"]) == ["2", "1"]
     assert re.match(f"{etcd.mirror_name}, revision 2, Healthy", rows["Mirror pod"])
     assert rows["Next step"] == "Nothing to do"
+    assert guard.run("status", code=0).stdout.splitlines() == [
+        f"No outage was found on {cluster.node}.", "", f"{POD}  well, revision 2"]
     promised = {"pod": POD, "revision": 2, "last_good": 2, "hold": None, "drift": [], "duplicates": []}
     assert promised.items() <= etcd.status().items()
     assert fingerprint(guard.resource_dir, guard.manifest_dir) == before
@@ -235,7 +238,7 @@ def test_manifest_that_the_kubelet_drops(guard):
     (guard.manifest_dir / "vip.yaml.bak").write_text(json.dumps(manifest))
     manifest["spec"]["containers"][0]["name"] = "Not_A_Name"
     (guard.manifest_dir / "vip.yaml").write_text(json.dumps(manifest))
-    rows = screen(guard, "--offline")
+    rows = screen(guard, "--offline", pod="vip")
     assert "spec.containers[0].name" in rows["Invalid"] and "Move" not in rows["Next step"]
 
 

@@ -2,12 +2,23 @@
 #pragma once
 
 #include "guard/job/session.h"
+#include "guard/job/status/node_certificates.h"
 #include "guard/job/status/status_turn.h"
+#include "guard/model/etcd_cluster.h"
 #include "guard/model/layout.h"
+#include "guard/node/kubelet_process.h"
 #include "guard/policy/guard/installer_list.h"
 #include "guard/policy/status/advice.h"
+#include "guard/policy/status/diagnosis.h"
+#include "guard/policy/status/peer_flags.h"
 #include "guard/store/hold.h"
 #include "guard/store/inspect.h"
+
+/* It fails if the node's own kubeconfig works, and the one that we would use does not. */
+#define CHECK_CREDENTIALS "credentials"
+
+/* A fault of a manifest that was written this long ago would have shown by now. */
+#define LONG_AGO MINUTES(60)
 
 /* What is known of one namespace that has static pods or their installers. */
 struct namespace_status {
@@ -55,6 +66,7 @@ struct pod_status {
 	bool cluster_seen;
 	const struct pod *failed_installer; /* the newest, if it failed and its revision is not live */
 	struct turn_status turn;
+	struct flag_differences peer_differences;
 
 	/* From both. NULL if the pod's namespace is not known. */
 	const struct installer_list *installers;
@@ -65,10 +77,39 @@ struct pod_status {
 
 	/* What follows from all that. */
 	enum pod_state state; /* that of `run`, unless the disk or a silent API server says otherwise */
+	const struct runtime_container *own_crash; /* see startup_own_crash() */
+	bool has_just_started;                     /* so it need not work yet */
+	bool is_starting;                          /* and it does not */
+	bool is_edited_lately;                     /* its manifest was written by no installer */
+	/* The checks of its manifest against the node, and the first failure that can stop the pod, or NULL.
+	 */
+	struct checks checks;
+	const struct check *fault;
+	bool fault_is_new; /* the rollback target is without it */
+	/* The path of a certificate or a kubeconfig that has changed since the pod started, or NULL. */
+	const char *newer_certificate;
 	/* Why the rollback target, and the revision that was edited, must not be made live; or NULL. */
 	char *target_harm, *edited_from_harm;
 	bool edit_is_upgrade;
 	struct buffer next_step;
+	bool needs_nothing; /* the next step says only that */
+};
+
+/* A struct diagnosis, with the pod's whole status. */
+struct root_cause {
+	const struct check *check;
+	const struct pod_status *pod;
+	const char *part;
+	enum program stops;
+};
+
+/* The root cause in words. */
+struct diagnosis_text {
+	/* NULL if no fault was found. */
+	const char *check;
+	struct buffer reason, advice;
+	/* A pod whose recent change may be behind a fault that is no pod's; or NULL. */
+	const struct pod_status *last_change;
 };
 
 /* Zero is empty. */
@@ -76,8 +117,20 @@ struct node_status {
 	/* The pods in trouble first, each before those that need it. The rest are in the order of their
 	 * names. */
 	ARRAY(struct pod_status *) pods;
-	/* The control plane's pod whose trouble explains that of the others, or NULL. */
-	const struct pod_status *root_cause;
+	struct root_cause cause;
+	struct diagnosis_text diagnosis;
+
+	/* The answers of all checks, each after those that it depends on. */
+	struct checks checks;
+	struct node_certificates certificates;
+	struct etcd_cluster etcd;
+	bool quorum_is_lost_elsewhere;
+
+	/* We are root on the machine whose kubelet runs these manifests, so what we find on it concerns them.
+	 */
+	bool is_on_node;
+	struct kubelet_process kubelet;
+	char *admin_kubeconfig; /* kubeadm's, or NULL */
 
 	bool has_manifest_dir;
 	/* Files that the kubelet runs, and that are neither among `pods` nor a duplicate of one. */
@@ -101,6 +154,7 @@ struct status_request {
 	const struct layout *layout;
 	const char *pod; /* NULL for all */
 	bool offline;
+	bool compares_peers;
 	msec_t timeout;
 };
 
@@ -113,6 +167,14 @@ static inline bool mirror_is_current(const struct pod_status *pod)
 static inline int start_order(const struct pod_status *pod)
 {
 	return pod->component.program == PROGRAM_OTHER ? PROGRAM_SCHEDULER + 1 : (int)pod->component.program;
+}
+
+/* The control plane's pod whose trouble explains that of the others, or NULL. */
+static inline const struct pod_status *root_cause_pod(const struct node_status *status)
+{
+	const struct pod_status *pod = status->cause.pod;
+
+	return pod && pod->component.program != PROGRAM_OTHER ? pod : NULL;
 }
 
 void status_clear(struct node_status *status);

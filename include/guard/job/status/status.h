@@ -1,4 +1,4 @@
-/* Gathers what the disk, the container runtime and the API server say of each static pod. Changes nothing. */
+/* Gathers what the node, etcd and the API server say, and finds the root cause. It changes nothing. */
 #pragma once
 
 #include "guard/job/status/node_status.h"

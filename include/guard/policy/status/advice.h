@@ -60,19 +60,25 @@ struct situation {
 	bool interrupted_rollback;
 	enum trial_standing trial;
 	bool manifest_missing;
-	bool manifest_is_new; /* written so lately that the kubelet may not have acted yet */
+	bool is_edited_lately; /* by no installer, whether or not it has revisions */
+	bool manifest_is_new;  /* written so lately that the kubelet may not have acted yet */
 
 	/* The states by the runtime alone and by the mirror pod alone. */
 	enum pod_state on_node, by_mirror;
 
 	/* From the runtime. */
 	bool is_absent;
+	bool is_unprobed; /* it runs, and only the kubelet can run its probe */
 	bool run_predates_manifest;
 	bool is_settling; /* it is not well yet, but nothing says that it will not be */
 	const char *log_path;
 	const char *broken_dependency; /* a static pod or other thing that it needs and that has failed, or
 	                                  NULL */
 	const char *slow_dependency;   /* one that runs, but did not answer its probe in time, or NULL */
+
+	/* From the checks: what to do about a fault that they have found in this pod, or NULL. */
+	const char *cure;
+	bool fault_is_new; /* it came with the last change */
 
 	/* From the API server. */
 	enum cluster_sight cluster;
@@ -92,5 +98,8 @@ struct situation {
 	const char *blocker_advice;   /* for when the runtime has nothing to add */
 };
 
-/* Fills an empty buffer with the next step. The most dangerous trouble comes first. */
-void advise(const struct situation *situation, const struct layout *layout, struct buffer *out);
+/*
+ * Fills an empty buffer with the next step. The most dangerous trouble comes first. Returns false if there is
+ * no trouble, and the step is to do nothing.
+ */
+bool advise(const struct situation *situation, const struct layout *layout, struct buffer *out);

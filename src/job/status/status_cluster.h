@@ -10,3 +10,5 @@ int status_ask_cluster(struct session *session, msec_t timeout, struct node_stat
                        struct error *err);
 /* Judges the installers by whichever sources were seen, and adds each mirror pod to its pod's evidence. */
 void status_judge_namespaces(const struct session *session, struct node_status *status);
+/* Notes the flags in which each pod of the control plane differs from its peers. Fails only on a signal. */
+int status_compare_peers(const struct session *session, struct node_status *status, struct error *err);
