@@ -10,6 +10,8 @@
 struct change_options {
 	/* Only `apply` has this. */
 	char *pod;
+	/* Only `restart` has this. */
+	bool in_place;
 
 	struct strings files;
 	struct validation_options validation;

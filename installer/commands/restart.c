@@ -1,9 +1,19 @@
 /* installer-guard restart: a new pod from the same manifest. */
 #include "commands/change.h"
 
+static const struct flag flags[] = {
+        {.name = "in-place",
+         .type = FLAG_SWITCH,
+         .offset = offsetof(struct change_options, in_place),
+         .help = "Leave the manifest as it is, and have the container runtime stop the containers, which the kubelet starts again. etcd is then down for seconds, not for most of a minute."},
+        {.group = change_flags},
+        {0},
+};
+
 static int restart(struct invocation *invocation, char **pod, struct disk *disk, struct apply *apply,
                    struct error *err)
 {
+	const struct change_options *options = invocation->options;
 	const struct snapshot *snapshot = &disk->snapshot;
 	struct install_request request;
 
@@ -11,11 +21,11 @@ static int restart(struct invocation *invocation, char **pod, struct disk *disk,
 		return -1;
 	if (change_read_live(invocation, pod, disk, err) < 0)
 		return -1;
-	if (snapshot->live.manifest.uid) {
+	if (snapshot->live.manifest.uid && !options->in_place) {
 		error_set(err, FAILURE_INPUT,
 		          "%s has a metadata.uid, and the kubelet makes a new pod only when that changes",
 		          snapshot->live_name);
-		return fail_advising(err, "Change it with '%s'",
+		return fail_advising(err, "Pass --in-place, or change it with '%s'",
 		                     our_command(&invocation->layout, "edit %s", snapshot->name).text);
 	}
 
@@ -23,6 +33,7 @@ static int restart(struct invocation *invocation, char **pod, struct disk *disk,
 	request.source.pod = snapshot->name;
 	request.based_on = &snapshot->live.version.manifest;
 	request.terms.is_restart = true;
+	request.terms.is_in_place = options->in_place;
 	return change_run(invocation, &request, &snapshot->live.text, apply, err);
 }
 
@@ -40,6 +51,8 @@ static int run(struct invocation *invocation, struct error *err)
 static const struct example examples[] = {
         {.purpose = "Take up the certificates from 'kubeadm certs renew'",
          .command = "installer-guard restart kube-apiserver"},
+        {.purpose = "The same for etcd, with the shortest outage",
+         .command = "installer-guard restart etcd --in-place"},
         {0},
 };
 
@@ -50,7 +63,7 @@ const struct command restart_command = {
                 "Takes a turn, sets the annotation installer-guard/restarted-at, and confirms the new pod. A rollback passes over a restart, and to apply the original file afterwards is no change. --timeout is 10m unless it is given.",
         .examples = examples,
         .arguments = {.kind = ARGUMENT_POD, .usage = "POD", .least = 1, .most = 1},
-        .flags = change_flags,
+        .flags = flags,
         .options_size = sizeof(struct change_options),
         .has_dry_run = true,
         .uses_manifests = true,

@@ -413,3 +413,30 @@ int runtime_sandbox_address(struct runtime *runtime, const char *sandbox_id, mse
 		*address = xstrdup(text_or(found->status->network->ip, NULL));
 	return 0;
 }
+
+int runtime_stop_container(struct runtime *runtime, const char *container_id, msec_t grace_period,
+                           struct error *err)
+{
+	AUTO(grpc_answer_clear) struct grpc_answer answer = {0};
+	Cri__StopRequest stop = CRI__STOP_REQUEST__INIT;
+	const struct grpc_request request = {
+	        .unix_socket = runtime_socket(runtime),
+	        .authority = "localhost",
+	        .method = RUNTIME_SERVICE "StopContainer",
+	        .message = &stop.base,
+	        .answer_type = &cri__empty__descriptor,
+	        .deadline = monotonic_now() + grace_period + RUNTIME_PATIENCE,
+	};
+
+	if (!runtime_present(runtime))
+		return fail(err, FAILURE_GENERAL, "there is no container runtime: %s",
+		            runtime_absence(runtime));
+
+	stop.id = (char *)container_id;
+	stop.seconds = grace_period / SECONDS(1);
+	if (grpc_call(&request, &answer, err) < 0)
+		return -1;
+	if (answer.outcome != GRPC_OK && answer.outcome != GRPC_NOT_FOUND)
+		return fail_at(runtime->socket, answer.problem, err);
+	return 0;
+}

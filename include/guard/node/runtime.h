@@ -1,5 +1,5 @@
 /*
- * Asks this node's container runtime, over CRI, about sandboxes, containers and images. It only reads.
+ * Asks this node's container runtime, over CRI, about sandboxes, containers and images. Only one call writes.
  * Each call blocks, runs the event loop meanwhile, and ends at its deadline (on the monotonic clock) or after
  * RUNTIME_PATIENCE, whichever is first. A failure is FAILURE_GENERAL, or a signal, and names the socket.
  */
@@ -65,3 +65,8 @@ int runtime_container_pid(struct runtime *runtime, const char *container_id, mse
 /* The pod's own address, which the caller frees. NULL if it has none, as on the host's network. */
 int runtime_sandbox_address(struct runtime *runtime, const char *sandbox_id, msec_t deadline, char **address,
                             struct error *err);
+
+/* Returns once the container has exited. The runtime kills it after the grace period, which adds to our
+ * patience. */
+int runtime_stop_container(struct runtime *runtime, const char *container_id, msec_t grace_period,
+                           struct error *err);

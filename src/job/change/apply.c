@@ -87,7 +87,9 @@ int apply_prepare(struct apply *apply, struct session *session, const struct ins
 	if (request->validation.side_files && compare_side_files(apply, &disk, &side_files_change, err) < 0)
 		return -1;
 
-	if (request->terms.is_restart)
+	if (request->terms.is_in_place)
+		buffer_append(&final_text, text->data, text->size);
+	else if (request->terms.is_restart)
 		restart_mark_renew(text, &bundle->main, restart_mark_of(&live->manifest), wall_now(),
 		                   &final_text);
 	else

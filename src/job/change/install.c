@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "guard/base/loop.h"
+#include "guard/job/change/in_place.h"
 #include "guard/job/change/preflight.h"
 #include "guard/job/change/rehearsal.h"
 #include "guard/job/change/turn_wait.h"
@@ -179,6 +180,7 @@ static enum phase_end await_turn(struct install *install, struct deadline deadli
 {
 	const struct install_request *request = &install->request;
 	const struct turn_request wanted = {
+	        .purpose = request->terms.is_in_place ? TURN_TO_INTERRUPT : TURN_TO_CHANGE,
 	        .peers = request->peers,
 	        .pod = request->source.pod,
 	        .bundle = &install->bundle,
@@ -361,6 +363,14 @@ static void report_live(const struct install *install)
 	             "revision %" PRId64 " of %s is live: %s", commit->version.revision, pod, reason.data);
 }
 
+/* The commit has left the manifest as it was, so this is the change. */
+static int restart_in_place(struct install *install, struct verdict *verdict, struct error *err)
+{
+	install->commit.changed = true;
+	return in_place_restart(install->session, &install->bundle.main, install->change.trial.budget,
+	                        verdict, err);
+}
+
 /* Confirms the revision or goes back, and then tells the other nodes. */
 static int try_revision(struct install *install, struct verdict *verdict, struct error *err)
 {
@@ -412,8 +422,11 @@ static int run_phases(struct install *install, struct deadline deadline, struct 
 	if (verdict->kind != VERDICT_OK)
 		return 0;
 
-	report_live(install);
-	if (!install->request.terms.confirms)
+	if (!install->request.terms.is_in_place)
+		report_live(install);
+	else if (restart_in_place(install, verdict, err) < 0)
+		return -1;
+	if (verdict->kind != VERDICT_OK || !install->request.terms.confirms)
 		return 0;
 	return try_revision(install, verdict, err);
 }

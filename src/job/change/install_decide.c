@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "guard/job/change/disruption.h"
+#include "guard/job/change/in_place.h"
 #include "guard/job/downgrade.h"
 #include "guard/kube/pods.h"
 #include "guard/policy/change/peers.h"
@@ -231,8 +232,11 @@ int install_decide(struct install *install, struct deadline deadline, struct ver
 	if (refuse_by_disk(install, err) < 0)
 		return -1;
 
-	bool restarts_pod = !manifest_same_pod(&live->manifest, &install->bundle.main);
+	bool restarts_pod =
+	        request->terms.is_in_place || !manifest_same_pod(&live->manifest, &install->bundle.main);
 	if (is_first && request->finds_out && session_open_runtime(session, err) < 0)
+		return -1;
+	if (request->terms.is_in_place && in_place_check(session, disk, err) < 0)
 		return -1;
 	if (restarts_pod) {
 		enum pod_service service;

@@ -46,7 +46,8 @@ static int read_change(struct wait *wait, struct error *err)
 	if (disk_read(wait->session->layout, request->pod, &wait->disk, err) < 0)
 		return -1;
 
-	wait->restarts = !manifest_same_pod(&live->manifest, manifest);
+	wait->restarts =
+	        request->purpose == TURN_TO_INTERRUPT || !manifest_same_pod(&live->manifest, manifest);
 	turn->candidate.live = live->version.manifest;
 	turn->mark = (struct turn_mark){0};
 	turn->mirror_known = false;
@@ -144,7 +145,8 @@ static int look_at_own_pod(struct wait *wait, struct error *err)
 	*mark = (struct turn_mark){.manifest = digest_of(&request->bundle->main_text),
 	                           .change = turn->candidate.change};
 	turn_note_replaced(mark, mirror);
-	if (turn->service != SERVICE_UP)
+	/* The same pod is meant to come back from an interruption, so that must not look like a rollback. */
+	if (turn->service != SERVICE_UP || request->purpose == TURN_TO_INTERRUPT)
 		mark->read_after = wall_now();
 	if (request->trial) {
 		mark->on_trial = true;

@@ -55,6 +55,8 @@ static enum pod_change_kind kind_of(const struct change_terms *terms, const stru
 	const struct snapshot *snapshot = facts->snapshot;
 	const struct live_manifest *live = &snapshot->live;
 
+	if (terms->is_in_place)
+		return CHANGE_RESTART;
 	if (live->exists && buffer_equal(&live->text, &facts->next->main_text)) {
 		if (facts->earlier && facts->earlier->phase != CHANGE_FAILED &&
 		    !history_is_confirmed(snapshot))
@@ -124,9 +126,10 @@ struct pod_change change_decide(const struct change_terms *terms, const struct c
 	        .kind = kind,
 	        .floor = facts->floor,
 	        .trial = terms->trial,
-	        .restarts_pod = !manifest_same_pod(&live->manifest, &facts->next->main),
+	        .restarts_pod = terms->is_in_place || !manifest_same_pod(&live->manifest, &facts->next->main),
 	        .pod_is_down = facts->pod_is_down,
-	        .stores_trial = terms->confirms && !has_proved_itself,
+	        /* After a kill, `resume` could not tell whether the containers had been stopped in place. */
+	        .stores_trial = terms->confirms && !has_proved_itself && !terms->is_in_place,
 	};
 
 	if (kind == CHANGE_REPAIR)

@@ -5,8 +5,15 @@
 #include "guard/job/change/peers.h"
 #include "guard/job/change/turn.h"
 
+enum turn_purpose {
+	TURN_TO_CHANGE,
+	/* The pod is stopped, or restarted in place. The bundle has the manifest that is live. */
+	TURN_TO_INTERRUPT,
+};
+
 /* The pointers are borrowed. */
 struct turn_request {
+	enum turn_purpose purpose;
 	struct peer_rules peers;
 	/* The static pod, and what is to go live. */
 	const char *pod;

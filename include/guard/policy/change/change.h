@@ -17,6 +17,8 @@ struct buffer apply_final_text(const struct live_manifest *live, const struct bu
 /* What the command line asks for. */
 struct change_terms {
 	bool is_restart;
+	/* The restart leaves the manifest as it is, and has the runtime stop the containers. */
+	bool is_in_place;
 	bool confirms;
 	struct trial_rules trial;
 	/* `apply` and its like fit these to the change, unless a flag has set them. `install` never does. */
