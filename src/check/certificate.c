@@ -106,6 +106,41 @@ int certificate_matches_key(const struct certificates *certificates, const struc
 	return 0;
 }
 
+/* The key of one block of PEM, which may hold a public key, a private one or a certificate. */
+static EVP_PKEY *key_in(const char *block, size_t size)
+{
+	AUTO(close_bio) BIO *bio = BIO_new_mem_buf(block, (int)size);
+
+	if (memmem(block, size, "PRIVATE KEY-----", strlen("PRIVATE KEY-----")))
+		return PEM_read_bio_PrivateKey(bio, NULL, no_password, NULL);
+	if (!after_prefix(block, "-----BEGIN CERTIFICATE-----"))
+		return PEM_read_bio_PUBKEY(bio, NULL, no_password, NULL);
+
+	X509 *certificate = PEM_read_bio_X509(bio, NULL, no_password, NULL);
+	EVP_PKEY *key = X509_get_pubkey(certificate);
+	X509_free(certificate);
+	return key;
+}
+
+bool key_is_foreign(const struct buffer *key, const struct buffer *verifiers)
+{
+	EVP_PKEY *signer = key_in(buffer_text(key), key->size);
+	const char *block = strstr(buffer_text(verifiers), "-----BEGIN ");
+	bool is_foreign = signer && block;
+
+	while (is_foreign && block) {
+		const char *next = strstr(block + 1, "-----BEGIN ");
+		EVP_PKEY *verifier = key_in(block, next ? (size_t)(next - block) : strlen(block));
+
+		is_foreign = verifier && EVP_PKEY_eq(signer, verifier) != 1;
+		EVP_PKEY_free(verifier);
+		block = next;
+	}
+	EVP_PKEY_free(signer);
+	ERR_clear_error();
+	return is_foreign;
+}
+
 static bool is_foreign_to(const struct certificates *certificates, X509 *authority)
 {
 	X509_STORE *store = X509_STORE_new();

@@ -42,6 +42,8 @@ static const struct node_check {
          "no certificate has expired"},
         {CHECK_CERTIFICATE_TRUST, inspect_certificate_trust, NEEDS_NODE | NEEDS_FLAGS, PROGRAM_OTHER,
          "clients and servers accept each other's certificates"},
+        {CHECK_TOKEN_KEYS, inspect_token_keys, NEEDS_NODE | NEEDS_FLAGS, PROGRAM_API_SERVER,
+         "the server can verify the tokens that it signs"},
         {CHECK_SERVICE_RANGE, inspect_service_range, NEEDS_NODE | NEEDS_FLAGS, PROGRAM_API_SERVER,
          "the range of the Services stays"},
         {CHECK_ENCRYPTION_CONFIG, inspect_encryption_config, NEEDS_NODE | NEEDS_FLAGS, PROGRAM_API_SERVER,

@@ -371,3 +371,40 @@ void inspect_certificate_trust(struct inspection *inspection)
 		add_kubeconfig(inspection, component, component_flag(component, "kubeconfig"), &itself);
 	inspect_connections(inspection, &itself, server);
 }
+
+/* Appends a file of the pod's, and returns whether it could be read. */
+static bool append_file(const struct inspection *inspection, const char *path, struct buffer *out)
+{
+	AUTO(node_file_clear)
+	struct node_file file = node_file_find(inspection->node, &inspection->component, path);
+	AUTO(buffer_clear) struct buffer text = {0};
+	struct error ignored;
+
+	if (inspection_others_write(inspection, file.host_path) || node_file_read(&file, &text, &ignored) < 0)
+		return false;
+	buffer_printf(out, "%s\n", buffer_text(&text));
+	return true;
+}
+
+/* The server starts with such keys, and old tokens still work, so neither a rehearsal nor a trial sees it. */
+void inspect_token_keys(struct inspection *inspection)
+{
+	const char *flag = "service-account-signing-key-file",
+	           *path = component_flag(&inspection->component, flag);
+	AUTO(buffer_clear) struct buffer signer = {0}, verifiers = {0};
+
+	ARRAY_FOREACH (other, inspection->component.flags)
+		if (streq(other->name, "service-account-key-file") &&
+		    !append_file(inspection, other->value, &verifiers))
+			return;
+	if (verifiers.size == 0 || !append_file(inspection, path, &signer))
+		return;
+	inspection->has_judged = true;
+	if (!key_is_foreign(&signer, &verifiers))
+		return;
+	inspection_fail(
+	        inspection, flag_subject(inspection, flag, path),
+	        "--%s names %.300s, whose public key is in no --service-account-key-file, so every new token would be refused",
+	        flag, path);
+	checks_advise(inspection->checks, "Add a --service-account-key-file for it, and keep the old one");
+}

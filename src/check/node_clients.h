@@ -14,3 +14,5 @@ void inspect_certificate_dates(struct inspection *inspection);
 void inspect_local_clients(struct inspection *inspection);
 /* The program accepts the certificates of its clients and of its server, and they accept the program's. */
 void inspect_certificate_trust(struct inspection *inspection);
+/* The API server can verify the service-account tokens that it signs. */
+void inspect_token_keys(struct inspection *inspection);

@@ -30,6 +30,9 @@ struct validity authorities_validity(const struct certificates *authorities);
 int certificate_matches_key(const struct certificates *certificates, const struct buffer *key, bool *matches,
                             struct error *err);
 
+/* Whether it is certain that none of the keys and certificates in `verifiers` belongs to the private key. */
+bool key_is_foreign(const struct buffer *key, const struct buffer *verifiers);
+
 /* Whether it is certain that none of the authorities vouches for the leaf. Dates do not count here. */
 bool certificate_is_foreign(const struct certificates *certificates, const struct certificates *authorities);
 /* Whether the leaf's extended key usage lets a server present it, or a client. */

@@ -13,6 +13,7 @@
 #define CHECK_CERTIFICATES "certificates"
 #define CHECK_CERTIFICATE_DATES "certificate-dates"
 #define CHECK_CERTIFICATE_TRUST "certificate-trust"
+#define CHECK_TOKEN_KEYS "token-keys"
 #define CHECK_ETCD_DATA "etcd-data"
 #define CHECK_AUDIT_LOG "audit-log"
 #define CHECK_ADDRESSES "addresses"
@@ -26,7 +27,7 @@
 #define NODE_CHECK_NAMES                                                                                     \
 	CHECK_FLAGS, CHECK_HOST_PATHS, CHECK_FILES, CHECK_AUDIT_LOG, CHECK_ETCD_DATA, CHECK_ADDRESSES,       \
 	        CHECK_PORTS, CHECK_PROBE_SETTINGS, CHECK_LOCAL_CLIENTS, CHECK_CERTIFICATES,                  \
-	        CHECK_CERTIFICATE_DATES, CHECK_CERTIFICATE_TRUST, CHECK_SERVICE_RANGE,                       \
+	        CHECK_CERTIFICATE_DATES, CHECK_CERTIFICATE_TRUST, CHECK_TOKEN_KEYS, CHECK_SERVICE_RANGE,     \
 	        CHECK_ENCRYPTION_CONFIG
 
 /*

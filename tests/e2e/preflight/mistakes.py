@@ -102,6 +102,8 @@ MISTAKES = [
             flags(f"--etcd-cafile={PKI}/ca.crt")),
     mistake(API, "`--requestheader-client-ca-file` names the cluster's CA", "certificate-trust",
             "--proxy-client-cert-file", flags(f"--requestheader-client-ca-file={PKI}/ca.crt")),
+    mistake(API, "A new key for tokens, without its public half", "token-keys", "issuer.key",
+            config("service-account-signing-key-file", "issuer.key")),
     mistake(API, "Another node's manifest", "addresses", OTHER_NODE, replace(NODE_IP, OTHER_NODE)),
     mistake(API, "`--anonymous-auth=false`", "probe-settings", "401", flags("--anonymous-auth=false")),
     mistake(API, "Anonymous requests only for `/livez`", "probe-settings", "/readyz",

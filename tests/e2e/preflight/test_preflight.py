@@ -242,6 +242,14 @@ def test_encryption_key_must_fit_its_provider(node, apply, provider, secret, mes
     assert (message or "") in result.last_line and secret not in result.stderr
 
 
+@pytest.mark.parametrize("command", ["cat issuer.key", "cat issuer.crt", "openssl rsa -in issuer.key -pubout",
+                                     "openssl rsa -in issuer.key -RSAPublicKey_out"])
+def test_key_for_tokens_can_be_rotated(node, apply, command):
+    node.run("sh", "-ec", f"cd {EXTRA}; (cat public.crt; {command}) > next.pub")
+    apply(Draft(node, API).edit(config("service-account-signing-key-file", "issuer.key"),
+                                add(f"--service-account-key-file={EXTRA}/next.pub")), code=7)
+
+
 def test_silent_etcd_does_not_block_a_change_of_its_address(node, apply):
     result = apply(Draft(node, API).edit(flags("--etcd-servers=https://127.0.0.1:2397")), code=7)
     assert "etcd does not answer by the live flags either" in result.stderr
