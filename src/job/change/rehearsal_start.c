@@ -304,10 +304,19 @@ static int examine_live_etcd(const struct start *start, struct error *err)
 	return 0;
 }
 
-/* Keeps the answers of the last round, but for those that say nothing about the new server. */
+/*
+ * Keeps the answers of the last round, but for those that say nothing about the new server. A certain failure
+ * ends the rehearsal at once, when other checks may still fail only because the server is starting.
+ */
 static void keep_answers(struct start *start, const struct checks *answers)
 {
+	bool has_certain_failure = false;
+
+	ARRAY_FOREACH (answer, answers->list)
+		has_certain_failure |= answer->result == CHECK_FAILED && answer->is_certain;
 	ARRAY_FOREACH (answer, answers->list) {
+		if (has_certain_failure && answer->result == CHECK_FAILED && !answer->is_certain)
+			continue;
 		if (streq(answer->name, WRITE_CHECK) || answer->result == CHECK_NOT_SEEN)
 			continue;
 		if (streq(answer->name, SECRETS_CHECK) && start->setting.leaves_out_encryption)
@@ -337,6 +346,14 @@ static bool fails_to_decrypt(struct start *start)
 	return true;
 }
 
+static bool has_rbac(const struct component *api_server)
+{
+	AUTO(strings_clear) struct strings modes = {0};
+
+	component_flag_items(api_server, "authorization-mode", &modes);
+	return strings_contain(&modes, "RBAC");
+}
+
 /* One look at kube-apiserver. */
 static int ask_api_server(struct start *start, struct rehearsal_judgement *judgement, struct error *err)
 {
@@ -352,6 +369,10 @@ static int ask_api_server(struct start *start, struct rehearsal_judgement *judge
 		judgement->outcome = REHEARSAL_FAILED;
 		return 0;
 	}
+
+	/* With RBAC, it forbids /readyz only until it has read its roles, however long a busy node takes. */
+	if (round.readiness == 403 && has_rbac(start->component))
+		round.readiness = 503;
 
 	/* The checks cost a starting server time, and it may not have the keys of tokens yet. */
 	if (round.readiness != 0 && round.readiness < 500) {
