@@ -197,21 +197,36 @@ static void judge_alarms(const struct etcd_access *access, const struct etcd_clu
 	}
 
 	const struct etcd_member *member = etcd_member_by_id(cluster, gravest->member_id);
-	checks_add(checks, CHECK_ETCD_ALARMS, CHECK_FAILED, "etcd has a %s alarm%s%s, and takes no writes",
-	           etcd_alarm_name(gravest->type), member ? " for " : "", member ? member->name : "")
+	AUTO(buffer_clear) struct buffer sizes = {0};
+	if (gravest->type == ETCD_ALARM_NOSPACE && cluster->quota > 0)
+		buffer_printf(&sizes,
+		              ": its database has %.1f MiB of its quota of %.1f MiB, and %.1f MiB are in use",
+		              in_mib(cluster->db_size), in_mib(cluster->quota),
+		              in_mib(cluster->db_size_in_use));
+	checks_add(checks, CHECK_ETCD_ALARMS, CHECK_FAILED, "etcd has a %s alarm%s%s, and takes no writes%s",
+	           etcd_alarm_name(gravest->type), member ? " for " : "", member ? member->name : "",
+	           buffer_text(&sizes))
 	        ->is_certain = true;
-	if (gravest->type == ETCD_ALARM_CORRUPT)
+
+	if (gravest->type == ETCD_ALARM_CORRUPT) {
 		checks_advise(checks, "Replace that member, or restore a snapshot; then run '%s'", disarm);
-	else if (cluster->db_size < cluster->quota)
+		return;
+	}
+	/* The alarm is raised by the write that would pass the quota, so a full database is just below it. */
+	if (cluster->db_size < cluster->quota / 100 * NEARLY_FULL_PERCENT) {
 		checks_advise(
 		        checks,
 		        "Once every member is below its --quota-backend-bytes, as this one is, run '%s'",
 		        disarm);
-	else
-		checks_advise(
-		        checks,
-		        "Raise etcd's --quota-backend-bytes, or compact and defragment it; then run '%s'",
-		        disarm);
+		return;
+	}
+
+	AUTO_FREE char *words = xformat("compact --physical %" PRId64, cluster->revision);
+	AUTO_FREE char *compact = etcdctl(access, cluster, words);
+	AUTO_FREE char *defragment = etcdctl(access, cluster, "--command-timeout=5m defrag --cluster");
+	checks_advise(checks,
+	              "Run '%s', '%s' and '%s'. If that frees too little, raise etcd's --quota-backend-bytes",
+	              compact, defragment, disarm);
 }
 
 static void judge_quota(const struct etcd_cluster *cluster, struct checks *checks)

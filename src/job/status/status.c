@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "guard/base/file.h"
+#include "guard/job/change/rollback_safety.h"
 #include "guard/job/downgrade.h"
 #include "guard/node/container_log.h"
 #include "guard/node/kubelet_config.h"
@@ -164,17 +165,53 @@ static char *why_downgrade(const struct snapshot *snapshot, int64_t revision, st
 	               floor.major, floor.minor, release.major, release.minor);
 }
 
-static void weigh_rollbacks(struct session *session, struct pod_status *pod)
+/* Sets `*harm`, unless it is set, if to make the revision live would lose data. */
+static int weigh_data(const struct session *session, const struct pod_status *pod, int64_t revision,
+                      bool offline, char **harm, struct error *err)
+{
+	const struct rollback_question question = {.pod = pod->snapshot.name,
+	                                           .to_revision = revision,
+	                                           .has_served = true,
+	                                           .patience = offline ? 0 : BRIEF_LOOK_AT_DATA};
+	struct rollback_safety safety;
+
+	if (*harm || revision == NO_REVISION)
+		return 0;
+	if (rollback_judge_safety(session, &question, &safety, err) < 0)
+		return -1;
+	*harm = xstrdup(text_or(safety.harm, NULL));
+	return 0;
+}
+
+static int weigh_rollbacks(struct session *session, const struct node_status *status, bool offline,
+                           struct pod_status *pod, struct error *err)
 {
 	const struct snapshot *snapshot = &pod->snapshot;
+	const enum program program = pod->component.program;
 
 	if (pod->unreadable.code || snapshot->on_disk.count == 0)
-		return;
+		return 0;
 
 	const struct release floor = downgrade_floor(session, snapshot);
+	const int64_t edited_from = history_edited_from(snapshot);
 	pod->target_harm = why_downgrade(snapshot, pod->rollback_target, floor);
-	pod->edited_from_harm = why_downgrade(snapshot, history_edited_from(snapshot), floor);
+	pod->edited_from_harm = why_downgrade(snapshot, edited_from, floor);
 	pod->edit_is_upgrade = pod->edited_from_harm != NULL;
+
+	/* This may read all of etcd's Secrets, so it is left out where no rollback can be advised. */
+	bool is_at_rest = pod->state == POD_WELL && pod->drift.count == 0 && !pod->run.last_crash &&
+	                  !status->cluster_unreachable && !status->diagnosis.check;
+	if (is_at_rest || (program != PROGRAM_ETCD && program != PROGRAM_API_SERVER))
+		return 0;
+	if (weigh_data(session, pod, pod->rollback_target, offline, &pod->target_harm, err) < 0)
+		return -1;
+	if (edited_from == pod->rollback_target) {
+		string_replace(&pod->edited_from_harm, pod->target_harm);
+		return 0;
+	}
+	if (!history_is_edited(snapshot))
+		return 0;
+	return weigh_data(session, pod, edited_from, offline, &pod->edited_from_harm, err);
 }
 
 int status_gather(struct session *session, const struct status_request *request, struct node_status *status,
@@ -198,10 +235,8 @@ int status_gather(struct session *session, const struct status_request *request,
 		if (request->compares_peers && status_compare_peers(session, status, err) < 0)
 			return -1;
 	}
-	ARRAY_FOREACH (pod, status->pods) {
+	ARRAY_FOREACH (pod, status->pods)
 		judge_pod(status, *pod);
-		weigh_rollbacks(session, *pod);
-	}
 
 	if (status->pods.count > 0 && session->node) {
 		if (status_check_node(session, status, err) < 0)
@@ -212,6 +247,9 @@ int status_gather(struct session *session, const struct status_request *request,
 			return -1;
 	}
 	status_diagnose(status);
+	ARRAY_FOREACH (pod, status->pods)
+		if (weigh_rollbacks(session, status, request->offline, *pod, err) < 0)
+			return -1;
 	ARRAY_SORT(status->pods, compare_for_showing);
 	return 0;
 }
