@@ -1,11 +1,9 @@
 /* A stored trial as JSON. A change that an older release would misread needs a new TRIAL_VERSION. */
 #include "guard/model/stored_trial.h"
 
-#include "guard/codec/document.h"
 #include "guard/codec/json_write.h"
 #include "guard/model/names.h"
 
-#define TRIAL_VERSION 1
 /* No stored duration or time is this long, and sums of shorter ones cannot overflow. */
 #define LONGEST_TIME (NEVER / 8)
 
@@ -63,21 +61,10 @@ static msec_t read_time(struct reader *in, const struct value *root, const char 
 	return clamp(read_integer(in, root, key), 0, LONGEST_TIME);
 }
 
-int stored_trial_parse(const struct buffer *text, struct stored_trial *trial, struct error *err)
+int stored_trial_from_json(const struct value *root, struct stored_trial *trial, struct error *err)
 {
-	AUTO(document_clear) struct document document = {0};
 	AUTO(stored_trial_clear) struct stored_trial parsed = {0};
 	struct reader in = {.arena = &parsed.arena};
-
-	if (document_parse_json(text, &document, err) < 0)
-		return -1;
-
-	const struct value *root = document.root;
-	const char *version = value_text(root, "version");
-	if (parse_number(version) != TRIAL_VERSION)
-		return fail(err, FAILURE_GENERAL,
-		            "its format version is %.20s, and this release reads only version %d",
-		            text_or(version, "missing"), TRIAL_VERSION);
 
 	parsed.pod = read_string(&in, root, "pod");
 	parsed.started_at = read_time(&in, root, "started_at");

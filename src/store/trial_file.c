@@ -47,30 +47,31 @@ static bool is_abandoned(const struct store *store, const char *name)
 int trial_files_find(const struct store *store, const char *pod, struct found_trials *found,
                      struct error *err)
 {
+	static const struct stored_kind kind = {
+	        .version = TRIAL_VERSION,
+	        .noun = "the trial",
+	        .advice = "Use the installer-guard that wrote it, or remove the file to end the trial"};
 	AUTO(strings_clear) struct strings names = {0};
 
 	if (dir_list(&store->records, &names, err) < 0)
 		return -1;
 
 	ARRAY_FOREACH (name, names) {
-		AUTO_FREE char *path = xformat("%s/%s", store->records.path, *name);
-		AUTO(buffer_clear) struct buffer text = {0};
+		AUTO(stored_file_clear) struct stored_file file = {0};
 		struct found_trial entry = {0};
 
 		if (!is_file_of(*name, pod, TRIAL_SUFFIX))
 			continue;
 		entry.abandoned = is_abandoned(store, *name);
-		if (file_read(path, MIB(1), &text, &entry.unreadable) < 0 ||
-		    stored_trial_parse(&text, &entry.trial, &entry.unreadable) < 0) {
-			/* Its process has ended it since we listed the directory. */
-			if (access(path, F_OK) < 0 && errno == ENOENT)
-				continue;
-			entry.unreadable.code = FAILURE_GENERAL;
-			error_prefix(&entry.unreadable, "cannot read the trial %s", path);
-			error_advise(
-			        &entry.unreadable,
-			        "Use the installer-guard that wrote it, or remove the file to end the trial");
-		}
+
+		enum lookup lookup =
+		        stored_file_read(&store->records, *name, &kind, &file, &entry.unreadable);
+		/* Its process has ended it since we listed the directory. */
+		if (lookup == LOOKUP_ABSENT)
+			continue;
+		if (lookup == LOOKUP_FOUND &&
+		    stored_trial_from_json(file.document.root, &entry.trial, &entry.unreadable) < 0)
+			stored_file_refuse(&file, &entry.unreadable);
 		entry.name = xstrdup(*name);
 		ARRAY_APPEND(*found, entry);
 	}

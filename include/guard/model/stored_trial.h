@@ -3,6 +3,9 @@
 
 #include "guard/base/clock.h"
 #include "guard/codec/crypto.h"
+#include "guard/codec/value.h"
+
+#define TRIAL_VERSION 1
 
 enum rollback_policy {
 	ROLLBACK_NEVER,
@@ -42,7 +45,7 @@ struct trial_rules {
 
 /* What another process needs to finish a trial. */
 struct stored_trial {
-	/* It owns the strings after stored_trial_parse(). Any of them but `pod` may be NULL. */
+	/* It owns the strings after stored_trial_from_json(). Any of them but `pod` may be NULL. */
 	struct arena arena;
 	const char *pod;
 	struct digest manifest;
@@ -62,6 +65,5 @@ struct stored_trial {
 };
 
 void stored_trial_format(const struct stored_trial *trial, struct buffer *text);
-/* Refuses a format version that this release does not know. */
-int stored_trial_parse(const struct buffer *text, struct stored_trial *trial, struct error *err);
+int stored_trial_from_json(const struct value *root, struct stored_trial *trial, struct error *err);
 void stored_trial_clear(struct stored_trial *trial);

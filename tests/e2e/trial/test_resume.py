@@ -130,7 +130,7 @@ def test_an_unreadable_trial_is_named_and_stops_no_other(etcd, guard):
     assert live_revision(guard) == 1 and trials(guard) == [future]
 
     watcher = guard.start("resume", "--watch")
-    watcher.wait_for("format version is 2")
+    watcher.wait_for("format version 2")
     consistently(lambda: watcher.running and watcher.stderr.count("format version") == 1, duration=2.5)
     future.unlink()
     assert watcher.wait().code == 0
