@@ -63,7 +63,7 @@ const struct command apply_command = {
         .name = "apply",
         .summary = "Change a static pod to a file, and go back if that fails",
         .description =
-                "Finds the live file that defines the pod, and shows the diff. Then it lints the manifest, rehearses it, takes a turn among the pod's peers, installs it, and confirms it or goes back. With the API server down, it mends a pod that is down, but restarts no working member of the control plane without --offline. '-' is standard input. --timeout is 10m unless it is given.",
+                "Finds the live file that defines the pod, and shows the diff. Then it lints the manifest, rehearses it, takes a turn among the pod's peers, installs it, and confirms it or goes back. With the API server down, it repairs a pod that is down, but restarts no working member of the control plane without --offline. '-' is standard input.",
         .examples = examples,
         .arguments = {.kind = ARGUMENT_FILE, .usage = "FILE", .least = 1, .most = 1},
         .flags = flags,

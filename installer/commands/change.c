@@ -3,9 +3,6 @@
 
 #include "cli/output.h"
 
-/* The turns of the other nodes come first, and each may take minutes. */
-#define DEFAULT_TIMEOUT MINUTES(10)
-
 #define OPTION(member) offsetof(struct change_options, member)
 
 const struct flag new_manifest_flags[] = {
@@ -29,6 +26,14 @@ const struct flag new_manifest_flags[] = {
 };
 
 const struct flag change_flags[] = {
+        /* The turns of the other nodes come first, and each may take minutes. */
+        {.name = "timeout",
+         .type = FLAG_DURATION,
+         .placeholder = "DURATION",
+         .offset = OPTION(timeout),
+         .alias = "timeout-duration",
+         .fallback = "10m",
+         .help = "When to give up waiting for the node and for its turn. With 0, look once."},
         {.name = "offline",
          .type = FLAG_SWITCH,
          .offset = OPTION(offline),
@@ -50,8 +55,7 @@ int change_request_from(struct invocation *invocation, struct install_request *r
 	const struct change_options *options = invocation->options;
 	enum rollback_policy rollback = ROLLBACK_UNCONFIRMED;
 
-	if (!flag_given(invocation, "timeout"))
-		invocation->common.timeout = DEFAULT_TIMEOUT;
+	invocation->common.timeout = options->timeout;
 	invocation->layout.lock_files[0] = options->manifests_lock_file;
 	rollback_policy_parse(options->rollback, &rollback);
 	*request = (struct install_request){

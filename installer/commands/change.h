@@ -20,6 +20,7 @@ struct change_options {
 	struct strings skipped_checks;
 	char *rollback;
 	bool offline;
+	msec_t timeout;
 	struct peer_options peers;
 	struct guard_options guard;
 	struct confirmation_options confirmation;

@@ -38,7 +38,7 @@ const struct command diff_command = {
         .name = "diff",
         .summary = "Show how two revisions of a pod differ",
         .description =
-                "Prints a unified diff, by default from the previous revision to the live manifest. FROM and TO are each a revision's number, previous, last-good or live. Of a Secret it says only that it differs. Needs no API server.",
+                "Prints a unified diff, by default from the previous revision to the live manifest. FROM and TO are each a revision's number, previous, last-good or live. Of a Secret, or a side file that may hold one, it says only that it differs. Needs no API server.",
         .examples = examples,
         .arguments = {.kind = ARGUMENT_POD, .usage = "POD [FROM [TO]]", .least = 1, .most = 3},
         .uses_manifests = true,

@@ -110,7 +110,7 @@ static int edit_until_accepted(struct invocation *invocation, struct edit *edit,
 	}
 }
 
-/* The draft goes only if it holds no work: it is as it was made, or it is live. */
+/* The draft goes only if it holds no work: it is as it was made, it is live, or the editor has deleted it. */
 static void keep_or_remove_draft(struct invocation *invocation, const struct edit *edit, bool is_live)
 {
 	AUTO(buffer_clear) struct buffer text = {0};
@@ -119,8 +119,9 @@ static void keep_or_remove_draft(struct invocation *invocation, const struct edi
 
 	if (!path)
 		return;
-	if (is_live || (file_read(path, LIMIT_OBJECT, &text, &ignored) == 0 &&
-	                buffer_equal(&text, &edit->original.snapshot.live.text))) {
+	if (is_live || access(path, F_OK) < 0 ||
+	    (file_read(path, LIMIT_OBJECT, &text, &ignored) == 0 &&
+	     buffer_equal(&text, &edit->original.snapshot.live.text))) {
 		draft_remove(&edit->draft);
 		return;
 	}
@@ -153,7 +154,7 @@ const struct command edit_command = {
         .name = "edit",
         .summary = "Edit a static pod's manifest, and apply the result",
         .description =
-                "Opens a copy of the live manifest in VISUAL, EDITOR or vi, and then does as 'apply' does. After a refusal it offers the editor again. An edit that does not go live is kept, and its path is shown. If someone else has changed the live manifest meanwhile, nothing is changed. --timeout is 10m unless it is given.",
+                "Opens a copy of the live manifest in VISUAL, EDITOR or vi, and then does as 'apply' does. After a refusal it offers the editor again. An edit that does not go live is kept, and its path is shown. If someone else has changed the live manifest meanwhile, nothing is changed.",
         .examples = examples,
         .arguments = {.kind = ARGUMENT_POD, .usage = "POD", .least = 1, .most = 1},
         .flags = flags,

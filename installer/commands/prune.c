@@ -131,7 +131,7 @@ static int check_flags(const struct invocation *invocation, const char *pod, str
 	const struct layout *layout = &invocation->layout;
 
 	if (!pod)
-		return fail(err, FAILURE_INPUT, "prune needs --pod or --static-pod-name");
+		return fail(err, FAILURE_INPUT, "prune needs a pod: give POD, --pod or --static-pod-name");
 	if (options->static_pod_name && !streq(options->static_pod_name, pod))
 		return fail(err, FAILURE_INPUT, "--pod and --static-pod-name name different static pods");
 	if (!flag_given(invocation, "keep") && !flag_given(invocation, "max-eligible-revision")) {
@@ -148,15 +148,19 @@ static int check_flags(const struct invocation *invocation, const char *pod, str
 		return -1;
 	/* An operator prunes a new node before it installs anything there. It never passes these two flags.
 	 */
-	if (flag_given(invocation, "pod") || flag_given(invocation, "keep"))
+	if (options->pod || flag_given(invocation, "keep"))
 		return disk_check_known(layout, pod, err);
 	return 0;
 }
 
 static int run(struct invocation *invocation, struct error *err)
 {
-	const struct prune_options *options = invocation->options;
+	struct prune_options *options = invocation->options;
 	AUTO(pruning_clear) struct pruning pruning = {0};
+
+	if (invocation_pod(invocation, &options->pod, err) < 0)
+		return -1;
+
 	struct prune_request request = {
 	        .pod = text_or(options->pod, options->static_pod_name),
 	        .retention = {.max_eligible = INT64_MAX, .keep_newest = options->keep},
@@ -180,7 +184,7 @@ static int run(struct invocation *invocation, struct error *err)
 }
 
 static const struct example examples[] = {
-        {.purpose = "Keep the newest five", .command = "installer-guard prune --pod etcd-pod --keep 5"},
+        {.purpose = "Keep the newest five", .command = "installer-guard prune etcd --keep 5"},
         {.purpose = "As an operator runs it",
          .command =
                  "installer-guard prune --static-pod-name etcd-pod --max-eligible-revision 9 --protected-revisions 7,8,9"},
@@ -193,6 +197,7 @@ const struct command prune_command = {
         .description =
                 "Removes the revision directories that the flags let go. The live revision, its rollback target and the last known good always stay. It takes the arguments of OpenShift's Go pruner.",
         .examples = examples,
+        .arguments = {.kind = ARGUMENT_POD, .usage = "[POD]", .most = 1},
         .flags = flags,
         .options_size = sizeof(struct prune_options),
         .has_dry_run = true,

@@ -60,7 +60,7 @@ const struct command restart_command = {
         .name = "restart",
         .summary = "Start a new pod from the same manifest, one node at a time",
         .description =
-                "Takes a turn, sets the annotation installer-guard/restarted-at, and confirms the new pod. A rollback passes over a restart, and to apply the original file afterwards is no change. --timeout is 10m unless it is given.",
+                "Takes a turn, sets the annotation installer-guard/restarted-at, and confirms the new pod. A rollback passes over a restart, and to apply the original file afterwards is no change.",
         .examples = examples,
         .arguments = {.kind = ARGUMENT_POD, .usage = "POD", .least = 1, .most = 1},
         .flags = flags,

@@ -2,6 +2,7 @@
 #include "guard/job/change/rollback.h"
 #include "cli/output.h"
 #include "cli/shared_flags.h"
+#include "guard/job/status/compare.h"
 
 struct rollback_options {
 	char *pod;
@@ -95,6 +96,20 @@ static int roll_back(struct invocation *invocation, struct rollback_result *resu
 	                    &invocation->verdict, err);
 }
 
+/* The rollback has found its target, so a failure here only leaves the diff out. */
+static void show_diff(struct invocation *invocation, const char *pod, int64_t target)
+{
+	AUTO(comparison_clear) struct comparison comparison = {0};
+	struct error ignored = {0};
+
+	compare_revisions(&invocation->layout, pod, "live", revision_text(target).text, &comparison,
+	                  &ignored);
+	if (invocation->json)
+		json_put_strings(result_members(invocation), "diff", &comparison.lines);
+	else
+		print_diff(&comparison.lines);
+}
+
 static void print_result(struct invocation *invocation, const struct rollback_result *result)
 {
 	const struct rollback_options *options = invocation->options;
@@ -110,6 +125,8 @@ static void print_result(struct invocation *invocation, const struct rollback_re
 		json_put_revision(json, "from_revision", result->from_revision);
 		json_put_bool(json, "changed", result->committed && commit->changed);
 	}
+	if (result->committed && commit->dry_run)
+		show_diff(invocation, options->pod, commit->version.revision);
 	if (result->committed)
 		print_changes(invocation, options->pod, commit);
 }
@@ -130,7 +147,7 @@ static int run(struct invocation *invocation, struct error *err)
 }
 
 static const struct example examples[] = {
-        {.purpose = "Go back one step", .command = "installer-guard rollback --pod kube-apiserver-pod"},
+        {.purpose = "Go back one step", .command = "installer-guard rollback kube-apiserver"},
         {.purpose = "Go to revision 6, and wait until it runs",
          .command = "installer-guard rollback --pod etcd-pod --to-revision 6 --wait-ready"},
         {0},

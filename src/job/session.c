@@ -9,8 +9,12 @@
 /* A runtime answers in milliseconds, so even a run whose time is up can afford to ask. */
 #define LEAST_RUNTIME_TIME 500
 
-static void on_outage(void *report, const char *cause)
+static void on_outage(void *context, const char *cause)
 {
+	struct report *report = context;
+
+	if (report->expects_outage)
+		return;
 	if (cause)
 		report_warning(report, "the API server is unavailable; trying again: %s", cause);
 	else

@@ -18,6 +18,7 @@ struct line {
 	/* The word before the text on standard error, or NULL, and its colour. */
 	const char *prefix;
 	enum tone tone;
+	bool is_for_journal_only;
 };
 
 void report_open(struct report *report)
@@ -30,8 +31,25 @@ void report_close(struct report *report)
 	progress_clear(&report->progress);
 	tdestroy(report->said, free);
 	tdestroy(report->said_before, free);
+	strings_clear(&report->ending);
 	free(report->blamed_pod);
 	free(report->blamed_namespace);
+}
+
+void report_be_brief(struct report *report)
+{
+	if (report->verbosity == 0 && !report->stderr_is_journal)
+		report->phase_began = monotonic_now();
+}
+
+bool report_is_brief(const struct report *report)
+{
+	return report->phase_began != 0;
+}
+
+msec_t report_phase_age(const struct report *report)
+{
+	return monotonic_now() - report->phase_began;
 }
 
 static bool send_to_journal(const struct report *report, const struct line *line)
@@ -76,6 +94,8 @@ static void emit(struct report *report, const struct line *line)
 
 	if (line->priority < LOG_DEBUG)
 		is_in_journal = send_to_journal(report, line);
+	if (line->is_for_journal_only)
+		return;
 	if (!is_in_journal || !report->stderr_is_journal)
 		write_to_stderr(report, line);
 }
@@ -90,6 +110,7 @@ static void emit_state(struct report *report, const struct notice *notice, const
 	        .notice = notice,
 	        .prefix = prefix,
 	        .tone = info->tone,
+	        .is_for_journal_only = notice->is_routine && report_is_brief(report),
 	};
 	AUTO_FREE char *status = xformat("%s: %s", info->name, text);
 
@@ -131,8 +152,10 @@ void report_state(struct report *report, const struct notice *notice, const char
 	va_list arguments;
 
 	if (is_lasting(notice->state)) {
-		AUTO_FREE char *key = xformat("%d/%s/%s/%s", notice->state, text_or(notice->namespace, ""),
-		                              text_or(notice->pod, ""), text_or(notice->reason, ""));
+		AUTO_FREE char *key =
+		        xformat("%d/%d/%s/%s/%s", notice->state,
+		                notice->is_routine && report_is_brief(report), text_or(notice->namespace, ""),
+		                text_or(notice->pod, ""), text_or(notice->reason, ""));
 
 		if (!note_if_new(report, key))
 			return;
@@ -180,6 +203,33 @@ void report_detail(struct report *report, int level, const char *format, ...)
 	emit(report, &(struct line){.text = text, .priority = level == 0 ? LOG_INFO : LOG_DEBUG});
 }
 
+void report_phase(struct report *report, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *text = xvformat(format, arguments);
+	va_end(arguments);
+
+	if (!report_is_brief(report)) {
+		report_detail(report, 0, "%s", text);
+		return;
+	}
+	report_detail(report, 0, "%s (%s)", text, duration_text(report_phase_age(report)).text);
+	report->phase_began = monotonic_now();
+}
+
+void report_ending(struct report *report, const char *format, ...)
+{
+	va_list arguments;
+
+	if (!report_is_brief(report))
+		return;
+	va_start(arguments, format);
+	ARRAY_APPEND(report->ending, xvformat(format, arguments));
+	va_end(arguments);
+}
+
 void report_blame(struct report *report, const char *namespace, const char *pod)
 {
 	string_replace(&report->blamed_namespace, namespace);
@@ -200,6 +250,7 @@ void report_failure(struct report *report, const struct error *err)
 	        .namespace = report->blamed_namespace,
 	        .pod = report->blamed_pod,
 	        .reason = err->message,
+	        .is_routine = report->ending.count > 0,
 	};
 	const char *prefix = notice.state == STATE_FAILED ? "error" : state_name(notice.state);
 
@@ -211,6 +262,14 @@ void report_failure(struct report *report, const struct error *err)
 	}
 	progress_clear(&report->progress);
 	emit_state(report, &notice, prefix, buffer_text(&text));
+
+	for (size_t i = 0; i < report->ending.count; i++) {
+		bool is_last = i + 1 == report->ending.count;
+
+		write_to_stderr(report, &(struct line){.text = report->ending.items[i],
+		                                       .prefix = is_last ? prefix : NULL,
+		                                       .tone = TONE_BAD});
+	}
 }
 
 void report_progress(struct report *report, const char *text, msec_t deadline)

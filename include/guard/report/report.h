@@ -12,9 +12,14 @@ struct report {
 	const char *namespace;
 	int64_t revision; /* negative for none */
 	int64_t verbosity;
+	/* The API server is about to go away because of us, which is no news. */
+	bool expects_outage;
 
 	/* The rest is private. */
 	bool stderr_is_journal;
+	/* When the present phase began, or 0 unless the report is brief. */
+	msec_t phase_began;
+	struct strings ending;
 	char *blamed_pod;
 	char *blamed_namespace;
 	/* What this look and the one before it have reported, as trees of tsearch(3). */
@@ -29,11 +34,22 @@ struct notice {
 	const char *namespace; /* if not the report's */
 	const char *pod;
 	const char *reason;
+	/* It is the usual course of things, so a brief report leaves it to the journal. */
+	bool is_routine;
 };
 
 void report_open(struct report *report);
 /* Call it before loop_close(). */
 void report_close(struct report *report);
+
+/* For an admin who watches a change: standard error gets its phases, with their times, and what goes wrong.
+ */
+void report_be_brief(struct report *report);
+bool report_is_brief(const struct report *report);
+/* Says what a phase has done, and in a brief report how long it took. The next one begins now. */
+void report_phase(struct report *report, const char *format, ...) PRINTF_LIKE(2);
+/* How long the present phase of a brief report has lasted. */
+msec_t report_phase_age(const struct report *report);
 
 /* Reports a change of state, and makes it the service's status. */
 void report_state(struct report *report, const struct notice *notice, const char *format, ...) PRINTF_LIKE(3);
@@ -46,6 +62,8 @@ void report_detail(struct report *report, int level, const char *format, ...) PR
 
 /* Names the pod that a later report_failure() is about. Either name may be NULL. */
 void report_blame(struct report *report, const char *namespace, const char *pod);
+/* Adds a line to those that a brief report shows in place of the failure. The last must stand alone. */
+void report_ending(struct report *report, const char *format, ...) PRINTF_LIKE(2);
 /* The last line of a run that did not succeed: the cause, then the advice. */
 void report_failure(struct report *report, const struct error *err);
 

@@ -4,7 +4,11 @@
 #include <inttypes.h>
 
 #include "guard/base/diff.h"
+#include "guard/base/file.h"
+#include "guard/base/limits.h"
+#include "guard/job/change/ending.h"
 #include "guard/model/restart_mark.h"
+#include "guard/model/side_file_diff.h"
 #include "guard/store/find_pod.h"
 #include "guard/store/side_files.h"
 
@@ -40,11 +44,12 @@ static int choose_pod(struct apply *apply, struct error *err)
 	return find_pod(&store, &apply->install.bundle.main, stem, &apply->pod, err);
 }
 
-/* A side file may hold a key, so the diff only names it. */
 static int compare_side_files(struct apply *apply, const struct disk *disk, bool *any_differs,
                               struct error *err)
 {
 	ARRAY_FOREACH (file, *apply->request.validation.side_files) {
+		AUTO(buffer_clear) struct buffer on_host = {0};
+		struct error ignored = {0};
 		enum side_file_news news;
 
 		if (side_file_compare(&disk->store, &disk->snapshot, file, &news, err) < 0)
@@ -56,7 +61,9 @@ static int compare_side_files(struct apply *apply, const struct disk *disk, bool
 			        file->name);
 		if (news == SIDE_FILE_SAME)
 			continue;
-		ARRAY_APPEND(apply->diff, xformat("File %s changes; its content is not shown", file->name));
+		/* A file that is new is compared with nothing. */
+		file_read(file->name, LIMIT_OBJECT, &on_host, &ignored);
+		side_file_diff(file->name, &on_host, &file->content, &apply->diff);
 		*any_differs = true;
 	}
 	return 0;
@@ -72,6 +79,7 @@ int apply_prepare(struct apply *apply, struct session *session, const struct ins
 	struct error problem = {0};
 	bool side_files_change = false;
 
+	report_be_brief(session->report);
 	apply->session = session;
 	apply->request = *request;
 	if (read_bundle(bundle, text, &problem) < 0) {
@@ -145,5 +153,6 @@ int apply_run(struct apply *apply, msec_t timeout, struct verdict *verdict, stru
 		return -1;
 	if (apply->install.committed && !apply->session->dry_run)
 		conclude(apply, verdict);
+	ending_of_trial(apply->session->report, apply->pod, &apply->install.trial.outcome, verdict);
 	return 0;
 }

@@ -104,8 +104,8 @@ static int lint(const struct install *install, struct error *err)
 	if (validate_plain(&request->validation, request->manifest_file, request->typed_text, err) < 0)
 		return -1;
 	if (!request->validation.skip)
-		report_detail(install->session->report, 0, "linted: the kubelet will load %s",
-		              request->manifest_file);
+		report_phase(install->session->report, "linted: the kubelet will load %s",
+		             request->manifest_file);
 	return 0;
 }
 
@@ -288,6 +288,10 @@ static enum phase_end check_again(struct install *install, struct deadline deadl
 static enum phase_end commit(struct install *install, struct deadline deadline, struct verdict *verdict,
                              struct error *err)
 {
+	struct report *report = install->session->report;
+
+	if (report_is_brief(report) && install->change.restarts_pod)
+		report_phase(report, "guarded: no other change is in the way");
 	install->commit.not_after = install->turn.fence;
 	if (install_commit(install, verdict, err) < 0) {
 		if (!install->commit.was_too_late)
@@ -377,6 +381,11 @@ static int try_revision(struct install *install, struct verdict *verdict, struct
 	const struct trial_request request = {.pod = install->request.source.pod,
 	                                      .version = install->commit.version};
 
+	enum program program = program_of(&install->bundle.main);
+	struct report *report = install->session->report;
+
+	report->expects_outage =
+	        report_is_brief(report) && (program == PROGRAM_ETCD || program == PROGRAM_API_SERVER);
 	trial_open(&install->trial, install->session, &request);
 	if (trial_run(&install->trial, err) < 0)
 		return -1;

@@ -55,7 +55,7 @@ static int find_duplicates(const struct install *install, const struct disk *dis
 	          duplicates->items[0], manifest->namespace, manifest->name);
 	return fail_advising(
 	        err,
-	        "To replace that manifest, name it with --pod; if it is a copy, move it out of the directory");
+	        "Move the one that is a copy out of the directory. To replace the other, name it as the pod to change");
 }
 
 /* The choice under the locks is the one that counts. What was decided for other bytes does not cover it.

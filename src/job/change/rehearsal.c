@@ -111,9 +111,9 @@ static int conclude(struct report *report, const struct component *component,
 		report_warning(report, "the rehearsal failed, but the change goes on, as %s: %s", doubt,
 		               failure->reason);
 	else
-		report_detail(report, 0, "rehearsed: %s%s",
-		              checks_find(&findings->answers, CHECK_REHEARSAL, CHECK_PASSED)->reason,
-		              buffer_text(&passed));
+		report_phase(report, "rehearsed: %s%s",
+		             checks_find(&findings->answers, CHECK_REHEARSAL, CHECK_PASSED)->reason,
+		             buffer_text(&passed));
 	if (findings->omission)
 		report_warning(report, "in the rehearsal of %s, %s", program_info(component->program)->name,
 		               findings->omission);
@@ -157,6 +157,6 @@ int rehearse(struct session *session, const struct rehearsal_request *request, s
 		report_warning(session->report, "only the flags of %s are rehearsed: %s", program,
 		               problem.message);
 	}
-	report_detail(session->report, 0, "rehearsed: %s in %s accepts its flags", program, component.image);
+	report_phase(session->report, "rehearsed: %s in %s accepts its flags", program, component.image);
 	return 0;
 }

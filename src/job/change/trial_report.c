@@ -8,6 +8,10 @@
 #include "guard/store/failure_file.h"
 
 #define TIME_TO_KEEP_LOG SECONDS(5)
+/* A good change of the control plane gets through each of its phases in this time. */
+#define USUAL_PHASE MINUTES(1)
+/* And this is how long a probe or a check may fail while the programs find each other again. */
+#define USUAL_TROUBLE SECONDS(20)
 
 static struct command_line status_command(const struct trial *trial)
 {
@@ -58,14 +62,47 @@ void trial_report_checks(const struct trial *trial)
 			strings_add_once(&passed, answer->name);
 	strings_join(&passed, ", ", &names);
 	if (passed.count > 0)
-		report_detail(trial->session->report, 0, "checked: %s", names.data);
+		report_phase(trial->session->report, "checked: %s", names.data);
 	if (alarm && alarm->advice)
 		report_warning(trial->session->report, "%s. %s", alarm->reason, alarm->advice);
 	if (leader && trial->checkup.leader.leadership == LEADERSHIP_STANDBY)
 		report_detail(trial->session->report, 0, "note: %s", leader->reason);
 }
 
-void trial_report_waiting(const struct trial *trial)
+/* Whether a good change might be where this one is. */
+static bool is_routine(const struct trial *trial)
+{
+	const struct trial_progress *progress = &trial->confirmation.progress;
+	msec_t trouble_since = progress->stuck_since;
+
+	if (failed_check(trial))
+		trouble_since = progress->failing_since;
+	if (trouble_since && monotonic_now() - trouble_since > USUAL_TROUBLE)
+		return false;
+	if (trial->confirmation.readiness.state == POD_FAILING)
+		return false;
+	return report_phase_age(trial->session->report) < USUAL_PHASE;
+}
+
+static void report_phases_passed(struct trial *trial)
+{
+	const struct readiness *readiness = &trial->confirmation.readiness;
+	struct report *report = trial->session->report;
+
+	if (!report_is_brief(report) || trial->phase != TRIAL_JUDGING)
+		return;
+	if (!trial->reported_start && readiness->state >= POD_UNREADY) {
+		report_phase(report, "started: the kubelet runs the pod");
+		trial->reported_start = true;
+	}
+	if (!trial->reported_probes && readiness->state == POD_WELL) {
+		report_phase(report, "probed: it is ready, and must stay so for %s",
+		             duration_text(trial->rules.ready_for).text);
+		trial->reported_probes = true;
+	}
+}
+
+void trial_report_waiting(struct trial *trial)
 {
 	const struct static_pod_watch *pod = &trial->confirmation.pod;
 	struct report *report = trial->session->report;
@@ -77,17 +114,27 @@ void trial_report_waiting(const struct trial *trial)
 		return;
 	}
 
+	report_phases_passed(trial);
 	describe_pod(trial, false, &reason);
-	const struct notice notice = {
-	        .state = STATE_WAITING, .namespace = pod->namespace, .pod = pod->name, .reason = reason.data};
+	const struct notice notice = {.state = STATE_WAITING,
+	                              .namespace = pod->namespace,
+	                              .pod = pod->name,
+	                              .reason = reason.data,
+	                              .is_routine = is_routine(trial)};
 	report_state(report, &notice, "for %s: %s", pod->name, reason.data);
 	report_progress(report, reason.data, trial->deadline.at);
 }
 
 void trial_report_going_back(const struct trial *trial)
 {
-	report_warning(trial->session->report, "%s; going back to revision %" PRId64,
-	               trial->outcome.verdict.reason, trial->outcome.went_back_to.revision);
+	struct report *report = trial->session->report;
+	int64_t old = trial->outcome.went_back_to.revision;
+
+	if (report_is_brief(report))
+		report_phase(report, "going back to revision %" PRId64 ": %s", old, trial->outcome.summary);
+	else
+		report_warning(report, "%s; going back to revision %" PRId64, trial->outcome.verdict.reason,
+		               old);
 }
 
 void trial_keep_and_show_log(const struct trial *trial)
@@ -174,10 +221,12 @@ void trial_word_unconfirmed(struct trial *trial)
 	else
 		snprintf(trial->outcome.summary, sizeof trial->outcome.summary, "its pod was %s", condition);
 
-	verdict_set(verdict, VERDICT_UNCONFIRMED,
-	            "revision %" PRId64 " of %s went live, but %s was %s after %s: %s",
-	            trial->request.version.revision, trial->request.pod, confirmation->pod.name, condition,
-	            duration_text(monotonic_now() - trial->deadline.started).text, why.data);
+	snprintf(trial->outcome.event, sizeof trial->outcome.event,
+	         "revision %" PRId64 " of %s went live, but %s was %s after %s",
+	         trial->request.version.revision, trial->request.pod, confirmation->pod.name, condition,
+	         duration_text(monotonic_now() - trial->deadline.started).text);
+	snprintf(trial->outcome.cause, sizeof trial->outcome.cause, "%s", why.data);
+	verdict_set(verdict, VERDICT_UNCONFIRMED, "%s: %s", trial->outcome.event, why.data);
 	verdict_blame(verdict, confirmation->pod.namespace, confirmation->pod.name);
 
 	if (trial->request.is_rollback)
@@ -195,6 +244,7 @@ void trial_word_not_undone(struct trial *trial, const struct verdict *obstacle)
 	enum verdict_kind kind =
 	        obstacle->kind == VERDICT_SUPERSEDED ? VERDICT_SUPERSEDED : VERDICT_UNCONFIRMED;
 
+	snprintf(trial->outcome.obstacle, sizeof trial->outcome.obstacle, "%.600s", obstacle->reason);
 	verdict_set(verdict, kind, "%.600s; it was not rolled back: %.600s", verdict->reason,
 	            obstacle->reason);
 	verdict_blame(verdict, NULL, trial->request.pod);
@@ -234,6 +284,7 @@ void trial_word_rolled_back(struct trial *trial)
 	struct verdict *verdict = &trial->outcome.verdict;
 	int64_t live = outcome->went_back_to.revision;
 
+	snprintf(trial->outcome.obstacle, sizeof trial->outcome.obstacle, "%.300s", old_pod->reason);
 	verdict->kind = VERDICT_ROLLED_BACK;
 	verdict_blame(verdict, NULL, trial->request.pod);
 	if (outcome->was_removed)

@@ -114,6 +114,9 @@ void check_report_clear(struct report *report, const struct installer_list *inst
 	buffer_printf(&where, "on node %s", report->node);
 	if (report->namespace)
 		buffer_printf(&where, " in namespace %s", report->namespace);
-	report_state(report, &(struct notice){.state = STATE_CLEAR, .reason = reason.data}, "%s %s",
-	             reason.data, where.data);
+	report_state(report,
+	             &(struct notice){.state = STATE_CLEAR,
+	                              .reason = reason.data,
+	                              .is_routine = installers->pods.count == 0},
+	             "%s %s", reason.data, where.data);
 }

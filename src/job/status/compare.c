@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "guard/base/diff.h"
+#include "guard/model/side_file_diff.h"
 #include "guard/store/side_files.h"
 
 /* One side of a comparison. */
@@ -134,17 +135,29 @@ static void compare_file(const struct side *from, const struct side *to, const c
 		                             new_path));
 }
 
-/* A side file may hold a key, so it is only named. A revision that says nothing of one leaves it as it is. */
-static void compare_side_files(const struct side_files *files, const struct side *from, const struct side *to,
+static bool read_side_file(const struct disk *disk, const struct file_state *state, struct buffer *text)
+{
+	struct error ignored = {0};
+
+	return !file_state_exists(state) ||
+	       side_file_read_copy(&disk->store, disk->snapshot.name, &state->digest, text, &ignored) == 0;
+}
+
+/* A revision that says nothing of a side file leaves it as it is. */
+static void compare_side_files(const struct disk *disk, const struct side *from, const struct side *to,
                                struct strings *lines)
 {
-	ARRAY_FOREACH (file, *files) {
+	ARRAY_FOREACH (file, disk->snapshot.side_files) {
 		const struct file_state *old = side_file_state_in(file, from->examined->version.revision);
 		const struct file_state *new = side_file_state_in(file, to->examined->version.revision);
+		AUTO(buffer_clear) struct buffer before = {0}, after = {0};
 
-		if (old && new && !file_state_equal(old, new))
-			ARRAY_APPEND(*lines,
-			             xformat("File %s changes; its content is not shown", file->path));
+		if (!old || !new || file_state_equal(old, new))
+			continue;
+		if (read_side_file(disk, old, &before) && read_side_file(disk, new, &after))
+			side_file_diff(file->path, &before, &after, lines);
+		else
+			side_file_diff_hidden(file->path, lines);
 	}
 }
 
@@ -192,6 +205,6 @@ int compare_revisions(const struct layout *layout, const char *pod, const char *
 
 	if (side_files_read(&disk.store, NULL, &disk.snapshot, err) < 0)
 		return -1;
-	compare_side_files(&disk.snapshot.side_files, &from, &to, &comparison->lines);
+	compare_side_files(&disk, &from, &to, &comparison->lines);
 	return 0;
 }

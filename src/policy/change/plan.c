@@ -386,7 +386,7 @@ static int refuse_another_pod(const struct snapshot *snapshot, const struct wish
 	          snapshot->live_name);
 	return fail_advising(
 	        err,
-	        "Check --pod and --manifest. To replace one pod with another, first move %s out of that directory",
+	        "Check metadata.name and metadata.namespace, and which pod you named. To replace one pod with another, first move %s out of that directory",
 	        snapshot->live_name);
 }
 

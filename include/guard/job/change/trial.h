@@ -36,6 +36,9 @@ struct trial_outcome {
 	/* The failed container's last lines. */
 	struct strings log;
 	bool failed_a_check;
+	/* The parts of the verdict: what happened, why, and what kept us from going back or the old pod from
+	 * recovering. */
+	char event[640], cause[1024], obstacle[640];
 	/* Why it failed, in our own words alone, so that it may leave the node. */
 	char summary[256];
 	/* The node restarted during the trial, which is no fault of the change. */
@@ -66,6 +69,7 @@ struct trial {
 	struct trial_rules rules;
 	struct confirmation confirmation;
 	struct deadline deadline;
+	bool reported_start, reported_probes;
 	/* The container whose lines are in the outcome. */
 	char logged_container[64];
 	/* The line of its log that explains, or NULL. */

@@ -3,7 +3,7 @@
 
 #include "guard/job/change/trial.h"
 
-void trial_report_waiting(const struct trial *trial);
+void trial_report_waiting(struct trial *trial);
 /* Before "ready": names the checks that have passed. */
 void trial_report_checks(const struct trial *trial);
 void trial_report_going_back(const struct trial *trial);
