@@ -149,6 +149,11 @@ static enum answer classify_refusal(long code, const struct value *status)
 	}
 }
 
+bool error_is_full_etcd(const struct error *err)
+{
+	return strstr(err->message, "mvcc: database space exceeded") != NULL;
+}
+
 static enum answer read_refusal(struct call *call)
 {
 	AUTO(document_clear) struct document body = {0};
@@ -168,6 +173,10 @@ static enum answer read_refusal(struct call *call)
 
 	if ((call->request.tolerated & ANSWER_PROTECTED) && protects_object(code, status))
 		return ANSWER_PROTECTED;
+	if (error_is_full_etcd(&call->error)) {
+		error_advise(&call->error, "Make room in etcd, and then run 'etcdctl alarm disarm'");
+		return ANSWER_FATAL;
+	}
 
 	enum answer answer = classify_refusal(code, status);
 	if (answer == ANSWER_FORBIDDEN && status)

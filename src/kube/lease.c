@@ -1,6 +1,8 @@
 /* The requests behind a turn. model/turn_lease.c has the Lease's format. */
 #include "guard/kube/lease.h"
 
+#include <stdio.h>
+
 #include "guard/kube/object.h"
 
 const struct resource_type lease_type = {
@@ -96,4 +98,34 @@ int lease_amend(const struct lease_address *address, lease_edit *edit, const voi
 		if (streq(lease->version, wanted.version))
 			return client_fail(address->client, &call, err);
 	}
+}
+
+/* The role lets us list Leases, but get only those of the turns. */
+int kubelet_lease_get(struct client *client, const char *node, struct deadline deadline,
+                      struct kubelet_lease *lease, struct error *err)
+{
+	AUTO(buffer_clear) struct buffer query = {0};
+
+	query_encode(&(struct query){.name = node}, &query);
+	AUTO(call_clear)
+	struct call call = call_for((struct api_request){
+	        .verb = "list",
+	        .api = lease_type.api,
+	        .resource = lease_type.resource,
+	        .namespace = "kube-node-lease",
+	        .query = query.data,
+	        .kind = lease_type.list_kind,
+	});
+
+	*lease = (struct kubelet_lease){0};
+	if (client_call_if_permitted(client, &call, deadline, err) < 0)
+		return -1;
+
+	const struct value *object = value_first(value_get(call.result.root, "items"));
+	snprintf(lease->version, sizeof lease->version, "%s",
+	         text_or(value_text(value_get(object, "metadata"), "resourceVersion"), ""));
+	if (!timestamp_parse(text_or(value_text(value_get(object, "spec"), "renewTime"), ""),
+	                     &lease->renewed_at))
+		lease->renewed_at = 0;
+	return 0;
 }

@@ -1,6 +1,8 @@
 /* Reads a Node's role and readiness, and keeps a set of them. */
 #include "guard/model/cluster_node.h"
 
+#include <stdio.h>
+
 static const char *name_of(const struct value *object)
 {
 	return text_or(value_text(value_get(object, "metadata"), "name"), "");
@@ -10,12 +12,15 @@ static const char *name_of(const struct value *object)
 static struct cluster_node parse_state(const struct value *object)
 {
 	const struct value *labels = value_get(value_get(object, "metadata"), "labels");
+	const struct value *status = value_get(object, "status");
 	struct cluster_node node = {
 	        .is_control_plane = value_get(labels, "node-role.kubernetes.io/control-plane") ||
 	                            value_get(labels, "node-role.kubernetes.io/master"),
 	};
 
-	VALUE_FOREACH (condition, value_get(value_get(object, "status"), "conditions"))
+	snprintf(node.boot_id, sizeof node.boot_id, "%s",
+	         text_or(value_text(value_get(status, "nodeInfo"), "bootID"), ""));
+	VALUE_FOREACH (condition, value_get(status, "conditions"))
 		if (streq(value_text(condition, "type"), "Ready"))
 			node.is_lost = !streq(value_text(condition, "status"), "True");
 	return node;
@@ -32,6 +37,13 @@ static struct cluster_node *find(const struct cluster_nodes *nodes, const char *
 const struct cluster_node *cluster_nodes_find(const struct cluster_nodes *nodes, const char *name)
 {
 	return find(nodes, name);
+}
+
+const char *cluster_nodes_boot_id(const struct cluster_nodes *nodes, const char *name)
+{
+	const struct cluster_node *node = find(nodes, name);
+
+	return node ? node->boot_id : "";
 }
 
 void cluster_nodes_add(struct cluster_nodes *nodes, const struct value *object)
@@ -58,7 +70,8 @@ bool cluster_nodes_update(struct cluster_nodes *nodes, const struct value *objec
 	}
 
 	struct cluster_node node = parse_state(object);
-	bool differs = node.is_control_plane != known->is_control_plane || node.is_lost != known->is_lost;
+	bool differs = node.is_control_plane != known->is_control_plane || node.is_lost != known->is_lost ||
+	               !streq(node.boot_id, known->boot_id);
 	node.name = known->name;
 	*known = node;
 	return differs;

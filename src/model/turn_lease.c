@@ -11,7 +11,7 @@ struct turn_name turn_lease_name(const char *pod_name)
 {
 	struct turn_name name;
 
-	snprintf(name.text, sizeof name.text, "installer-guard-%s", pod_name);
+	snprintf(name.text, sizeof name.text, TURN_LEASE_PREFIX "%s", pod_name);
 	return name;
 }
 
@@ -34,6 +34,8 @@ static struct turn_mark parse_mark(const struct value *annotations)
 	int64_t read_after = parse_number(value_text(annotations, KEY("read-after-ms")));
 	int64_t ready_for = parse_number(value_text(annotations, KEY("ready-for-ms")));
 
+	mark.is_reservation = streq(value_text(annotations, KEY("reserved")), "true");
+	COPY_TEXT(mark.boot_id, value_text(annotations, KEY("boot-id")));
 	digest_parse(value_text(annotations, KEY("manifest")), &mark.manifest);
 	digest_parse(value_text(annotations, KEY("change")), &mark.change.exact);
 	digest_parse(value_text(annotations, KEY("change-shape")), &mark.change.shape);
@@ -44,6 +46,34 @@ static struct turn_mark parse_mark(const struct value *annotations)
 	mark.on_trial = ready_for >= 0;
 	mark.ready_for = clamp(ready_for, 0, NEVER / 2);
 	return mark;
+}
+
+/* The keys of the latest failure have no number. */
+static struct turn_name failure_key(const char *field, size_t index)
+{
+	struct turn_name key;
+
+	if (index == 0)
+		snprintf(key.text, sizeof key.text, KEY("failed-%s"), field);
+	else
+		snprintf(key.text, sizeof key.text, KEY("failed-%s.%zu"), field, index);
+	return key;
+}
+
+/* The list ends at the first gap, so an admin forgets every failure by removing one annotation. */
+static void parse_failures(const struct value *annotations, struct turn_lease *lease)
+{
+	for (size_t i = 0; i < MOST_FAILED_CHANGES; i++) {
+		struct failed_change *failure = &lease->failures[i];
+
+		COPY_TEXT(failure->holder.id, value_text(annotations, failure_key("by", i).text));
+		if (is_empty(failure->holder.id))
+			return;
+		COPY_TEXT(failure->reason, value_text(annotations, failure_key("because", i).text));
+		digest_parse(value_text(annotations, failure_key("change", i).text), &failure->change.exact);
+		digest_parse(value_text(annotations, failure_key("change-shape", i).text),
+		             &failure->change.shape);
+	}
 }
 
 struct turn_lease turn_lease_parse(const struct value *object)
@@ -63,10 +93,7 @@ struct turn_lease turn_lease_parse(const struct value *object)
 	if (turn_is_held(&lease) && streq(value_text(annotations, KEY("marked-by")), lease.holder.id))
 		lease.mark = parse_mark(annotations);
 
-	COPY_TEXT(lease.failure.holder.id, value_text(annotations, KEY("failed-by")));
-	COPY_TEXT(lease.failure.reason, value_text(annotations, KEY("failed-because")));
-	digest_parse(value_text(annotations, KEY("failed-change")), &lease.failure.change.exact);
-	digest_parse(value_text(annotations, KEY("failed-change-shape")), &lease.failure.change.shape);
+	parse_failures(annotations, &lease);
 	return lease;
 }
 
@@ -78,30 +105,46 @@ static void put_number(struct json_writer *json, const char *key, int64_t number
 	json_put_string(json, key, text);
 }
 
+/* One control character in an annotation makes `kubectl get lease -o yaml` fail for the whole namespace. */
+static void put_text(struct json_writer *json, const char *key, const char *text)
+{
+	AUTO_FREE char *plain = xstrdup(text);
+
+	for (char *byte = plain; *byte; byte++)
+		if (*byte < ' ' || *byte > '~')
+			*byte = '?';
+	json_put_string(json, key, plain);
+}
+
 static void format_annotations(const struct turn_lease *lease, struct json_writer *json)
 {
 	const struct turn_mark *mark = &lease->mark;
-	const struct failed_change *failure = &lease->failure;
 
 	json_begin_object(json, "annotations");
 	if (mark->is_set) {
-		json_put_string(json, KEY("marked-by"), lease->holder.id);
+		put_text(json, KEY("marked-by"), lease->holder.id);
 		json_put_string(json, KEY("manifest"), mark->manifest.hex);
 		json_put_string(json, KEY("change"), mark->change.exact.hex);
 		json_put_string(json, KEY("change-shape"), mark->change.shape.hex);
-		json_put_string(json, KEY("replaced-hash"), mark->replaced_hash);
-		json_put_string(json, KEY("replaced-seen"), mark->replaced_seen);
+		put_text(json, KEY("replaced-hash"), mark->replaced_hash);
+		put_text(json, KEY("replaced-seen"), mark->replaced_seen);
 		put_number(json, KEY("replaced-started-ms"), mark->replaced_started);
+		if (mark->is_reservation)
+			json_put_string(json, KEY("reserved"), "true");
+		if (!is_empty(mark->boot_id))
+			put_text(json, KEY("boot-id"), mark->boot_id);
 		if (mark->read_after)
 			put_number(json, KEY("read-after-ms"), mark->read_after);
 		if (mark->on_trial)
 			put_number(json, KEY("ready-for-ms"), mark->ready_for);
 	}
-	if (!is_empty(failure->holder.id)) {
-		json_put_string(json, KEY("failed-by"), failure->holder.id);
-		json_put_string(json, KEY("failed-because"), failure->reason);
-		json_put_string(json, KEY("failed-change"), failure->change.exact.hex);
-		json_put_string(json, KEY("failed-change-shape"), failure->change.shape.hex);
+	for (size_t i = 0; i < MOST_FAILED_CHANGES && !is_empty(lease->failures[i].holder.id); i++) {
+		const struct failed_change *failure = &lease->failures[i];
+
+		put_text(json, failure_key("by", i).text, failure->holder.id);
+		put_text(json, failure_key("because", i).text, failure->reason);
+		json_put_string(json, failure_key("change", i).text, failure->change.exact.hex);
+		json_put_string(json, failure_key("change-shape", i).text, failure->change.shape.hex);
 	}
 	json_end_object(json);
 }

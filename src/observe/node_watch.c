@@ -42,7 +42,7 @@ static void on_listed(void *context)
 	node_watch->nodes.seen = true;
 }
 
-void node_watch_open(struct node_watch *node_watch, struct client *client,
+void node_watch_open(struct node_watch *node_watch, struct client *client, const char *name,
                      const struct watch_options *options)
 {
 	const struct watch_handler handler = {
@@ -52,7 +52,8 @@ void node_watch_open(struct node_watch *node_watch, struct client *client,
 	};
 
 	*node_watch = (struct node_watch){0};
-	watch_open(&node_watch->watch, client, &(struct query){.type = &node_type}, options, &handler);
+	watch_open(&node_watch->watch, client, &(struct query){.type = &node_type, .name = name}, options,
+	           &handler);
 }
 
 void node_watch_clear(struct node_watch *node_watch)

@@ -11,6 +11,7 @@ void turn_watch_open(struct turn_watch *watch, const struct lease_address *addre
 static void forget_holder(struct turn_watch *watch)
 {
 	pod_watch_clear(&watch->mirror);
+	node_watch_clear(&watch->node);
 	lease_watch_clear(&watch->heartbeat);
 	free(TAKE(watch->mirror_name));
 }
@@ -27,10 +28,13 @@ static void follow_holder(struct turn_watch *watch)
 {
 	forget_holder(watch);
 	watch->lease = watch->current.lease;
-	if (!watch->lease.mark.is_set)
+	if (!turn_is_marked(&watch->lease))
 		return;
 
-	watch->mirror_name = xformat("%s-%s", watch->pod_name, turn_holder_node(&watch->lease.holder).text);
+	watch->node_name = turn_holder_node(&watch->lease.holder);
+	if (!is_empty(watch->lease.mark.boot_id))
+		node_watch_open(&watch->node, watch->address.client, watch->node_name.text, &watch->options);
+	watch->mirror_name = xformat("%s-%s", watch->pod_name, watch->node_name.text);
 	const struct query query = {.namespace = watch->address.namespace, .name = watch->mirror_name};
 	pod_watch_open(&watch->mirror, watch->address.client, &query, &watch->options, NULL);
 }
@@ -60,7 +64,17 @@ static int sync_holder(struct turn_watch *watch, struct deadline deadline, struc
 	}
 	if (!watch->mirror_name)
 		return 0;
-	return watch_sync(&watch->mirror.watch, deadline, err);
+	if (watch_sync(&watch->mirror.watch, deadline, err) < 0)
+		return -1;
+
+	if (!watch->node.watch.client || watch_sync(&watch->node.watch, deadline, &problem) == 0)
+		return 0;
+	if (!watch->node.watch.forbidden) {
+		*err = problem;
+		return -1;
+	}
+	node_watch_clear(&watch->node);
+	return 0;
 }
 
 int turn_watch_look(struct turn_watch *watch, struct turn_progress *progress, struct deadline deadline,
@@ -79,6 +93,7 @@ int turn_watch_look(struct turn_watch *watch, struct turn_progress *progress, st
 		        .lease = &watch->lease,
 		        .mirror = watch->mirror.pods.count > 0 ? watch->mirror.pods.items[0] : NULL,
 		        .heartbeat = watch->heartbeat.lease.version,
+		        .boot_id = cluster_nodes_boot_id(&watch->node.nodes, watch->node_name.text),
 		};
 		watch->judgement = turn_judge(progress, &evidence, monotonic_now());
 
@@ -95,7 +110,8 @@ int turn_watch_look(struct turn_watch *watch, struct turn_progress *progress, st
 
 int turn_watch_arm(struct turn_watch *watch, struct deadline deadline, msec_t *wake, struct error *err)
 {
-	struct watch *sources[] = {&watch->current.watch, &watch->mirror.watch, &watch->heartbeat.watch};
+	struct watch *sources[] = {&watch->current.watch, &watch->mirror.watch, &watch->node.watch,
+	                           &watch->heartbeat.watch};
 
 	*wake = earlier(*wake, watch->judgement.look_again_at);
 	for (size_t i = 0; i < LENGTH_OF(sources); i++)

@@ -28,6 +28,7 @@ ROWS = {
     "install": row_install.install,
     "turn": row_turn.hand_over,
     "turn-requests": row_turn.requests,
+    "turn-etcd": row_turn.asking_etcd,
     "lint": row_lint.lint,
     "ungate": row_ungate.ungate,
     "ungate-3000": row_ungate.arrivals,

@@ -1,4 +1,4 @@
-"""What taking turns costs: the time from one node to the next, and requests."""
+"""What taking turns costs: the time from one node to the next, requests, and the question to etcd."""
 
 import itertools
 import re
@@ -6,10 +6,12 @@ import statistics
 import time
 
 from harness import eventually
+from harness.etcd import Etcd
 from harness.members import control_plane
 from measure import target
 
 REQUEST = re.compile(r"\b(?:GET|PUT|PATCH|POST) (/\S+): ")
+ASKED = re.compile(r"asked etcd's 3 members in (\d+) ms")
 ON_TRIAL = ["--rollback=degraded", "--ready-for=0"]
 REST = 0.2
 
@@ -69,3 +71,21 @@ def requests(stage):
         without = _requests(member, next(settings), flags, takes_turn=False) + 1
         with_turn = _requests(member, next(settings), flags, takes_turn=True)
         target(f"more than {without}, {name}", with_turn - without, 3)
+
+
+def asking_etcd(stage):
+    """The question to three etcd members over TLS before a commit, as the program times it"""
+    member = _members(stage)[0]
+    real = stage.cleanup.enter_context(Etcd(stage.directory / "etcd")).start(3)
+    member.describe(real[0])
+
+    def ask(name, rounds, most):
+        runs = [member.change("new", "--dry-run", "-v2").wait() for _ in range(stage.rounds(rounds))]
+        times = [int(ASKED.search(run.stderr)[1]) for run in runs]
+        print(f"  {name:<26}{statistics.median(times):8.1f} ms   {len(times)} runs, "
+              f"{min(times)} to {max(times)} ms")
+        target("ms, the median", statistics.median(times), most)
+
+    ask("all are healthy", 21, 100)
+    with real[2].process.paused():
+        ask("one is silent", 7, 2000)

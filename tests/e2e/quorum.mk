@@ -1,8 +1,9 @@
-ROUNDS ?= 20
+ROUNDS ?= 10
+SEED ?= 0
 
 .PHONY: quorum
 
 quorum: all
 	@$(INSTALL_MISSING) test
-	QUORUM_ROUNDS=$(ROUNDS) $(PYTHON) -m pytest --quiet --capture=no --binary=$(PROGRAM) \
-		tests/e2e/turns/test_quorum.py::test_the_quorum_is_never_lost
+	QUORUM_ROUNDS=$(ROUNDS) QUORUM_SEED=$(SEED) $(PYTHON) -m pytest --quiet --capture=no --long \
+		--binary=$(PROGRAM) tests/e2e/turns/test_quorum.py

@@ -9,6 +9,7 @@
 #   guard.kubeconfig, pki/guard.{crt,key}   user guard-cert, with no rights until you bind a role
 #   guard.token                             user guard-token, likewise
 # The first "up" reads API_ADDRESS (127.0.0.1), API_PORT and API_FLAGS (more flags for the server).
+# Each reads LAB_ETCD_QUOTA, in bytes.
 # shellcheck source=tests/lab/common.sh
 . "$(dirname "$0")/common.sh"
 SERVER_NAMES=IP:127.0.0.1,IP:::1,IP:10.96.0.1,DNS:localhost,DNS:kubernetes.default.svc
@@ -97,7 +98,7 @@ start_etcd() {
 	local clients=http://127.0.0.1:$ETCD_PORT peers=http://127.0.0.1:$PEER_PORT
 	# env -i keeps proxies and ETCD_* out. Progress notifications give idle watches their bookmarks.
 	spawn etcd env -i "$(command -v etcd)" --name lab --data-dir "$DIR/etcd" --logger zap \
-		--experimental-watch-progress-notify-interval=5s \
+		--experimental-watch-progress-notify-interval=5s --quota-backend-bytes "${LAB_ETCD_QUOTA:-0}" \
 		--listen-client-urls "$clients" --advertise-client-urls "$clients" \
 		--listen-peer-urls "$peers" --initial-advertise-peer-urls "$peers" --initial-cluster "lab=$peers"
 }

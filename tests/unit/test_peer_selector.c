@@ -5,7 +5,7 @@
 #include "guard/policy/change/peers.h"
 
 #define HEAD "apiVersion: v1\nkind: Pod\nmetadata:\n"
-#define NAME "  name: etcd\n"
+#define NAME "  name: other\n"
 #define SPEC(image) "spec: {containers: [{name: main, image: " image "}]} # kept\n"
 
 static void read_bundle(const char *text, struct bundle *bundle)
@@ -29,6 +29,8 @@ TEST(the_peers_and_kubeadms_section)
 	        {"component: kms, tier: control-plane", "", "component=kms", "none"},
 	        {"component: 'a,b', tier: control-plane", "", "none", "none"},
 	        {"component: haproxy", "component: haproxy", "none", "none"},
+	        {"k8s-app: kube-apiserver", "k8s-app: kube-apiserver", "", "none"},
+	        {"", "k8s-app: etcd", "", "none"},
 	};
 
 	ARRAY_FOREACH (row, ROWS(rows)) {
@@ -40,7 +42,7 @@ TEST(the_peers_and_kubeadms_section)
 		read_bundle(next_text, &next);
 
 		AUTO_FREE char *selector = peers_selector(&live.main, &next.main);
-		expect_text(row->live, text_or(selector, "none"), row->selector);
+		expect_text(row->live, selector ? selector : "none", row->selector);
 		expect_text(row->live, text_or(kubeadm_section(&live.main), "none"), row->section);
 	}
 }

@@ -98,6 +98,72 @@ TEST(peers_and_their_nodes)
 	}
 }
 
+TEST(a_heartbeat_counts_only_if_we_saw_it_come)
+{
+	struct heartbeats heartbeats = {0};
+
+	assert_false(heartbeats_note(&heartbeats, "b", "1", SECONDS(100)));
+	assert_false(heartbeats_note(&heartbeats, "c", "2", SECONDS(102)));
+	assert_true(heartbeats_note(&heartbeats, "b", "3", SECONDS(102)));
+	assert_true(heartbeats_note(&heartbeats, "b", "3", SECONDS(120)));
+	assert_false(heartbeats_note(&heartbeats, "b", "3", SECONDS(121)));
+	/* It may have been renewed just after a look that was long ago. */
+	assert_false(heartbeats_note(&heartbeats, "c", "4", SECONDS(200)));
+}
+
+TEST(whether_etcd_can_spare_our_member)
+{
+	/* A letter for each member, and ours is the first: Healthy, Sick, or a Learner that is sick. */
+	static const struct {
+		const char *members;
+		size_t expected;
+		const char *fault;
+		bool can_restart, repair_waits;
+	} rows[] = {
+	        {"HHH", 3, .can_restart = true},
+	        {"SHH", 3, .can_restart = true},
+	        {"HHS", 3, .fault = "cost etcd its quorum: etcd needs 2 of its 3 voters",
+	         .repair_waits = true},
+	        {"HHS", 0, .fault = "c is not healthy", .repair_waits = true},
+	        {"SHS", 3, .fault = "c is not healthy"},
+	        {"SSS", 3, .fault = "etcd has no quorum"},
+	        {"HHHHS", 5, .can_restart = true},
+	        {"HHHS", 4, .fault = "d is not healthy", .repair_waits = true},
+	        {"HHHL", 4, .can_restart = true},
+	        {"LHS", 3, .can_restart = true},
+	        {"HHL", 3, .fault = "only 2 voters"},
+	        {"HH", 3, .fault = "3 nodes have its pod"},
+	        {"H", 3, .fault = "only 1 voter"},
+	        {"HH", 2, .can_restart = false},
+	        {"H", 1, .can_restart = false},
+	};
+	static const char *const names[] = {"a", "b", "c", "d", "e"};
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(etcd_cluster_clear) struct etcd_cluster cluster = {.sight = ETCD_SEEN};
+		struct verdict verdict;
+
+		for (size_t i = 0; row->members[i]; i++) {
+			bool is_healthy = row->members[i] == 'H';
+
+			ARRAY_APPEND(cluster.members,
+			             (struct etcd_member){.name = names[i],
+			                                  .is_local = i == 0,
+			                                  .is_learner = row->members[i] == 'L',
+			                                  .is_caught_up = is_healthy,
+			                                  .is_healthy = is_healthy,
+			                                  .problem = is_healthy ? NULL : "it is silent"});
+		}
+		expect_number(row->members, etcd_member_can_restart(&cluster, NULL), row->can_restart);
+		peers_judge_etcd_repair(&cluster, &verdict);
+		expect_number(row->members, verdict.kind != VERDICT_OK, row->repair_waits);
+		peers_judge_etcd(&cluster, row->expected, &verdict);
+		expect_number(row->members, verdict.kind, row->fault ? VERDICT_UNHEALTHY : VERDICT_OK);
+		if (row->fault)
+			expect_part(row->members, verdict.reason, row->fault);
+	}
+}
+
 TEST(selectors_against_our_own_manifest)
 {
 	AUTO(manifest_clear) struct manifest manifest = {0};
@@ -168,6 +234,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(peers_and_their_nodes),
+	        cmocka_unit_test(a_heartbeat_counts_only_if_we_saw_it_come),
+	        cmocka_unit_test(whether_etcd_can_spare_our_member),
 	        cmocka_unit_test(selectors_against_our_own_manifest),
 	        cmocka_unit_test(it_takes_evidence_to_call_our_pod_down),
 	};

@@ -150,8 +150,8 @@ TEST(the_next_step)
 	         {MARKED("bb_1")},
 	         .step = STEP_WAIT_FOR_HOLDER,
 	         .age = 9999},
-	        {"another's, and we are down", {MARKED("a_1")}, .step = STEP_MEND, .pod_is_down = true},
-	        {"free, and we are down", {HELD("")}, .step = STEP_MEND, .pod_is_down = true},
+	        {"another's, and we are down", {MARKED("a_1")}, .step = STEP_REPAIR, .pod_is_down = true},
+	        {"free, and we are down", {HELD("")}, .step = STEP_REPAIR, .pod_is_down = true},
 	        {"our node's, unmarked", {HELD("b_0")}, .step = STEP_WAIT_FOR_HOLDER},
 	        {"our node's, about to commit",
 	         {MARKED("b_0", .manifest = {"next"})},
@@ -180,7 +180,7 @@ TEST(the_next_step)
 	        {"it failed here", {FAILED("b_0", "x", "s")}, .step = STEP_TAKE},
 	        {"it failed, but we are down",
 	         {FAILED("a_1", "x", "s")},
-	         .step = STEP_MEND,
+	         .step = STEP_REPAIR,
 	         .pod_is_down = true},
 	        {"it is being tried again",
 	         {MARKED("a_2", .change = CHANGE("x", "s")), FAILED("a_1", "x", "s")},
@@ -225,8 +225,13 @@ TEST(what_the_end_of_a_turn_says_of_its_change)
 	         {MARKED("a_2", .change = CHANGE("x", "s")), FAILED("a_1", "x", "s")},
 	         TURN_POD_KEPT,
 	         "a_1"},
+	        {"a correction works",
+	         {MARKED("b_2", .change = CHANGE("y", "s")), FAILED("a_1", "x", "s")},
+	         TURN_POD_WELL,
+	         ""},
+	        {"a reboot undid it", {MARKED("a_1")}, TURN_INTERRUPTED, ""},
 	        {"another works",
-	         {MARKED("a_2", .change = CHANGE("y", "s")), FAILED("a_1", "x", "s")},
+	         {MARKED("a_2", .change = CHANGE("y", "t")), FAILED("a_1", "x", "s")},
 	         TURN_POD_WELL,
 	         "a_1"},
 	};
@@ -238,6 +243,116 @@ TEST(what_the_end_of_a_turn_says_of_its_change)
 		expect_number(row->name, turn_is_held(&lease) || lease.mark.is_set, false);
 		expect_text(row->name, lease.failure.holder.id, row->failed_by);
 	}
+}
+
+TEST(a_reboot_ends_a_turn_and_blames_no_change)
+{
+	static const struct {
+		const char *name, *hash, *status, *boot_id;
+		enum turn_state state;
+	} rows[] = {
+	        {"the old pod, started anew", "old", RESTARTED, "second", TURN_INTERRUPTED},
+	        {"the same in the same boot", "old", RESTARTED, "first", TURN_RUNNING},
+	        {"the same with no Node", "old", RESTARTED, NULL, TURN_RUNNING},
+	        {"the old pod, still frozen", "old", WELL, "second", TURN_RUNNING},
+	        {"the new pod", "new", RESTARTED, "second", TURN_POD_WELL},
+	};
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		AUTO(pod_free) struct pod *mirror = mirror_from(row->hash, 100, row->status);
+		struct turn_lease lease = marked_lease();
+		const struct turn_evidence evidence = {
+		        .lease = &lease, .mirror = mirror, .boot_id = row->boot_id};
+
+		strcpy(lease.mark.boot_id, "first");
+		expect_number(row->name, turn_judge(&(struct turn_progress){0}, &evidence, 1).state,
+		              row->state);
+	}
+}
+
+TEST(a_rollback_is_believed_only_once_the_node_could_have_told_of_a_boot)
+{
+	AUTO(pod_free) struct pod *mirror = mirror_from("old", 200, RESTARTED);
+	struct turn_lease lease = marked_lease();
+	const struct turn_evidence evidence = {.lease = &lease, .mirror = mirror, .boot_id = "first"};
+	struct turn_progress progress = {0};
+
+	strcpy(lease.mark.boot_id, "first");
+	assert_int_equal(turn_judge(&progress, &evidence, 1).look_again_at, 1 + TURN_DURATION);
+	assert_int_equal(turn_judge(&progress, &evidence, TURN_DURATION).state, TURN_RUNNING);
+	assert_int_equal(turn_judge(&progress, &evidence, 1 + TURN_DURATION).state, TURN_ROLLED_BACK);
+}
+
+TEST(the_other_lease_of_a_shared_turn)
+{
+	/* We are b_1. The turn was marked so many seconds ago by the Lease, and we have known it for `age`.
+	 */
+	static const struct {
+		const char *name;
+		struct turn_lease lease;
+		bool is_over;
+		int since, age;
+		enum sibling_turn sibling;
+		bool has_stalled_us, may_have_upset_us;
+	} rows[] = {
+	        {"free", {HELD("")}, .sibling = SIBLING_TO_TAKE},
+	        {"ours", {HELD("b_1")}, .sibling = SIBLING_CLEAR},
+	        {"another's, unmarked", {HELD("a_1")}, .sibling = SIBLING_BUSY},
+	        {"another's, just marked",
+	         {MARKED("a_1")},
+	         .sibling = SIBLING_BUSY,
+	         .may_have_upset_us = true},
+	        {"another's, for some time", {MARKED("a_1")}, .age = 30, .sibling = SIBLING_BUSY},
+	        {"another's, stuck", {MARKED("a_1")}, .since = 999, .sibling = SIBLING_BUSY},
+	        {"another's, over", {MARKED("a_1")}, true, .sibling = SIBLING_TO_TAKE},
+	        {"our node's", {MARKED("b_0")}, .since = 60, .sibling = SIBLING_BUSY, .has_stalled_us = true},
+	        {"our node's, over",
+	         {MARKED("b_0")},
+	         true,
+	         .sibling = SIBLING_TO_TAKE,
+	         .has_stalled_us = true},
+	        {"our node's, stuck", {MARKED("b_0")}, .since = 180, .sibling = SIBLING_CLEAR},
+	        {"our node's, by a clock that was set back",
+	         {MARKED("b_0")},
+	         .since = -999,
+	         .age = 180,
+	         .sibling = SIBLING_CLEAR},
+	        {"our node's reservation",
+	         {MARKED("b_0", .is_reservation = true)},
+	         true,
+	         .sibling = SIBLING_TO_TAKE},
+	};
+	const struct turn_holder self = {"b_1"};
+	const msec_t now = SECONDS(10000);
+
+	ARRAY_FOREACH (row, ROWS(rows)) {
+		struct turn_view view = {
+		        .written = row->lease, .ended = row->lease, .age = SECONDS(row->age)};
+
+		view.written.since = now - SECONDS(row->since);
+		if (row->is_over)
+			turn_end(&view.ended, TURN_LAPSED);
+		expect_number(row->name, turn_judge_sibling(&view, &self, now), row->sibling);
+		expect_number(row->name, turn_has_stalled_our_api_server(&view, &self, now),
+		              row->has_stalled_us);
+		expect_number(row->name, turn_may_have_upset_us(&view, &self, now), row->may_have_upset_us);
+	}
+}
+
+TEST(the_oldest_failure_makes_room)
+{
+	struct turn_lease lease = {0};
+
+	for (int i = 0; i <= MOST_FAILED_CHANGES; i++) {
+		const struct failed_change failure = {.holder = {"a_1"},
+		                                      .change = {.exact = {{(char)('a' + i)}}}};
+
+		/* The same change takes one place, however often it fails. */
+		turn_add_failure(&lease, &failure);
+		turn_add_failure(&lease, &failure);
+	}
+	assert_int_equal(lease.failure.change.exact.hex[0], 'a' + MOST_FAILED_CHANGES);
+	assert_int_equal(lease.failures[MOST_FAILED_CHANGES - 1].change.exact.hex[0], 'b');
 }
 
 static struct turn_lease parse(const struct buffer *text)
@@ -259,12 +374,18 @@ TEST(a_lease_is_read_as_it_was_written)
 	lease.mark.manifest = lease.mark.change.exact = lease.mark.change.shape = digest_of(&first.out);
 	lease.mark.replaced_started = lease.mark.read_after = 1234;
 	lease.mark.on_trial = true;
+	lease.mark.is_reservation = true;
+	strcpy(lease.mark.boot_id, "boot");
+	turn_add_failure(&lease, &(struct failed_change){.holder = {"c_1"}, .reason = "\xc2\x9b[2J\n\xff"});
 	turn_note_failure(&lease, "a \"reason\"");
 	turn_lease_format(&lease, "name", &first);
 
 	const struct turn_lease read = parse(&first.out);
 	turn_lease_format(&read, "name", &second);
 	assert_string_equal(second.out.data, first.out.data);
+	assert_string_equal(read.failures[1].reason, "?"
+	                                             "?[2J?"
+	                                             "?");
 
 	/* An admin has put another holder in, and left the annotations. */
 	memcpy(strstr(strstr(first.out.data, "holderIdentity"), "a_1"), "b", 1);
@@ -279,6 +400,10 @@ int main(void)
 	        cmocka_unit_test(a_lapse_of_the_pod_starts_the_count_again),
 	        cmocka_unit_test(the_next_step),
 	        cmocka_unit_test(what_the_end_of_a_turn_says_of_its_change),
+	        cmocka_unit_test(a_reboot_ends_a_turn_and_blames_no_change),
+	        cmocka_unit_test(a_rollback_is_believed_only_once_the_node_could_have_told_of_a_boot),
+	        cmocka_unit_test(the_other_lease_of_a_shared_turn),
+	        cmocka_unit_test(the_oldest_failure_makes_room),
 	        cmocka_unit_test(a_lease_is_read_as_it_was_written),
 	};
 

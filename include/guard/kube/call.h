@@ -80,6 +80,9 @@ void call_clear(struct call *call);
 /* Whether the answer is OK or tolerated, so that no further attempt is needed. */
 bool call_is_settled(const struct call *call);
 
+/* Whether a write has failed because etcd is full. No retry cures that, so none is made. */
+bool error_is_full_etcd(const struct error *err);
+
 /* Says what was asked, as in "get configmaps config-7 in namespace etcd". */
 void call_describe(const struct call *call, struct buffer *out);
 

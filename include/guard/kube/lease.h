@@ -39,3 +39,14 @@ typedef bool lease_edit(struct turn_lease *lease, const void *context);
  */
 int lease_amend(const struct lease_address *address, lease_edit *edit, const void *context,
                 struct deadline deadline, struct turn_lease *lease, struct error *err);
+
+/* The Lease that a kubelet renews. Zero is not seen. */
+struct kubelet_lease {
+	char version[64];
+	/* By that node's clock. */
+	msec_t renewed_at;
+};
+
+/* Gives zero if there is none, or if we may not list it. */
+int kubelet_lease_get(struct client *client, const char *node, struct deadline deadline,
+                      struct kubelet_lease *lease, struct error *err);

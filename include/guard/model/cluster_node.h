@@ -8,6 +8,8 @@ struct cluster_node {
 	bool is_control_plane;
 	/* Its Ready condition is False or Unknown. A Node that has none is given the benefit of the doubt. */
 	bool is_lost;
+	/* It changes when the node restarts. It may be empty. */
+	char boot_id[64];
 };
 
 /* Zero is "not seen". */
@@ -18,6 +20,8 @@ struct cluster_nodes {
 
 /* The Node of this name, or NULL. It is good until the set next changes. */
 const struct cluster_node *cluster_nodes_find(const struct cluster_nodes *nodes, const char *name);
+/* The boot of the Node of this name, or "". */
+const char *cluster_nodes_boot_id(const struct cluster_nodes *nodes, const char *name);
 /* Adds a Node that the set does not have. */
 void cluster_nodes_add(struct cluster_nodes *nodes, const struct value *object);
 /* Adds, replaces or removes a Node, and returns whether that made any difference. */

@@ -23,6 +23,14 @@ struct turn_holder {
 /* A holder's word that it is about to commit. From then on its pod may be down. */
 struct turn_mark {
 	bool is_set;
+	/*
+	 * etcd and kube-apiserver share one turn, so a change to one holds the other's Lease as well. That
+	 * Lease is only reserved, and the turn is judged by the first. Release 0.2.0 takes this for an
+	 * ordinary mark.
+	 */
+	bool is_reservation;
+	/* The boot of the holder's node, as its Node gave it. It may be empty. */
+	char boot_id[64];
 	/* The manifest that goes live. */
 	struct digest manifest;
 	struct change_id change;
@@ -42,13 +50,15 @@ struct turn_mark {
 	msec_t ready_for;
 };
 
-/* The last change that was undone. It outlives the turn in which that happened. */
+/* A change that was undone. It outlives the turn in which that happened. */
 struct failed_change {
 	/* Empty if there is none. */
 	struct turn_holder holder;
 	struct change_id change;
 	char reason[400];
 };
+
+#define MOST_FAILED_CHANGES 8
 
 /* Zero is a Lease that does not exist. */
 struct turn_lease {
@@ -58,13 +68,19 @@ struct turn_lease {
 	/* By the holder's clock, and so only for people to read. It may be 0. */
 	msec_t since;
 	struct turn_mark mark;
-	struct failed_change failure;
+	/* The latest comes first, and is the only one that release 0.2.0 knows. The list has no gaps. */
+	union {
+		struct failed_change failure;
+		struct failed_change failures[MOST_FAILED_CHANGES];
+	};
 };
 
 /* Returned by value, so that it can be an argument of printf. */
 struct turn_name {
 	char text[288];
 };
+
+#define TURN_LEASE_PREFIX "installer-guard-"
 
 /* The Lease for the static pods whose manifests have this metadata.name. It is in their namespace. */
 struct turn_name turn_lease_name(const char *pod_name);
@@ -78,9 +94,16 @@ static inline bool turn_is_held(const struct turn_lease *lease)
 	return !is_empty(lease->holder.id);
 }
 
+/* Whether the holder may have taken down the pod that this Lease is named after. */
+static inline bool turn_is_marked(const struct turn_lease *lease)
+{
+	return lease->mark.is_set && !lease->mark.is_reservation;
+}
+
 /* Reads any Lease. What is missing or malformed is left at zero. */
 struct turn_lease turn_lease_parse(const struct value *object);
-/* Writes a Lease that the server will accept only in place of the version that `lease` has. */
+/* Writes a Lease that the server will accept only in place of the version that `lease` has. All of
+ * its text is printable ASCII. */
 void turn_lease_format(const struct turn_lease *lease, const char *name, struct json_writer *json);
 /* Writes only its member "spec". */
 void turn_lease_format_spec(const struct turn_lease *lease, struct json_writer *json);

@@ -1,4 +1,4 @@
-/* The cluster's Nodes, which a watch keeps current. A change of role or readiness calls loop_wake(). */
+/* The cluster's Nodes, which a watch keeps current. A change of role, readiness or boot calls loop_wake(). */
 #pragma once
 
 #include "guard/kube/watch.h"
@@ -13,7 +13,7 @@ struct node_watch {
 	struct cluster_nodes incoming;
 };
 
-/* Sends nothing yet. */
-void node_watch_open(struct node_watch *node_watch, struct client *client,
+/* Sends nothing yet. `name` is that of one Node, or NULL for all, and must outlive the watch. */
+void node_watch_open(struct node_watch *node_watch, struct client *client, const char *name,
                      const struct watch_options *options);
 void node_watch_clear(struct node_watch *node_watch);

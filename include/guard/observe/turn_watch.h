@@ -1,7 +1,9 @@
-/* Keeps the evidence on a turn fresh: the Lease, its holder's mirror pod, and that node's heartbeats. */
+/* Keeps the evidence on a turn fresh: the Lease, its holder's mirror pod, and that node's boot and
+ * heartbeats. */
 #pragma once
 
 #include "guard/observe/lease_watch.h"
+#include "guard/observe/node_watch.h"
 #include "guard/observe/pod_watch.h"
 #include "guard/policy/change/turn_step.h"
 
@@ -18,6 +20,8 @@ struct turn_watch {
 	const char *pod_name;
 	char *mirror_name;
 	struct pod_watch mirror;
+	struct turn_name node_name;
+	struct node_watch node;
 	struct lease_watch heartbeat;
 	bool heartbeat_is_forbidden;
 };

@@ -387,7 +387,11 @@ static int try_revision(struct install *install, struct verdict *verdict, struct
 	report->expects_outage =
 	        report_is_brief(report) && (program == PROGRAM_ETCD || program == PROGRAM_API_SERVER);
 	trial_open(&install->trial, install->session, &request);
-	if (trial_run(&install->trial, err) < 0)
+	if (trial_run(&install->trial, TRIAL_RECOVERING, err) < 0)
+		return -1;
+	if (install->trial.phase == TRIAL_RECOVERING)
+		turn_tell_failure(&install->turn, &install->trial.outcome);
+	if (trial_run(&install->trial, TRIAL_OVER, err) < 0)
 		return -1;
 	turn_conclude(&install->turn, &install->trial.outcome);
 	/* We have finished the trial of an earlier run, which may have left its turn behind. */

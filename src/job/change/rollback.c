@@ -107,7 +107,7 @@ int rollback_run(struct session *session, const struct rollback_request *request
 	AUTO(trial_clear)
 	struct trial trial = {.stored = {.change.trial = request->trial, .verify = xstrdup(request->verify)}};
 	trial_open(&trial, session, &terms);
-	if (trial_run(&trial, err) < 0)
+	if (trial_run(&trial, TRIAL_OVER, err) < 0)
 		return -1;
 	*verdict = trial.outcome.verdict;
 	result->state = STATE_READY;

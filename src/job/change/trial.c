@@ -406,14 +406,14 @@ int trial_advance(struct trial *trial, msec_t *wake, struct error *err)
 	return 0;
 }
 
-int trial_run(struct trial *trial, struct error *err)
+int trial_run(struct trial *trial, enum trial_phase until, struct error *err)
 {
-	while (trial->phase != TRIAL_OVER) {
+	while (trial->phase < until) {
 		msec_t wake = NEVER;
 
 		report_next_look(trial->session->report);
 		int result = trial_advance(trial, &wake, err);
-		if (result == 0 && trial->phase != TRIAL_OVER)
+		if (result == 0 && trial->phase < until)
 			result = loop_wait(wake, err);
 		if (result < 0) {
 			trial_interrupt(trial, err);

@@ -6,9 +6,14 @@
 #include <sys/random.h>
 
 #include "guard/base/file.h"
+#include "guard/base/loop.h"
+#include "guard/node/control_plane.h"
+#include "guard/observe/api_servers.h"
 
 /* What we spend on a write that others can do without, even if our own deadline has passed. */
 #define TIME_TO_TELL SECONDS(5)
+/* An API server stays down for 10 to 15 s after its etcd is ready, and longer if it has crashed meanwhile. */
+#define TIME_TO_SERVE SECONDS(90)
 
 int turn_open(struct turn *turn, struct session *session, const char *pod, const struct manifest *manifest,
               struct error *err)
@@ -22,13 +27,29 @@ int turn_open(struct turn *turn, struct session *session, const char *pod, const
 	*turn = (struct turn){
 	        .session = session,
 	        .pod = pod,
-	        .address = {.client = session->client,
-	                    .namespace = manifest->namespace,
-	                    .name = turn_lease_name(manifest->name)},
+	        .program = program_of(manifest),
+	        .own.address = {.client = session->client,
+	                        .namespace = manifest->namespace,
+	                        .name = turn_lease_name(manifest->name)},
 	        .fence = NEVER,
 	};
 	snprintf(self->id, sizeof self->id, "%s_%016" PRIx64, session->node, word);
 	return 0;
+}
+
+void turn_read_sibling(const struct turn *turn, const char *namespace, struct manifest *sibling)
+{
+	if (!turn_is_shared(turn))
+		return;
+
+	AUTO(control_plane_clear)
+	struct control_plane plane = control_plane_read(turn->session->layout->manifest_dir);
+	struct manifest *other =
+	        &plane.manifests[turn->program == PROGRAM_ETCD ? PROGRAM_API_SERVER : PROGRAM_ETCD];
+
+	if (other->name && streq(other->namespace, namespace) &&
+	    !streq(turn_lease_name(other->name).text, turn->own.address.name.text))
+		*sibling = TAKE(*other);
 }
 
 static bool holds(const struct turn *turn, const struct turn_lease *lease)
@@ -36,9 +57,16 @@ static bool holds(const struct turn *turn, const struct turn_lease *lease)
 	return turn->session && streq(lease->holder.id, turn->candidate.self.id);
 }
 
-bool turn_is_ours(const struct turn *turn)
+bool turn_holds(const struct turn *turn, const struct turn_seat *seat)
 {
-	return holds(turn, &turn->lease);
+	return holds(turn, &seat->lease);
+}
+
+/* An earlier run on this node may have left its reservation, and that passes on with its turn. */
+static bool holds_sibling(const struct turn *turn, const struct turn_lease *lease)
+{
+	return holds(turn, lease) ||
+	       (lease->mark.is_reservation && turn_holder_is_on(&lease->holder, turn->session->node));
 }
 
 void turn_start_fence(struct turn *turn)
@@ -56,15 +84,16 @@ static bool edit_take(struct turn_lease *lease, const void *context)
 	return true;
 }
 
-int turn_take_over(struct turn *turn, const struct turn_lease *ended, struct deadline deadline,
-                   struct error *err)
+int turn_take_over(struct turn *turn, struct turn_seat *seat, const struct turn_lease *ended,
+                   struct deadline deadline, struct error *err)
 {
 	struct turn_lease taken = *ended;
 
 	taken.holder = turn->candidate.self;
 	taken.since = wall_now();
-	turn->inherited = (struct turn_lease){0};
-	return lease_amend(&turn->address, edit_take, &taken, deadline, &turn->lease, err);
+	if (seat == &turn->own)
+		turn->inherited = (struct turn_lease){0};
+	return lease_amend(&seat->address, edit_take, &taken, deadline, &seat->lease, err);
 }
 
 static bool edit_mark(struct turn_lease *lease, const void *context)
@@ -78,7 +107,7 @@ static bool edit_mark(struct turn_lease *lease, const void *context)
 	if (turn_forbids(lease, &turn->candidate))
 		return false;
 
-	/* Once we have mended the pod, nothing else would tell the others what broke it. */
+	/* Once we have repaired the pod, nothing else would tell the others what broke it. */
 	if (inherits && turn->service == SERVICE_FAILING &&
 	    digest_equal(&lease->mark.manifest, &turn->candidate.live))
 		turn_note_failure(lease, "its pod failed, and the manifest was replaced");
@@ -88,17 +117,45 @@ static bool edit_mark(struct turn_lease *lease, const void *context)
 	return true;
 }
 
+/*
+ * Release 0.2.0 sees a change to the other pod that never shows, and waits for 75 s and two heartbeats. With
+ * `read_after`, it does not take a restart of that pod for a rollback.
+ */
+static bool edit_reserve(struct turn_lease *lease, const void *context)
+{
+	const struct turn *turn = context;
+
+	if (!holds(turn, lease))
+		return false;
+	lease->mark = (struct turn_mark){.is_set = true, .is_reservation = true, .read_after = wall_now()};
+	return true;
+}
+
 int turn_mark(struct turn *turn, struct deadline deadline, struct verdict *verdict, struct error *err)
 {
+	struct turn_seat *own = &turn->own, *sibling = &turn->sibling;
+	bool reserves = turn_holds(turn, sibling);
+	struct error problem = {0};
+
 	*verdict = (struct verdict){.kind = VERDICT_OK};
 	if (!turn->mark.is_set)
 		return 0;
 
-	if (!turn_is_ours(turn))
-		turn->inherited = turn->lease;
-	if (lease_amend(&turn->address, edit_mark, turn, deadline, &turn->lease, err) < 0)
+	if (!turn_holds(turn, own))
+		turn->inherited = own->lease;
+	if (lease_amend(&own->address, edit_mark, turn, deadline, &own->lease, &problem) < 0) {
+		/* A repair marks the turn only as a courtesy. */
+		if (turn->candidate.pod_is_down && error_is_full_etcd(&problem))
+			return 0;
+		*err = problem;
 		return -1;
-	if (turn_is_ours(turn) && digest_equal(&turn->lease.mark.manifest, &turn->mark.manifest))
+	}
+	bool is_marked =
+	        turn_holds(turn, own) && digest_equal(&own->lease.mark.manifest, &turn->mark.manifest);
+	if (is_marked && reserves &&
+	    lease_amend(&sibling->address, edit_reserve, turn, deadline, &sibling->lease, err) < 0)
+		return -1;
+	if (is_marked && reserves == turn_holds(turn, sibling))
 		return 0;
 
 	verdict_set(verdict, VERDICT_BLOCKED, "our turn was over before we could commit");
@@ -129,17 +186,30 @@ void turn_judge_commit(const struct turn *turn, const struct snapshot *snapshot,
 	}
 }
 
-static void tell(struct turn *turn, lease_edit *edit, const void *context)
+static void tell(struct turn *turn, struct turn_seat *seat, lease_edit *edit, const void *context)
 {
 	struct error problem = {0};
 
-	if (lease_amend(&turn->address, edit, context, deadline_in(TIME_TO_TELL), &turn->lease, &problem) ==
+	if (lease_amend(&seat->address, edit, context, deadline_in(TIME_TO_TELL), &seat->lease, &problem) ==
 	    0)
 		return;
 	if (problem.code < FAILURE_SIGNAL)
 		report_warning(turn->session->report,
-		               "the other nodes must find out for themselves how our turn ended: %s",
+		               "the other nodes must find out for themselves how the turn ended: %s",
 		               problem.message);
+}
+
+void turn_write_end(struct turn *turn, struct turn_seat *seat, const struct turn_lease *ended)
+{
+	tell(turn, seat, edit_take, ended);
+}
+
+static bool edit_free_sibling(struct turn_lease *lease, const void *context)
+{
+	if (!holds_sibling(context, lease))
+		return false;
+	turn_end(lease, TURN_LAPSED);
+	return true;
 }
 
 /* A turn that we inherited goes back to its earlier holder, whose commit may still have the pod down. */
@@ -161,97 +231,193 @@ static bool may_have_committed(const struct turn *turn)
 	AUTO(disk_clear) struct disk disk = {0};
 	struct error ignored = {0};
 
-	if (!turn->lease.mark.is_set)
+	if (!turn->own.lease.mark.is_set)
 		return false;
 	return disk_read(turn->session->layout, turn->pod, &disk, &ignored) < 0 ||
-	       digest_equal(&disk.snapshot.live.version.manifest, &turn->lease.mark.manifest);
+	       digest_equal(&disk.snapshot.live.version.manifest, &turn->own.lease.mark.manifest);
 }
 
 void turn_give_back(struct turn *turn)
 {
-	if (turn_is_ours(turn) && !may_have_committed(turn))
-		tell(turn, edit_give_back, turn);
-	if (!turn_is_ours(turn))
+	if (turn_holds(turn, &turn->own) && may_have_committed(turn))
+		return;
+
+	if (turn_holds(turn, &turn->own))
+		tell(turn, &turn->own, edit_give_back, turn);
+	if (!turn_holds(turn, &turn->own))
 		turn->inherited = (struct turn_lease){0};
+	if (turn_holds(turn, &turn->sibling))
+		tell(turn, &turn->sibling, edit_free_sibling, turn);
 }
 
-static bool edit_confirmed(struct turn_lease *lease, const void *context)
-{
-	if (!holds(context, lease))
-		return false;
-	turn_end(lease, TURN_POD_WELL);
-	return true;
-}
-
-struct going_back {
+/* How a trial ended. */
+struct conclusion {
 	const struct turn *turn;
+	/* When the old manifest was written again, or 0. */
+	msec_t went_back_at;
+	/* Its holder is empty unless the change was to blame for that. */
 	struct failed_change failure;
-	bool has_recovered;
-	/* When the old manifest was written again. */
-	msec_t at;
+	/* The pod is well, and the node's API server serves. */
+	bool is_over;
 };
 
 /* The failure is noted even if the turn has passed on: it may still stop a node. */
-static bool edit_went_back(struct turn_lease *lease, const void *context)
+static bool edit_conclude(struct turn_lease *lease, const void *context)
 {
-	const struct going_back *back = context;
+	const struct conclusion *conclusion = context;
+	bool has_failed = !is_empty(conclusion->failure.holder.id) && !is_empty(lease->version);
 
-	if (is_empty(lease->version))
-		return false;
-	lease->failure = back->failure;
-	if (holds(back->turn, lease) && back->has_recovered) {
-		turn_end(lease, TURN_POD_WELL);
-	} else if (holds(back->turn, lease)) {
-		lease->mark.read_after = back->at;
-		lease->mark.on_trial = false;
+	if (has_failed)
+		turn_add_failure(lease, &conclusion->failure);
+	if (!holds(conclusion->turn, lease))
+		return has_failed;
+
+	lease->mark.on_trial = false;
+	if (conclusion->went_back_at) {
+		lease->mark.read_after = conclusion->went_back_at;
+		/* The pod that comes next says nothing in favour of the change. */
+		lease->mark.change = (struct change_id){0};
 	}
+	if (conclusion->is_over)
+		turn_end(lease, TURN_POD_WELL);
 	return true;
+}
+
+/* A restart of etcd takes the node's API server down with it. A stop signal ends the wait. */
+static bool await_api_server(struct turn *turn, msec_t patience)
+{
+	AUTO(manifest_clear) struct manifest manifest = {0};
+	AUTO(api_servers_clear) struct api_servers servers = {0};
+	const struct deadline deadline = deadline_in(patience);
+	struct report *report = turn->session->report;
+	struct error ignored = {0};
+
+	if (!turn->awaits_api_server)
+		return true;
+	turn_read_sibling(turn, turn->own.address.namespace, &manifest);
+	if (!manifest.name)
+		return true;
+
+	api_servers_add(&servers, turn->session->node, &manifest, "127.0.0.1");
+	for (bool has_waited = false;; has_waited = true) {
+		if (api_servers_ask(&servers, turn->session->client, &ignored) < 0)
+			return false;
+		if (servers.items->state == API_SERVER_READY || servers.items->state == API_SERVER_NOT_ASKED)
+			return true;
+		if (deadline_passed(deadline))
+			break;
+		if (!has_waited)
+			report_detail(report, 0,
+			              "the turn goes on until this node's API server serves again");
+		if (loop_sleep(monotonic_now() + SECONDS(1), &ignored) < 0)
+			return false;
+	}
+	report_warning(report,
+	               "this node's API server does not serve at %s yet, so the other nodes wait for it",
+	               servers.items->address);
+	return false;
+}
+
+static struct conclusion conclusion_of(const struct turn *turn, const struct trial_outcome *outcome)
+{
+	AUTO(disk_clear) struct disk disk = {0};
+	struct conclusion conclusion = {.turn = turn};
+	struct error ignored = {0};
+
+	if (!version_is_set(&outcome->went_back_to))
+		return conclusion;
+
+	conclusion.went_back_at = wall_now();
+	if (disk_read(turn->session->layout, turn->pod, &disk, &ignored) == 0 && disk.snapshot.live.exists)
+		conclusion.went_back_at = modified_at(&disk.snapshot.live.status);
+	if (outcome->interrupted_by_reboot || is_empty(turn->mark.change.exact.hex))
+		return conclusion;
+
+	/* The verdict may quote the container's log, which must stay on this node. */
+	conclusion.failure =
+	        (struct failed_change){.holder = turn->candidate.self, .change = turn->mark.change};
+	snprintf(conclusion.failure.reason, sizeof conclusion.failure.reason, "%s",
+	         text_or(outcome->summary, "its pod failed the trial"));
+	return conclusion;
+}
+
+/* Our own API server may be down, so this is silent if it fails. The end of the trial tries again. */
+void turn_tell_failure(struct turn *turn, const struct trial_outcome *outcome)
+{
+	struct turn_seat *own = &turn->own;
+	struct error ignored = {0};
+
+	if (!turn_holds(turn, own) || !version_is_set(&outcome->went_back_to))
+		return;
+
+	const struct conclusion conclusion = conclusion_of(turn, outcome);
+	lease_amend(&own->address, edit_conclude, &conclusion, deadline_in(TIME_TO_TELL), &own->lease,
+	            &ignored);
+}
+
+static void tell_conclusion(struct turn *turn, const struct conclusion *conclusion)
+{
+	tell(turn, &turn->own, edit_conclude, conclusion);
+	if (!turn_holds(turn, &turn->own) && turn->sibling.address.client)
+		tell(turn, &turn->sibling, edit_free_sibling, turn);
+}
+
+void turn_release(struct turn *turn)
+{
+	if (turn_holds(turn, &turn->own))
+		tell_conclusion(turn, &(struct conclusion){.turn = turn, .is_over = true});
+	else
+		turn_give_back(turn);
+}
+
+static void conclude(struct turn *turn, const struct trial_outcome *outcome, msec_t patience)
+{
+	bool went_back = version_is_set(&outcome->went_back_to);
+	bool is_well =
+	        outcome->verdict.kind == VERDICT_OK || (went_back && outcome->recovery == RECOVERY_SEEN);
+
+	if (!turn_holds(turn, &turn->own) || (!is_well && !went_back))
+		return;
+
+	struct conclusion conclusion = conclusion_of(turn, outcome);
+	conclusion.is_over = is_well && await_api_server(turn, patience);
+	tell_conclusion(turn, &conclusion);
 }
 
 void turn_conclude(struct turn *turn, const struct trial_outcome *outcome)
 {
-	AUTO(disk_clear) struct disk disk = {0};
-	struct error ignored = {0};
-
-	if (!turn_is_ours(turn))
-		return;
-	if (outcome->verdict.kind == VERDICT_OK)
-		tell(turn, edit_confirmed, turn);
-	if (!version_is_set(&outcome->went_back_to))
-		return;
-
-	struct turn_lease noted = turn->lease;
-	turn_note_failure(&noted, outcome->verdict.reason);
-	struct going_back back = {
-	        .turn = turn,
-	        .failure = noted.failure,
-	        .has_recovered = outcome->recovery == RECOVERY_SEEN,
-	        .at = wall_now(),
-	};
-	if (disk_read(turn->session->layout, turn->pod, &disk, &ignored) == 0 && disk.snapshot.live.exists)
-		back.at = modified_at(&disk.snapshot.live.status);
-	tell(turn, edit_went_back, &back);
+	conclude(turn, outcome, TIME_TO_SERVE);
 }
 
 void turn_conclude_adopted(struct session *session, const char *pod, const struct digest *manifest,
                            const struct trial_outcome *outcome)
 {
 	AUTO(disk_clear) struct disk disk = {0};
+	AUTO(manifest_clear) struct manifest sibling = {0};
+	const struct manifest *live = &disk.snapshot.live.manifest;
 	struct error ignored = {0};
 	struct turn turn = {0};
 
 	/* Most trials have no turn, and their credentials may not even read one. */
 	if (!session->client || disk_read(session->layout, pod, &disk, &ignored) < 0)
 		return;
-	if (!disk.snapshot.live.manifest.name ||
-	    turn_open(&turn, session, pod, &disk.snapshot.live.manifest, &ignored) < 0)
+	if (!live->name || turn_open(&turn, session, pod, live, &ignored) < 0)
 		return;
-	if (lease_get(&turn.address, deadline_in(TIME_TO_TELL), &turn.lease, &ignored) < 0)
+	if (lease_get(&turn.own.address, deadline_in(TIME_TO_TELL), &turn.own.lease, &ignored) < 0)
 		return;
-	if (!turn_holder_is_on(&turn.lease.holder, session->node) ||
-	    !digest_equal(&turn.lease.mark.manifest, manifest))
+	if (!turn_holder_is_on(&turn.own.lease.holder, session->node) ||
+	    !digest_equal(&turn.own.lease.mark.manifest, manifest))
 		return;
 
-	turn.candidate.self = turn.lease.holder;
-	turn_conclude(&turn, outcome);
+	turn.candidate.self = turn.own.lease.holder;
+	turn.mark = turn.own.lease.mark;
+	turn.awaits_api_server = turn.program == PROGRAM_ETCD;
+	turn_read_sibling(&turn, live->namespace, &sibling);
+	if (sibling.name) {
+		turn.sibling.address = turn.own.address;
+		turn.sibling.address.name = turn_lease_name(sibling.name);
+		lease_get(&turn.sibling.address, deadline_in(TIME_TO_TELL), &turn.sibling.lease, &ignored);
+	}
+	/* `resume` may be running other trials, which a wait would hold up. The other nodes wait instead. */
+	conclude(&turn, outcome, 0);
 }

@@ -11,6 +11,10 @@
 /* A kubelet reports on its pods as often as it renews its Lease, so a whole period lies between two renewals.
  */
 #define HEARTBEATS_NEEDED 2
+/* A member is down for 50 s, and its API server for 15 s more. Both limits end, as a repair may be waiting.
+ */
+#define STALL_TIME MINUTES(3)
+#define ELECTION_TIME SECONDS(30)
 
 static void note_run(struct turn_progress *progress, const struct pod *mirror, bool is_healthy, msec_t now)
 {
@@ -75,11 +79,31 @@ static bool was_read_after_mark(const struct turn_mark *mark, const struct pod *
 	       !streq(text_or(mirror->annotations.config_seen, ""), mark->replaced_seen);
 }
 
+/* The replaced pod has been started anew, on a node that has restarted since the mark. */
+static bool is_back_after_reboot(const struct turn_evidence *evidence)
+{
+	const struct turn_mark *mark = &evidence->lease->mark;
+
+	if (is_empty(mark->boot_id) || is_empty(evidence->boot_id) || streq(mark->boot_id, evidence->boot_id))
+		return false;
+	return has_replaced_hash(mark, evidence->mirror) &&
+	       last_start(evidence->mirror) != mark->replaced_started;
+}
+
 static void judge_new_pod(const struct turn_progress *progress, const struct turn_mark *mark,
                           const struct pod *mirror, msec_t now, struct turn_judgement *judgement)
 {
 	if (!mark->read_after && has_replaced_hash(mark, mirror)) {
-		judgement->state = TURN_ROLLED_BACK;
+		/* After a boot, a kubelet may report on its pods some seconds before it reports on its Node.
+		 */
+		msec_t boot_is_known_at = progress->well_since + TURN_DURATION;
+
+		if (is_empty(mark->boot_id) || now >= boot_is_known_at) {
+			judgement->state = TURN_ROLLED_BACK;
+			return;
+		}
+		snprintf(judgement->reason, sizeof judgement->reason, "its old pod has come back");
+		judgement->look_again_at = boot_is_known_at;
 		return;
 	}
 
@@ -135,6 +159,10 @@ struct turn_judgement turn_judge(struct turn_progress *progress, const struct tu
 		judgement.state = TURN_FREE;
 		return judgement;
 	}
+	if (lease->mark.is_reservation) {
+		judgement.state = TURN_LAPSED;
+		return judgement;
+	}
 	/* No commit comes without a mark, and no mark can follow once we have changed the Lease. */
 	if (!lease->mark.is_set && now >= progress->first_seen + TURN_DURATION) {
 		judgement.state = TURN_LAPSED;
@@ -154,6 +182,8 @@ struct turn_judgement turn_judge(struct turn_progress *progress, const struct tu
 		snprintf(judgement.reason, sizeof judgement.reason, "it has no mirror pod");
 	else if (!is_healthy)
 		snprintf(judgement.reason, sizeof judgement.reason, "its pod is not well: %s", fault.data);
+	else if (is_back_after_reboot(evidence))
+		judgement = (struct turn_judgement){.state = TURN_INTERRUPTED, .look_again_at = NEVER};
 	else if (was_read_after_mark(&lease->mark, mirror))
 		judge_new_pod(progress, &lease->mark, mirror, now, &judgement);
 	else
@@ -161,48 +191,121 @@ struct turn_judgement turn_judge(struct turn_progress *progress, const struct tu
 	return judgement;
 }
 
-void turn_note_failure(struct turn_lease *lease, const char *reason)
+/* Removes the failures of this change or, with `by_shape`, of any that touches the same fields and flags. */
+static void forget_failures(struct turn_lease *lease, const struct change_id *change, bool by_shape)
 {
-	lease->failure = (struct failed_change){.holder = lease->holder, .change = lease->mark.change};
-	snprintf(lease->failure.reason, sizeof lease->failure.reason, "%s", reason);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < MOST_FAILED_CHANGES; i++) {
+		const struct failed_change failure = TAKE(lease->failures[i]);
+
+		if (!digest_equal(&failure.change.exact, &change->exact) &&
+		    !(by_shape && digest_equal(&failure.change.shape, &change->shape)))
+			lease->failures[kept++] = failure;
+	}
 }
 
-/* Whether the holder is making the change that an earlier holder failed with. */
-static bool is_second_try(const struct turn_lease *lease)
+void turn_add_failure(struct turn_lease *lease, const struct failed_change *failure)
 {
-	return digest_equal(&lease->mark.change.exact, &lease->failure.change.exact) &&
-	       !streq(lease->holder.id, lease->failure.holder.id);
+	forget_failures(lease, &failure->change, false);
+	memmove(&lease->failures[1], &lease->failures[0], (MOST_FAILED_CHANGES - 1) * sizeof *failure);
+	lease->failures[0] = *failure;
+}
+
+void turn_note_failure(struct turn_lease *lease, const char *reason)
+{
+	struct failed_change failure = {.holder = lease->holder, .change = lease->mark.change};
+
+	snprintf(failure.reason, sizeof failure.reason, "%s", reason);
+	turn_add_failure(lease, &failure);
+}
+
+static bool holder_has_failed(const struct turn_lease *lease)
+{
+	for (size_t i = 0; i < MOST_FAILED_CHANGES; i++)
+		if (streq(lease->failures[i].holder.id, lease->holder.id))
+			return true;
+	return false;
 }
 
 void turn_end(struct turn_lease *lease, enum turn_state how)
 {
-	if (how == TURN_ROLLED_BACK)
+	/* A holder that has said why it failed knew more than we do. The pod that is well is then the old
+	 * one. */
+	if (how == TURN_ROLLED_BACK && !holder_has_failed(lease))
 		turn_note_failure(lease, "the pod that it replaced is running again");
-	if (how == TURN_POD_WELL && is_second_try(lease))
-		lease->failure = (struct failed_change){0};
+	if (how == TURN_POD_WELL && !holder_has_failed(lease))
+		forget_failures(lease, &lease->mark.change, true);
 
 	lease->holder = (struct turn_holder){0};
 	lease->mark = (struct turn_mark){0};
 	lease->since = 0;
 }
 
-bool turn_forbids(const struct turn_lease *lease, const struct turn_candidate *candidate)
+static bool is_on_our_node(const struct turn_holder *holder, const struct turn_holder *self)
 {
-	const struct failed_change *failure = &lease->failure;
+	return turn_holder_is_on(holder, turn_holder_node(self).text);
+}
 
-	if (is_empty(failure->holder.id) || candidate->pod_is_down)
-		return false;
-	/* The node where it failed may try again, and the others then wait to see how that ends. */
-	if (turn_holder_is_on(&failure->holder, turn_holder_node(&candidate->self).text) ||
-	    is_second_try(lease))
-		return false;
-	if (digest_equal(&failure->change.exact, &candidate->change.exact))
-		return true;
+/* The time in the Lease can only cut our own count short, so a clock that is wrong holds up no repair. */
+static bool was_marked_lately(const struct turn_view *view, msec_t patience, msec_t now)
+{
+	return turn_is_marked(&view->written) && view->age < patience &&
+	       now - view->written.since < STALL_TIME;
+}
 
-	/* A run that began before the failure cannot be the cure for it, so a likeness is enough to stop it.
-	 */
-	return !streq(failure->holder.id, candidate->earlier_failure.id) &&
-	       digest_equal(&failure->change.shape, &candidate->change.shape);
+bool turn_has_stalled_our_api_server(const struct turn_view *etcd, const struct turn_holder *self, msec_t now)
+{
+	return is_on_our_node(&etcd->written.holder, self) && was_marked_lately(etcd, STALL_TIME, now);
+}
+
+bool turn_may_have_upset_us(const struct turn_view *turn, const struct turn_holder *self, msec_t now)
+{
+	return turn_is_held(&turn->ended) && !is_on_our_node(&turn->written.holder, self) &&
+	       was_marked_lately(turn, ELECTION_TIME, now);
+}
+
+bool turn_may_be_undone(const struct turn_view *turn, const struct turn_holder *self, msec_t now)
+{
+	return !is_on_our_node(&turn->written.holder, self) && was_marked_lately(turn, STALL_TIME, now);
+}
+
+enum sibling_turn turn_judge_sibling(const struct turn_view *sibling, const struct turn_holder *self,
+                                     msec_t now)
+{
+	const struct turn_lease *lease = &sibling->ended;
+
+	if (streq(lease->holder.id, self->id))
+		return SIBLING_CLEAR;
+	if (!turn_is_held(lease))
+		return SIBLING_TO_TAKE;
+	/* A turn of our node that is stuck keeps the others out, and our change may be what ends it. */
+	if (is_on_our_node(&lease->holder, self) && turn_is_marked(lease) &&
+	    !was_marked_lately(sibling, STALL_TIME, now))
+		return SIBLING_CLEAR;
+	return SIBLING_BUSY;
+}
+
+const struct failed_change *turn_forbids(const struct turn_lease *lease,
+                                         const struct turn_candidate *candidate)
+{
+	for (size_t i = 0; i < MOST_FAILED_CHANGES && !candidate->pod_is_down; i++) {
+		const struct failed_change *failure = &lease->failures[i];
+		bool is_being_retried = digest_equal(&lease->mark.change.exact, &failure->change.exact) &&
+		                        !streq(lease->holder.id, failure->holder.id);
+
+		/* The node where it failed may try again, and the others then wait to see how that ends. */
+		if (is_on_our_node(&failure->holder, &candidate->self) || is_being_retried)
+			continue;
+		if (digest_equal(&failure->change.exact, &candidate->change.exact))
+			return failure;
+
+		/* A run that began before the failure cannot be the cure for it, so a likeness is enough. */
+		bool is_news = i == 0 && !streq(failure->holder.id, candidate->earlier_failure.id);
+		if (is_news && digest_equal(&failure->change.shape, &candidate->change.shape))
+			return failure;
+	}
+	return NULL;
 }
 
 enum turn_step turn_next_step(const struct turn_lease *lease, msec_t age,
@@ -216,19 +319,22 @@ enum turn_step turn_next_step(const struct turn_lease *lease, msec_t age,
 	 */
 	bool earlier_run_is_done =
 	        digest_equal(&lease->mark.manifest, &candidate->live) || age >= TURN_DURATION;
-	bool inherits = !is_ours && lease->mark.is_set &&
-	                turn_holder_is_on(&lease->holder, turn_holder_node(&candidate->self).text) &&
+	bool inherits = !is_ours && lease->mark.is_set && is_on_our_node(&lease->holder, &candidate->self) &&
 	                (candidate->pod_is_down || earlier_run_is_done);
 
 	if (turn_forbids(lease, candidate))
 		return STEP_STOP;
 	if (turn_is_held(lease) && !is_ours && !inherits && !candidate->pod_is_down)
 		return STEP_WAIT_FOR_HOLDER;
+	if (candidate->sibling == SIBLING_BUSY && !candidate->pod_is_down)
+		return STEP_WAIT_FOR_HOLDER;
 	if (!candidate->peers_are_well)
 		return STEP_WAIT_FOR_PEERS;
+	if (candidate->sibling == SIBLING_TO_TAKE && !candidate->pod_is_down)
+		return STEP_TAKE;
 	if (inherits)
 		return STEP_MARK;
 	if (candidate->pod_is_down)
-		return STEP_MEND;
+		return STEP_REPAIR;
 	return is_ours ? STEP_MARK : STEP_TAKE;
 }

@@ -1,4 +1,9 @@
-"""Three real etcd members are changed from three nodes at once, while a client writes."""
+"""Seeded rounds of changes and faults on three real nodes, while a client writes. `make quorum` runs it.
+
+In each round two nodes are told to restart or change etcd or kube-apiserver at once, and one thing goes wrong.
+A fault strikes only where the cluster can bear it: before the runs begin, or at the node whose turn it is.
+So if two nodes are ever down together, the program has caused it.
+"""
 
 import os
 import random
@@ -6,62 +11,113 @@ import time
 
 import pytest
 
-from harness import eventually, rule
-from harness.members import control_plane
-from harness.quorum import Quorum
+from harness import eventually
 
-ROUNDS = int(os.environ.get("QUORUM_ROUNDS", 3))
-LONG = 300  # seconds; a holder that is killed at the worst moment costs the others a minute and a half
+ROUNDS = int(os.environ.get("QUORUM_ROUNDS", 5))
+SEED = int(os.environ.get("QUORUM_SEED", 0))
+LONG = 900  # seconds
+PODS = ["etcd", "kube-apiserver"]
+SETTINGS = {"etcd": "--snapshot-count={}", "kube-apiserver": "--max-requests-inflight={}"}
 
-pytestmark = pytest.mark.release_only
-
-
-@pytest.fixture
-def members(cluster, binary, tmp_path):
-    with control_plane(cluster, binary, tmp_path) as members:
-        yield members
+pytestmark = [pytest.mark.long, pytest.mark.root, pytest.mark.release_only]
 
 
-def play_round(number, members, quorum):
-    """One run is killed and started again: early on, while it waits for its turn, or after its commit."""
+class Job:
+    """One admin's command on one node."""
+
+    def __init__(self, node, chance, number):
+        self.node, self.pod = node, chance.choice(PODS)
+        self._command = ["restart", self.pod]
+        self._flag = SETTINGS[self.pod].format(20000 + number) if chance.random() < 0.5 else None
+        if self._flag:
+            self._command = ["apply", node.guard.home / f"{self.pod}.yaml"]
+            self._command[1].write_text(node.with_flags(self.pod, self._flag))
+        self._before = node.manifest(self.pod)
+        self.run = None
+
+    def __repr__(self):
+        return f"{self._command[0]} {self.pod} on {self.node}"
+
+    def start(self):
+        self.run = self.node.guard.start(*self._command, "--settle=0", "--ready-for=2s", f"--timeout={LONG}s")
+
+    @property
+    def has_committed(self):
+        return self.node.manifest(self.pod) != self._before
+
+    def finish(self):
+        result = self.run.wait(LONG)
+        assert result.code == 0 and self.has_committed, result
+        assert not self._flag or self._flag in self.node.manifest(self.pod)["spec"]["containers"][0]["command"]
+
+
+def start(jobs):
+    for job in jobs:
+        job.start()
+
+
+def first_to_commit(jobs):
+    start(jobs)
+    return eventually(lambda: [job for job in jobs if job.has_committed], LONG, interval=0.5)[0]
+
+
+def wait_for_lost_node(jobs, lost, witness):
+    """The runs begin while the lost node's mirror pods still say Ready."""
+    eventually(lambda: not witness.works_now("etcd", lost))
+    start(jobs)
+    for job in jobs:
+        job.run.wait_for(f"waiting for healthy pods.*{lost.name}", LONG)
+    assert not any(job.has_committed for job in jobs)
+
+
+def kill_holder(jobs, bystander, chance, witness):
+    job = first_to_commit(jobs)
+    time.sleep(chance.uniform(0, 15))
+    job.run.kill()
+    job.start()
+
+
+def kill_waiter(jobs, bystander, chance, witness):
+    holder = first_to_commit(jobs)
+    [job] = [job for job in jobs if job is not holder]
+    job.run.kill()
+    job.start()
+
+
+def power_off_holder(jobs, bystander, chance, witness):
+    job = first_to_commit(jobs)
+    time.sleep(chance.uniform(0, 15))
+    job.node.reboot(before_kubelet=[job.node.guard.binary, "resume", "--boot"])
+    job.run.kill()
+    jobs.remove(job)
+
+
+def power_off_peer(jobs, bystander, chance, witness):
+    bystander.power_off()
+    wait_for_lost_node(jobs, bystander, witness)
+    bystander.power_on()
+
+
+def cut_off_peer(jobs, bystander, chance, witness):
+    bystander.cut(chance.choice([None, 2380]))
+    wait_for_lost_node(jobs, bystander, witness)
+    bystander.heal()
+
+
+FAULTS = [kill_holder, power_off_peer, power_off_holder, cut_off_peer, kill_waiter]
+
+
+@pytest.mark.parametrize("number", range(SEED, SEED + ROUNDS))
+def test_we_never_take_a_second_node_down(nodes, witness, number):
     chance = random.Random(number)
-    setting = str(20000 + number)
-    flags = [f"--timeout={LONG}s", *(["--rollback=degraded", "--ready-for=0"] if number % 2 else [])]
-    runs = {member: member.change(setting, *flags) for member in chance.sample(members, len(members))}
+    *chosen, bystander = chance.sample(nodes, 3)
+    jobs = [Job(node, chance, number) for node in chosen]
+    fault = FAULTS[number % len(FAULTS)]
+    print(f"\nround {number}: {fault.__name__}, {jobs}", flush=True)
 
-    if number % 3 == 0:
-        time.sleep(chance.uniform(0, 0.1))
-        victim = chance.choice(members)
-    else:
-        first = eventually(lambda: [member for member in members if member.setting == setting])[0]
-        victim = first if number % 3 == 1 else chance.choice([each for each in members if each is not first])
-    runs[victim].kill()
-    runs[victim] = victim.change(setting, *flags)
-
-    for run in runs.values():
-        assert run.wait(LONG).code == 0, run.wait()
-    eventually(lambda: quorum.runs_everywhere(setting))
-
-
-def test_the_quorum_is_never_lost(members, tmp_path):
-    with Quorum(members, tmp_path) as quorum:
-        quorum.kubelets_run.set()
-        for number in range(ROUNDS):
-            written = quorum.written
-            play_round(number, members, quorum)
-            assert quorum.most_down == 1 and quorum.written > written
-        written = quorum.written
-        assert quorum.stored() >= written
-    assert quorum.restarts == ROUNDS * len(members)
-    print(f"{quorum.restarts} restarts, {written} writes, the slowest in {quorum.longest_write:.1f} s")
-
-
-def test_with_no_turn_it_is_lost(cluster, members, tmp_path):
-    no_leases = cluster.add_account([rule("list watch", "pods")])
-    with Quorum(members, tmp_path) as quorum:
-        for member in members:
-            member.guard.env["KUBECONFIG"] = no_leases.kubeconfig
-            assert member.change("20000").wait().code == 0
-        quorum.kubelets_run.set()
-        eventually(lambda: quorum.runs_everywhere("20000"))
-    assert quorum.most_down > 1
+    eventually(lambda: all(witness.works_now(pod, node) for pod in PODS for node in nodes), LONG, interval=1)
+    began = time.monotonic()
+    fault(jobs, bystander, chance, witness)
+    for job in jobs:
+        job.finish()
+    witness.assert_no_harm(since=began)

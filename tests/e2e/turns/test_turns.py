@@ -7,20 +7,15 @@ import threading
 import pytest
 
 from harness import consistently, eventually, faults, pods, rule
-from harness.members import LEASE, control_plane, holder, lease_path
+from harness.members import LEASE, control_plane, ends, holder, lease_path
 from harness.mirrors import HASH
 from harness.proxy import HttpProxy
 from harness.shipping import role_rules
 
 BRIEFLY = "--timeout=2s"
 ON_TRIAL = ["--rollback=degraded", "--wait-ready=60s", "--ready-for=0"]
+FAILED_BY = "installer-guard/failed-by"
 WAITS = "for our turn"
-
-
-@pytest.fixture
-def members(cluster, binary, tmp_path):
-    with control_plane(cluster, binary, tmp_path) as members:
-        yield members
 
 
 @pytest.fixture
@@ -31,13 +26,6 @@ def proxy(cluster, members):
         kubeconfig = cluster.write_kubeconfig({"token": account.token}, server=proxy.url)
         members[0].guard.env["KUBECONFIG"] = kubeconfig
         yield proxy
-
-
-def ends(process, code=0):
-    __tracebackhide__ = True
-    result = process.wait()
-    assert result.code == code, result
-    return result
 
 
 def waiting(member, setting, *flags):
@@ -140,6 +128,73 @@ def test_a_failure_can_be_forgotten_as_the_message_says(cluster, members):
     key = re.search(rf"kubectl annotate lease -n {cluster.namespace} {LEASE} (\S+)-'", advice)
     cluster.api.patch(lease_path(cluster.namespace), {"metadata": {"annotations": {key[1]: None}}})
     ends(b.change("new"))
+
+
+def forget_failures(cluster):
+    cluster.api.patch(lease_path(cluster.namespace), {"metadata": {"annotations": {FAILED_BY: None}}})
+
+
+def test_a_second_failure_does_not_erase_the_first(cluster, members):
+    a, b, c = members
+    for member, setting in ((a, "bad"), (b, "worse")):
+        fail_trial(member, on_trial(member, setting))
+        member.replace_mirror()
+    for member, setting in ((a, "bad"), (b, "worse")):
+        assert f"rolled back on node {member.node}" in ends(c.change(setting), 6).last_line
+    forget_failures(cluster)
+    ends(c.change("bad"))
+
+
+def test_a_correction_that_works_clears_the_failure(members):
+    a, b, _ = members
+    fail_trial(a, on_trial(a, "bad"))
+    a.replace_mirror()
+    trial = on_trial(b, "good")
+    b.replace_mirror()
+    ends(trial)
+    assert b.status()["turn"]["failed_change"] is None
+
+
+def test_no_text_from_the_container_reaches_the_lease(cluster, members):
+    a = members[0]
+    trial = on_trial(a, "bad")
+    crash = pods.state_terminated(1, message="password=hunter2 \u009b[2J")
+    back_off = pods.state_waiting("CrashLoopBackOff", "password=hunter2 \u009b[2J")
+    a.replace_mirror(status=pods.status("Running", pods.container_status(back_off, restarts=3, last_state=crash)))
+    assert "hunter2" in ends(trial, 8).stderr
+    annotations = cluster.api.get(lease_path(cluster.namespace))["metadata"]["annotations"]
+    text = "".join(annotations.values())
+    assert annotations[FAILED_BY].startswith(a.node)
+    assert "hunter2" not in text and text.isascii() and text.isprintable()
+
+
+def undo_behind_the_lease(member, boot_id):
+    """A change goes live, and the old pod comes back with no word from the holder."""
+    def boot(name):
+        member.cluster.api.patch(f"/api/v1/nodes/{member.node}/status", {"status": {"nodeInfo": {"bootID": name}}})
+
+    old_hash = member.mirror()["metadata"]["annotations"][HASH]
+    member.set_status(pods.running(seconds_ago=600))
+    boot(boot_id and "first")
+    ends(member.change("new"))
+    member.guard.run("rollback", "--pod=etcd-pod", code=0)
+    boot(boot_id)
+    member.replace_mirror(config_hash=old_hash)
+
+
+def test_a_failure_that_another_node_works_out_is_written_down_and_can_be_forgotten(cluster, members):
+    a, b, _ = members
+    undo_behind_the_lease(a, boot_id="")
+    assert f"{FAILED_BY}-" in ends(b.change("new"), 6).last_line
+    forget_failures(cluster)
+    ends(b.change("new"))
+
+
+def test_a_reboot_is_not_the_fault_of_the_change(members):
+    a, b, _ = members
+    undo_behind_the_lease(a, boot_id="second")
+    ends(b.change("new"))
+    assert b.status()["turn"]["failed_change"] is None
 
 
 def test_a_rollback_by_hand_needs_no_turn_and_stops_the_others(members):
@@ -333,3 +388,26 @@ def test_a_selector_that_matches_nothing_is_a_typo(cluster, members):
 def test_two_etcd_members_get_a_warning(cluster, binary, tmp_path, size):
     with control_plane(cluster, binary, tmp_path, size) as members:
         assert ("loses the quorum" in ends(members[0].change("new")).stderr) == (size == 2)
+
+
+def test_where_etcd_cannot_be_asked_a_peer_counts_once_its_kubelet_is_heard(members):
+    a, b, _ = members
+    b.beat()
+    run = a.change("new")
+    run.wait_for(f"the kubelet on {b.node} renew its Lease")
+    consistently(lambda: a.setting == "first", duration=3)
+    eventually(lambda: b.beat() or not run.running, interval=1)
+    ends(run)
+
+
+def test_a_control_plane_pod_with_no_component_label_takes_a_turn(cluster, members):
+    a, b, _ = members
+    source = a.guard.home / "changed.yaml"
+    source.write_text(a.path.read_text().replace("--setting=first", "--setting=new"))
+    cluster.add_pod("etcd-backup", pods.crash_loop(), nodeName=b.node)
+
+    b.set_status(pods.crash_loop())
+    assert b.mirror_name in a.guard.run("apply", "--settle=0", source, BRIEFLY, code=6).last_line
+    b.set_status(pods.running())
+    a.guard.start("apply", "--settle=0", source).wait_for("is live")
+    assert holder(cluster) == a.node

@@ -87,8 +87,8 @@ void trial_clear(struct trial *trial);
 
 /* Observes, decides and acts once. Unless the trial is then over, wait until `*wake` and call it again. */
 int trial_advance(struct trial *trial, msec_t *wake, struct error *err);
-/* Advances the trial until it is over. */
-int trial_run(struct trial *trial, struct error *err);
+/* Advances the trial until it has reached that phase, or a later one. */
+int trial_run(struct trial *trial, enum trial_phase until, struct error *err);
 
 /* Goes back at once, without looking at the pod, and does not wait for the old one. The trial is then over.
  */
