@@ -73,6 +73,31 @@ groups:
           summary: "{{ or $labels.exported_pod $labels.pod }} on {{ $labels.instance }} was rolled back within the last hour"
           description: Run 'installer-guard status' on the node.
 
+      # The two checks that are left out have rules of their own, below.
+      - alert: ControlPlaneCheckFails
+        expr: installer_guard_check_passed{check!~"certificate-expiry|etcd-quota"} == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The check {{ $labels.check }} fails on {{ $labels.instance }}"
+          description: Run 'installer-guard status' on the node.
+
+      # The kubelet renews its own certificate, and on some distributions that never lasts a month.
+      - alert: ControlPlaneCertificateExpiring
+        expr: installer_guard_certificate_expiry_timestamp_seconds{path!~".*/kubelet-client-.*"} - time() < 30 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.path }} on {{ $labels.instance }} has less than 30 days left"
+          description: Run 'installer-guard status' on the node.
+
+      - alert: EtcdNearQuota
+        expr: installer_guard_etcd_quota_used_ratio > 0.8
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "etcd on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its quota"
+          description: Run 'installer-guard status' on the node.
+
       # The file outlasts the timer, and the rules above would go on judging what it said last.
       - alert: StaticPodMetricsStale
         expr: time() - node_textfile_mtime_seconds{file=~".*installer-guard[.]prom"} > 600

@@ -1,7 +1,18 @@
 /* installer-guard restart: a new pod from the same manifest. */
 #include "commands/change.h"
+#include "commands/restart_stale.h"
+
+struct restart_options {
+	/* It comes first, so that the functions of commands/change.h find it. */
+	struct change_options change;
+	bool stale;
+};
 
 static const struct flag flags[] = {
+        {.name = "stale",
+         .type = FLAG_SWITCH,
+         .offset = offsetof(struct restart_options, stale),
+         .help = "In place of POD: each pod that started before its certificates or its kubeconfig last changed, one after the other, in a safe order."},
         {.name = "in-place",
          .type = FLAG_SWITCH,
          .offset = offsetof(struct change_options, in_place),
@@ -39,6 +50,15 @@ static int restart(struct invocation *invocation, char **pod, struct disk *disk,
 
 static int run(struct invocation *invocation, struct error *err)
 {
+	const struct restart_options *options = invocation->options;
+
+	if (options->stale == (invocation->arguments.count > 0)) {
+		error_set(err, FAILURE_INPUT, "restart needs either POD or --stale");
+		return fail_advising(err, "See 'installer-guard restart --help'");
+	}
+	if (options->stale)
+		return restart_stale(invocation, restart, err);
+
 	AUTO_FREE char *pod = NULL;
 	AUTO(disk_clear) struct disk disk = {0};
 	AUTO(apply_clear) struct apply apply = {0};
@@ -50,9 +70,9 @@ static int run(struct invocation *invocation, struct error *err)
 
 static const struct example examples[] = {
         {.purpose = "Take up the certificates from 'kubeadm certs renew'",
-         .command = "installer-guard restart kube-apiserver"},
-        {.purpose = "The same for etcd, with the shortest outage",
-         .command = "installer-guard restart etcd --in-place"},
+         .command = "installer-guard restart --stale"},
+        {.purpose = "One pod", .command = "installer-guard restart kube-apiserver"},
+        {.purpose = "etcd, with the shortest outage", .command = "installer-guard restart etcd --in-place"},
         {0},
 };
 
@@ -62,9 +82,9 @@ const struct command restart_command = {
         .description =
                 "Takes a turn, sets the annotation installer-guard/restarted-at, and confirms the new pod. A rollback passes over a restart, and to apply the original file afterwards is no change.",
         .examples = examples,
-        .arguments = {.kind = ARGUMENT_POD, .usage = "POD", .least = 1, .most = 1},
+        .arguments = {.kind = ARGUMENT_POD, .usage = "[POD]", .most = 1},
         .flags = flags,
-        .options_size = sizeof(struct change_options),
+        .options_size = sizeof(struct restart_options),
         .has_dry_run = true,
         .uses_manifests = true,
         .run = run,

@@ -144,6 +144,12 @@ ALERT_CASES = [
     ({"blocking_installers": 1}, 31, ["StaticPodInstallerStuck"]),
     ({"last_rollback_timestamp_seconds": 60}, 30, ["StaticPodRolledBack"]),
     ({"last_rollback_timestamp_seconds": 60}, 62, []),
+    ({"check_passed": 0}, 9, []),
+    ({"check_passed": 0}, 11, ["ControlPlaneCheckFails"]),
+    ({"certificate_expiry_timestamp_seconds": 31 * 86400}, 60, []),
+    ({"certificate_expiry_timestamp_seconds": 29 * 86400}, 1, ["ControlPlaneCertificateExpiring"]),
+    ({"etcd_quota_used_ratio": 0.79}, 60, []),
+    ({"etcd_quota_used_ratio": 0.81}, 11, ["EtcdNearQuota"]),
     ({"written": "0+0"}, 11, ["StaticPodMetricsStale"]),
 ]
 
@@ -151,7 +157,8 @@ ALERT_CASES = [
 def test_alert_rules(tmp_path):
     names = [rule["alert"] for rule in yaml.safe_load(RULES.read_text())["groups"][0]["rules"]]
     assert {name for *_, firing in ALERT_CASES for name in firing} == set(names)
-    sound = dict.fromkeys(re.findall(r"installer_guard_(\w+)", RULES.read_text()), 0) | {"healthy": 1}
+    sound = dict.fromkeys(re.findall(r"installer_guard_(\w+)", RULES.read_text()), 0)
+    sound |= {"healthy": 1, "check_passed": 1, "certificate_expiry_timestamp_seconds": 365 * 86400}
     tests = []
     for changes, minutes, firing in ALERT_CASES:
         values = sound | changes
