@@ -215,7 +215,7 @@ void report_phase(struct report *report, const char *format, ...)
 		report_detail(report, 0, "%s", text);
 		return;
 	}
-	report_detail(report, 0, "%s (%s)", text, duration_text(report_phase_age(report)).text);
+	report_detail(report, 0, "%s (%.1fs)", text, (double)report_phase_age(report) / 1000);
 	report->phase_began = monotonic_now();
 }
 

@@ -10,7 +10,7 @@ BUILD=(
 DEMO=(ca-certificates curl etcd-server openssl)
 TEST=(
 	git iproute2 jq libcmocka-dev procps python3-pytest python3-pytest-xdist python3-yaml spin strace systemd time
-	clang e2fsprogs libclang-rt-dev xfsprogs
+	clang e2fsprogs libclang-rt-dev libfaketime xfsprogs
 	ansible-core bash-completion build-essential debhelper dpkg-dev fakeroot lintian man-db prometheus rpm rpmlint zsh
 )
 NODE_LAB=(busybox-static containerd dbus etcd-client haproxy nftables python3-dbus python3-gi runc)

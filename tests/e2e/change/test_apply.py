@@ -272,3 +272,44 @@ def test_diff_shows_no_secret(cluster, guard):
                  configmaps={"config": {"level": f"level {number}\n"}}).publish(cluster).install(guard)
     shown = guard.run("diff", "etcd-pod", code=0).stdout
     assert "+level 2" in shown and "tls.key differ" in shown and "hunter" not in shown
+
+
+POLICY = "kind: Policy\nrules:\n- level: {}\n  resources: [{{resources: [secrets]}}]\n"
+
+
+@pytest.mark.parametrize("text, encoding, is_shown", [
+    (POLICY, "utf-8", True),
+    ("# token: abc\n" + POLICY, "utf-8", False),
+    ("# token: abc\n" + POLICY, "utf-16", False),
+    (POLICY + "---\nkind: Config\n", "utf-8", False),
+    ("kind: EncryptionConfiguration\nkey: {}\n", "utf-8", False),
+    ("{},admin,1\n", "utf-8", False),
+], ids=["policy", "comment", "UTF-16", "two documents", "keys", "tokens"])
+def test_side_file_is_in_a_diff_unless_it_may_hold_a_secret(guard, live, tmp_path, text, encoding, is_shown):
+    for word in ("Metadata", "Request"):
+        (guard.home / "source").write_text(text.format(word), encoding=encoding)
+        applied = apply(guard, plain_manifest(1), f"--file={tmp_path}/settings=source")
+    for shown in (applied.stdout, guard.run("diff", "database", code=0).stdout,
+                  guard.run("rollback", "database", "--dry-run", code=0).stdout):
+        assert ("Metadata" in shown, "Request" in shown) == (is_shown, is_shown)
+        assert ("its content is not shown" in shown) != is_shown
+
+
+def test_dry_run_of_a_rollback_shows_the_diff(guard, live):
+    apply(guard, plain_manifest(1))
+    with untouched(guard):
+        diff = guard.run("rollback", "database", "--dry-run", "-o=json", code=0).json["diff"]
+    assert {"-# version 1", "+# version theirs"} <= set(diff)
+
+
+def test_prune_takes_the_pod_as_the_other_commands_do(guard, live):
+    for version in (1, 2):
+        apply(guard, plain_manifest(version))
+    guard.run("prune", "database", "--keep=1", code=0)
+    assert revisions_on_disk(guard, "database") == [2, 3]
+
+
+@pytest.mark.parametrize("command", ["apply", "edit", "restart", "set"])
+def test_help_gives_one_default_for_the_timeout(guard, command):
+    shown = " ".join(guard.run(command, "--help", code=0).stdout.split())
+    assert "Default: 10m" in shown and "Default: 2m" not in shown

@@ -102,3 +102,8 @@ def test_manifest_that_is_no_yaml_can_be_mended(guard, live):
     live.write_text(plain_manifest(1) + "broken: [\n")
     guard.run(*EDIT, env={"EDITOR": "sed -i /broken/d"}, code=7)
     assert live.read_text() == plain_manifest(1)
+
+
+def test_draft_that_the_editor_has_deleted_is_not_said_to_be_kept(guard, live):
+    result = guard.run(*EDIT, env={"VISUAL": "rm"}, code=2)
+    assert "is kept" not in result.stderr and not drafts(guard)

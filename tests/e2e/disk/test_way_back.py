@@ -287,7 +287,7 @@ def test_someone_elses_upgrade_is_undone_only_by_name(guard, since):
     since(guard)
     with untouched(guard):
         refusal = roll_back(guard, code=1).last_line
-    assert "etcd:3.5 to etcd:3.6" in refusal and "--to-revision 1" in refusal
+    assert "from 3.6, which has run here, to 3.5" in refusal and "--to-revision 1" in refusal
     assert "downgrade" in guard.run("rollback", "--pod=etcd", "--to-revision=1", code=0).stderr
     assert live(guard).read_text() == with_image("etcd:3.5")
 

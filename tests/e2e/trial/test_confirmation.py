@@ -129,11 +129,14 @@ def test_old_crash_loop_is_no_evidence_against_the_new_revision(etcd, guard):
     assert live_revision(guard) == 2
 
 
-def test_first_revision_has_nowhere_to_go_back_to(cluster, guard):
+def test_first_revision_is_removed_again_only_if_a_rollback_was_asked_for(cluster, guard):
     etcd = StaticPod(cluster, guard)
     etcd.replace_mirror(1, pods.crash_loop())
-    result = guard.run(*etcd.flags(1), "--rollback=degraded", code=7)
-    assert "not rolled back" in result.last_line and live_revision(guard) == 1
+    result = guard.run(*etcd.flags(1), "--rollback=degraded", code=8)
+    assert "removed again" in result.last_line and not etcd.path.exists()
+
+    guard.run(*etcd.flags(1), "--wait-ready=2s", "--ready-for=0", code=7)
+    assert live_revision(guard) == 1
 
 
 def test_damaged_revision_is_not_gone_back_to(etcd, guard):

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -69,6 +70,54 @@ def test_pod_that_is_unready_when_the_budget_ends_is_undone(etcd, guard):
     result = guard.run(*etcd.plain_flags(containers=[main]), *TRY, "--wait-ready=25s", timeout=SLOW)
     assert_went_back(result)
     assert "not ready" in result.last_line
+
+
+def assert_stays(etcd, result):
+    assert result.json["revision"] == 2 and "rolled-back" not in result.stderr, result
+    assert etcd.status()["revision"] == 2
+
+
+@pytest.mark.long
+@pytest.mark.since("1.29")
+def test_sidecar_may_take_the_time_that_its_startup_probe_allows(etcd, guard):
+    probe = {"exec": {"command": ["test", "-e", "/up"]}, "periodSeconds": 2, "failureThreshold": 60}
+    sidecar = pods.container("sidecar", "sleep 55; touch /up; sleep 86400", restartPolicy="Always",
+                             startupProbe=probe)
+    flags = etcd.plain_flags(script=STOPS_AT_ONCE, initContainers=[sidecar])
+    assert_stays(etcd, guard.run(*flags, "--offline", *TRY, "--rollback=unconfirmed", code=0, timeout=SLOW))
+
+
+def test_probe_that_only_the_kubelet_can_run_is_no_reason_to_go_back(etcd, guard):
+    main = pods.container(script=STOPS_AT_ONCE, readinessProbe={"exec": {"command": ["true"]}})
+    result = guard.run(*etcd.plain_flags(containers=[main]), "--offline", *TRY, "--rollback=unconfirmed",
+                       code=7, timeout=SLOW)
+    assert_stays(etcd, result)
+    assert "cannot run its probe" in result.last_line
+
+
+def test_default_that_is_spelled_out_needs_no_new_pod(kubelet, guard):
+    etcd, main = StaticPod(kubelet, guard), pods.container(script=STOPS_AT_ONCE)
+    del main["imagePullPolicy"]
+    guard.run(*etcd.plain_flags(containers=[main]), *TRY, code=0, timeout=SLOW)
+    flags = etcd.plain_flags(containers=[main | {"imagePullPolicy": "IfNotPresent"}])
+    assert_stays(etcd, guard.run(*flags, *TRY, "--rollback=unconfirmed", code=0, timeout=SLOW))
+
+
+def test_clock_that_is_set_back_in_mid_trial_undoes_nothing(etcd, guard, tmp_path):
+    """The program's clock is 30 s ahead until the commit. The new pod so gets a time before that."""
+    offset = tmp_path / "offset"
+    offset.write_text("+30")
+    clock = {"LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))),
+             "FAKETIME_TIMESTAMP_FILE": str(offset), "FAKETIME_NO_CACHE": "1", "NO_FAKE_STAT": "1",
+             "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+    installer = guard.start(*etcd.plain_flags(script="sleep 86400"), "--offline", *TRY,
+                            "--rollback=unconfirmed", "--wait-ready=1m", env=clock)
+    installer.wait_for("^installed")
+    (tmp_path / "new-offset").write_text("+0")
+    (tmp_path / "new-offset").replace(offset)
+    result = installer.wait(SLOW)
+    assert result.code == 0, result
+    assert_stays(etcd, result)
 
 
 def test_wrong_node_name_is_refused_before_it_can_undo_a_good_change(etcd, guard):
