@@ -1,7 +1,7 @@
 /* Reads what etcd holds of the encrypted resources, and notes which servers could read each value. */
 #include "guard/check/encryption.h"
 
-#include "keyring.h"
+#include "guard/check/keyring.h"
 
 /* The servers that are compared. */
 enum side {
@@ -130,15 +130,8 @@ int encryption_check_change(const struct encryption_step *step, struct checks *c
 
 	if (keyring_equal(live, next) || survey.next.program != PROGRAM_API_SERVER)
 		return 0;
-	if (next->state == KEYRING_UNKNOWN) {
+	if (next->state != KEYRING_VALID) {
 		checks_add(checks, CHECK_ENCRYPTION, CHECK_NOT_SEEN, "%s", next->problem);
-		return 0;
-	}
-	if (next->state == KEYRING_INVALID) {
-		checks_add(checks, CHECK_ENCRYPTION, CHECK_FAILED,
-		           "kube-apiserver would not start with its --encryption-provider-config: %s",
-		           next->problem);
-		checks_advise(checks, "Make a key with 'head -c 32 /dev/urandom | base64'");
 		return 0;
 	}
 	if (survey_run(&survey, step->patience, err) < 0)

@@ -1,5 +1,5 @@
 /* A value in etcd starts with "k8s:enc:PROVIDER:VERSION:NAME:" if it is encrypted, so it names its key. */
-#include "keyring.h"
+#include "guard/check/keyring.h"
 
 #include <ctype.h>
 #include <openssl/evp.h>
@@ -62,13 +62,7 @@ static void add_keys(struct keyring *ring, const char *resource, const char *pro
 		if (is_base64 && (size == 32 || (key.aes_mode && (size == 16 || size == 24))))
 			continue;
 		ring->state = KEYRING_INVALID;
-		if (is_base64)
-			ring->problem = arena_format(&ring->arena,
-			                             "its %s key %.100s has %zu bytes, and should have 32",
-			                             provider, name, size);
-		else
-			ring->problem = arena_format(&ring->arena, "its %s key %.100s is not in base64",
-			                             provider, name);
+		ring->problem = "kube-apiserver would not start with one of its keys";
 	}
 }
 

@@ -15,11 +15,15 @@ pytestmark = [pytest.mark.release_only, pytest.mark.long]
 
 CLIENT_CHECKS = {"api-admin", "api-kubelet", "api-write", "api-secrets", "service-account-token",
                  "kubeconfig-address", "cluster-identity"}
+ETCD_CHECKS = {"etcd-membership", "etcd-quorum", "etcd-peer-address", "etcd-member", "etcd-client-address",
+               "etcd-alarms", "etcd-quota"}
 
 
 @pytest.fixture(autouse=True)
 def load(plane):
-    spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in os.sched_getaffinity(0)]
+    """A spinner for each core that is idle."""
+    idle = round(len(os.sched_getaffinity(0)) - os.getloadavg()[0])
+    spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(idle)]
     yield
     for spinner in spinners:
         spinner.kill()
@@ -35,7 +39,7 @@ def test_each_program(plane):
         if elects:
             assert "leader" in passed and plane.leader(pod) != before
         else:
-            assert CLIENT_CHECKS <= passed
+            assert CLIENT_CHECKS | (ETCD_CHECKS if pod == "etcd" else set()) <= passed
     assert "write-check" not in plane.lab.kubectl("--namespace=kube-system", "get", "leases").stdout
 
 
@@ -69,7 +73,8 @@ def test_renewal_of_all_certificates(plane):
 def test_move_of_etcds_data(plane):
     # The running member's mount follows the directory, so no write is lost.
     plane.lab.run("mv", "/var/lib/etcd", "/var/lib/etcd-moved")
-    plane.assert_confirmed(set_data_path(plane.lab.manifest("etcd"), "/var/lib/etcd-moved"))
+    result = plane.assert_confirmed(set_data_path(plane.lab.manifest("etcd"), "/var/lib/etcd-moved"))
+    assert "saved a snapshot" in result.stderr
 
 
 def test_restore_of_a_snapshot(plane):
@@ -85,6 +90,7 @@ def test_restore_of_a_snapshot(plane):
 
 
 def test_new_certificate_authority_with_its_checks_skipped(plane):
+    """It shuts admin.conf out, so it is the lab's last test."""
     plane.make_serving_certificate("new-ca")
     plane.make_serving_certificate("new-server", "-CA", f"{PKI}/new-ca.crt", "-CAkey", f"{PKI}/new-ca.key")
     skipped = {"api-admin", "api-kubelet", "kubeconfig-address"}

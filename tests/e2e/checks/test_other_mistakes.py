@@ -1,10 +1,10 @@
-"""Changes to etcd and the other pods that pass their readiness probes, and still break the cluster."""
+"""Changes to the other pods that pass their readiness probes, and still break the cluster."""
 
 import pytest
 import yaml
 
 from harness import eventually
-from harness.control_plane import NODE_IP, PKI, answers, container, set_data_path, set_flag
+from harness.control_plane import PKI, answers, container, set_flag
 from harness.selfhosted import RECOVERY
 
 pytestmark = [pytest.mark.release_only, pytest.mark.long]
@@ -16,36 +16,6 @@ trap 'ip address del $address/32 dev lo; exit' TERM
 ip address add $address/32 dev lo
 sleep 2147483647 & wait
 """
-
-
-def test_etcd_no_longer_listens_on_loopback(plane):
-    manifest = set_flag(plane.lab.manifest("etcd"), "listen-client-urls", f"https://{NODE_IP}:2379")
-    assert answers(plane.assert_undone(manifest, r"127\.0\.0\.1:2379|--etcd-servers"), "failed")
-
-
-@pytest.mark.parametrize("change", [
-    lambda manifest: set_data_path(manifest, "/var/lib/etcd-empty"),
-    lambda manifest: set_flag(manifest, "data-dir", "/var/lib/etcd/empty"),
-], ids=["hostPath", "--data-dir"])
-def test_etcd_starts_on_an_empty_directory(plane, change):
-    assert answers(plane.assert_undone(change(plane.lab.manifest("etcd")), "empty"), "failed")
-
-
-def test_alarm_that_our_change_raised_is_disarmed(plane):
-    manifest = set_flag(plane.lab.manifest("etcd"), "quota-backend-bytes", 8192)
-    plane.assert_undone(manifest, "NOSPACE|database space exceeded")
-    assert "NOSPACE" not in plane.etcdctl("alarm", "list")
-
-
-def test_full_etcd_is_repaired(plane):
-    plane.lab.write_manifest("etcd", set_flag(plane.lab.manifest("etcd"), "quota-backend-bytes", 8192))
-    eventually(lambda: "NOSPACE" in plane.etcdctl("alarm", "list"), RECOVERY, interval=1)
-    eventually(lambda: plane.lab.kubectl("get", "namespace/default"), RECOVERY, interval=1)
-
-    result = plane.apply(set_flag(plane.lab.manifest("etcd"), "quota-backend-bytes", 2 ** 31), code=0)
-    assert "alarm disarm" in result.stderr
-    plane.etcdctl("alarm", "disarm")
-    plane.assert_works()
 
 
 def test_controller_manager_crashes_once_it_leads(plane):

@@ -8,7 +8,8 @@
 #include "guard/base/limits.h"
 #include "guard/base/loop.h"
 #include "guard/base/signals.h"
-#include "guard/codec/json_write.h"
+#include "guard/check/etcd.h"
+#include "guard/codec/document.h"
 #include "guard/etcd/client.h"
 #include "guard/etcd/cluster.h"
 
@@ -62,6 +63,45 @@ static int show_cluster(struct run *run, struct error *err)
 	return 0;
 }
 
+static int check_before(struct run *run, struct error *err)
+{
+	AUTO(etcd_cluster_clear) struct etcd_cluster cluster = {0};
+	AUTO(baseline_clear) struct baseline baseline = {0};
+	AUTO(checks_clear) struct checks checks = {0};
+
+	if (etcd_cluster_ask(&run->access, monotonic_now() + ETCD_PATIENCE, &cluster, err) < 0)
+		return -1;
+	etcd_check_before(&run->access, &cluster, &(struct strings){0}, &baseline, &checks);
+	baseline_write_json(&baseline, &run->json, "baseline");
+	checks_write_json(&checks, &run->json);
+	return 0;
+}
+
+/* What "before" has printed. */
+static int check_after(struct run *run, struct error *err)
+{
+	AUTO(etcd_cluster_clear) struct etcd_cluster cluster = {0};
+	AUTO(document_clear) struct document document = {0};
+	AUTO(baseline_clear) struct baseline baseline = {0};
+	AUTO(checks_clear) struct checks checks = {0};
+	AUTO(buffer_clear) struct buffer text = {0};
+
+	buffer_puts(&text, run->arguments[0]);
+	if (document_parse_json(&text, &document, err) < 0 ||
+	    baseline_parse(value_get(document.root, "baseline"), &baseline, err) < 0)
+		return -1;
+	ARRAY_FOREACH (url, baseline.etcd_peers)
+		etcd_access_add(&run->access, *url, NULL);
+	if (etcd_cluster_ask(&run->access, monotonic_now() + ETCD_PATIENCE, &cluster, err) < 0)
+		return -1;
+
+	etcd_check_after(&run->access, &cluster, &baseline, &checks);
+	ARRAY_FOREACH (check, checks.list)
+		if (check->result == CHECK_FAILED)
+			json_put_bool(&run->json, check->name, check->is_certain);
+	return 0;
+}
+
 static int show_entry(void *json, const struct etcd_entry *entry, struct error *err)
 {
 	AUTO_FREE char *key = xformat("%.*s", (int)entry->key_size, entry->key);
@@ -109,6 +149,8 @@ static const struct {
 	int (*function)(struct run *run, struct error *err);
 } VERBS[] = {
         {"cluster", show_cluster},
+        {"before", check_before},
+        {"after", check_after},
         {"range", show_range},
         {"put", put},
 };
