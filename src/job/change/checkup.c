@@ -208,7 +208,7 @@ int checkup_disarm(struct session *session, const struct baseline *baseline, con
 		return -1;
 
 	const struct etcd_member *own = etcd_local_member(cluster);
-	if (!own || !own->is_caught_up)
+	if (!own || !etcd_has_quorum(cluster))
 		return 0;
 	/* An etcd that is full by the old quota too would raise it again. */
 	bool has_room = cluster->quota == 0 || cluster->db_size < cluster->quota;

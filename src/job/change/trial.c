@@ -46,6 +46,7 @@ void trial_clear(struct trial *trial)
 	trial_file_release(&trial->file);
 	trial_outcome_clear(&trial->outcome);
 	free(TAKE(trial->log_cause));
+	free(TAKE(trial->awaited_reason));
 }
 
 /* The phase helps `resume` and the next change. Going back must not wait for it, nor fail with it. */
@@ -213,7 +214,8 @@ static int fail_revision(struct trial *trial, bool goes_back, struct error *err)
 	report_progress(trial->session->report, NULL, 0);
 
 	/* A rollback that was interrupted has been judged already, and is only finished. */
-	if (trial->stored.phase != CHANGE_GOING_BACK && !trial->request.is_rollback &&
+	bool is_judged = trial->request.is_resumed && trial->stored.phase == CHANGE_GOING_BACK;
+	if (!is_judged && !trial->request.is_rollback &&
 	    trial->stored.change.fallback != FALLBACK_REMOVAL) {
 		if (judge_rollback(trial, NO_REVISION, goes_back ? TIME_TO_READ_DATA : BRIEF_LOOK_AT_DATA,
 		                   err) < 0)
@@ -331,8 +333,6 @@ static int clean_up_after_failed_pod(struct trial *trial, const struct manifest 
 		trial->has_cleaned_up = true;
 		return go_forward_if_needed(trial, err);
 	}
-	if (!readiness->failing_probes && readiness->state != POD_WELL)
-		return 0;
 	return checkup_disarm(trial->session, &trial->stored.baseline, live, &trial->has_cleaned_up, err);
 }
 
@@ -369,6 +369,12 @@ static int put_checks(struct trial *trial, const struct manifest *manifest, stru
 	                  trial->deadline, &round, err) < 0)
 		return -1;
 	trial_progress_note_checks(&confirmation->progress, &round, began);
+
+	const struct check *cause = checkup_cause(&trial->checkup);
+	if (cause && (cause->is_certain || !streq(cause->name, trial->awaited_check)))
+		string_replace(&trial->awaited_reason, cause->reason);
+	trial->awaited_check = cause ? cause->name : NULL;
+	trial_report_waiting(trial);
 	return 0;
 }
 
