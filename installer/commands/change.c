@@ -11,7 +11,7 @@ const struct flag new_manifest_flags[] = {
          .placeholder = "HOST_PATH=SOURCE",
          .offset = OPTION(files),
          .repeated = true,
-         .help = "A file that belongs to the change, such as an audit policy. It goes back with the manifest, unless it is an EncryptionConfiguration. May be repeated."},
+         .help = "A file that belongs to the change, such as an audit policy. It goes back with the manifest, unless it has keys that etcd's data may need. May be repeated."},
         {.group = validation_flags, .offset = OPTION(validation)},
         {.name = "allow-downgrade",
          .type = FLAG_SWITCH,

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import row_change
+import row_checks
 import row_install
 import row_lint
 import row_lists
@@ -36,6 +37,7 @@ ROWS = {
     "status-outage": row_status.outage,
     "refusal": row_change.refusal,
     "undoing": row_change.undoing,
+    "checks": row_checks.good_change,
     "dump": row_lists.dump,
 }
 

@@ -215,8 +215,7 @@ static int fail_revision(struct trial *trial, bool goes_back, struct error *err)
 
 	/* A rollback that was interrupted has been judged already, and is only finished. */
 	bool is_judged = trial->request.is_resumed && trial->stored.phase == CHANGE_GOING_BACK;
-	if (!is_judged && !trial->request.is_rollback &&
-	    trial->stored.change.fallback != FALLBACK_REMOVAL) {
+	if (!is_judged && !trial->request.is_rollback && trial->stored.change.fallback != FALLBACK_REMOVAL) {
 		if (judge_rollback(trial, NO_REVISION, goes_back ? TIME_TO_READ_DATA : BRIEF_LOOK_AT_DATA,
 		                   err) < 0)
 			return -1;

@@ -42,7 +42,8 @@ static void describe_pod(const struct trial *trial, bool in_detail, struct buffe
 	bool is_refused = readiness->failing_probes && readiness->failing_probes->failure == FAILED_REFUSED;
 
 	if (check) {
-		buffer_printf(out, "check %s fails: %s", check->name, in_detail ? check->reason : trial->awaited_reason);
+		buffer_printf(out, "check %s fails: %s", check->name,
+		              in_detail ? check->reason : trial->awaited_reason);
 		return;
 	}
 	confirmation_describe(&trial->confirmation, trial->rules.ready_for, out);

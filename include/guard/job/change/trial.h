@@ -74,7 +74,8 @@ struct trial {
 	char logged_container[64];
 	/* The line of its log that explains, or NULL. */
 	char *log_cause;
-	/* The failed check that we wait for, and how it failed first. Its words may change with each round. */
+	/* The failed check that we wait for, and how it failed first. Its words may change with each round.
+	 */
 	const char *awaited_check;
 	char *awaited_reason;
 	/* What going back would do to the data. It is known once the revision has failed. */
