@@ -5,15 +5,23 @@
 #include <stdio.h>
 
 #include "guard/base/file.h"
+#include "guard/policy/mirror.h"
 
-static void note_hash(struct commit *commit, const char *hash)
+/*
+ * A pod that is older than an edit by hand is not that edit's pod. If our commit undoes the edit, the new pod
+ * has that very hash again, and must not be taken for the one that was replaced.
+ */
+static void note_hash(struct commit *commit, const struct live_manifest *live, const char *hash, msec_t seen)
 {
+	bool predates_edit = live->exists && !live->activation && seen && seen < modified_at(&live->status);
+
 	commit->mirror_known = true;
-	snprintf(commit->mirror_hash, sizeof commit->mirror_hash, "%s", text_or(hash, ""));
+	snprintf(commit->mirror_hash, sizeof commit->mirror_hash, "%s", hash && !predates_edit ? hash : "");
 }
 
-int confirmation_note_old_pod(struct session *session, const struct manifest *manifest, bool ask_server,
-                              struct deadline deadline, struct commit *commit, struct error *err)
+int confirmation_note_old_pod(struct session *session, const struct manifest *manifest,
+                              const struct live_manifest *live, bool ask_server, struct deadline deadline,
+                              struct commit *commit, struct error *err)
 {
 	AUTO_FREE char *name = manifest_mirror_name(manifest, session->node);
 	const struct sandbox_query on_node = {.namespace = manifest->namespace, .name = name};
@@ -22,7 +30,7 @@ int confirmation_note_old_pod(struct session *session, const struct manifest *ma
 	if (session_list_sandboxes(session, &on_node, deadline, &sandboxes, err) < 0)
 		return -1;
 	if (sandboxes.list.count > 0)
-		note_hash(commit, sandboxes.list.items[0].config_hash);
+		note_hash(commit, live, sandboxes.list.items[0].config_hash, sandboxes.list.items[0].config_seen);
 	if (!ask_server)
 		return 0;
 
@@ -34,9 +42,9 @@ int confirmation_note_old_pod(struct session *session, const struct manifest *ma
 		return -1;
 
 	if (mirrors.count > 0)
-		note_hash(commit, mirrors.items[0]->annotations.config_hash);
+		note_hash(commit, live, mirrors.items[0]->annotations.config_hash, mirror_seen_at(mirrors.items[0]));
 	else if (sandboxes.list.count == 0)
-		note_hash(commit, NULL);
+		note_hash(commit, live, NULL, 0);
 	return 0;
 }
 

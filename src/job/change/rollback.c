@@ -23,7 +23,7 @@ static int note_old_pod(struct session *session, const char *pod, struct commit 
 	struct error ignored = {0};
 
 	if (disk_read(session->layout, pod, &disk, &ignored) == 0 && live->name)
-		confirmation_note_old_pod(session, live, session->client != NULL,
+		confirmation_note_old_pod(session, live, &disk.snapshot.live, session->client != NULL,
 		                          deadline_in(TIME_TO_NOTE_OLD_POD), commit, &ignored);
 	return signals_check(err);
 }
