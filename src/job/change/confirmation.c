@@ -30,7 +30,8 @@ int confirmation_note_old_pod(struct session *session, const struct manifest *ma
 	if (session_list_sandboxes(session, &on_node, deadline, &sandboxes, err) < 0)
 		return -1;
 	if (sandboxes.list.count > 0)
-		note_hash(commit, live, sandboxes.list.items[0].config_hash, sandboxes.list.items[0].config_seen);
+		note_hash(commit, live, sandboxes.list.items[0].config_hash,
+		          sandboxes.list.items[0].config_seen);
 	if (!ask_server)
 		return 0;
 
@@ -42,7 +43,8 @@ int confirmation_note_old_pod(struct session *session, const struct manifest *ma
 		return -1;
 
 	if (mirrors.count > 0)
-		note_hash(commit, live, mirrors.items[0]->annotations.config_hash, mirror_seen_at(mirrors.items[0]));
+		note_hash(commit, live, mirrors.items[0]->annotations.config_hash,
+		          mirror_seen_at(mirrors.items[0]));
 	else if (sandboxes.list.count == 0)
 		note_hash(commit, live, NULL, 0);
 	return 0;

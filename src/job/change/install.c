@@ -212,8 +212,8 @@ static int note_what_runs(struct install *install, struct deadline deadline, str
 	    checkup_before(&install->trial.checkup, install->session, &request->checks,
 	                   &install->before.snapshot.live.manifest, &install->trial.stored, err) < 0)
 		return -1;
-	if (confirmation_note_old_pod(install->session, &install->bundle.main, &install->before.snapshot.live, ask_server, deadline, commit,
-	                              err) < 0)
+	if (confirmation_note_old_pod(install->session, &install->bundle.main, &install->before.snapshot.live,
+	                              ask_server, deadline, commit, err) < 0)
 		return -1;
 	if (turn->mirror_known && (!commit->mirror_known || !is_empty(turn->mark.replaced_hash))) {
 		commit->mirror_known = true;

@@ -7,6 +7,7 @@ static void pod_status_free(struct pod_status *pod)
 	free(pod->dropped);
 	hold_clear(&pod->hold);
 	findings_clear(&pod->drift);
+	admin_changes_clear(&pod->lost);
 	strings_clear(&pod->duplicates);
 	free(pod->damaged.items);
 	component_clear(&pod->component);

@@ -3,6 +3,7 @@
 
 #include "guard/job/change/validate.h"
 #include "guard/job/disk.h"
+#include "guard/job/life/kubeadm.h"
 #include "guard/store/manifest_index.h"
 #include "guard/store/removal_file.h"
 #include "guard/store/trial_file.h"
@@ -80,6 +81,7 @@ static int read_pod(const struct node_disk *disk, const char *name, const char *
 		pod->rolled_back_at = snapshot->record.last.cutover.at;
 	if (examine_edited(store, &pod->snapshot, err) < 0)
 		return -1;
+	kubeadm_find_lost(store, snapshot, &pod->lost);
 	if (hold_read(store, name, &pod->hold, err) < 0)
 		return -1;
 	if (inspect_drift(store, snapshot, &pod->drift, err) < 0)

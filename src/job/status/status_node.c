@@ -3,12 +3,15 @@
 
 #include "guard/base/file.h"
 #include "guard/check/addresses.h"
+#include "guard/check/encryption.h"
 #include "guard/check/host.h"
 #include "guard/check/node.h"
+#include "guard/job/life/kubeadm.h"
 
 #define CHECK_NODE_ADDRESS "node-address"
 #define CHECK_STALE_PODS "stale-pods"
 #define CHECK_ETCD_DATABASE "etcd-database"
+#define CHECK_LOST_FLAGS "lost-flags"
 
 #define HOST_BUDGET SECONDS(1)
 
@@ -203,6 +206,55 @@ static void check_database(const struct pod_status *pod, struct checks *checks)
 	        shell_word(url).text);
 }
 
+static void check_lost_flags(const struct layout *layout, const struct pod_status *pod, struct checks *checks)
+{
+	AUTO_FREE char *command = kubeadm_restore_command(layout, pod->snapshot.name, &pod->lost);
+	AUTO(buffer_clear) struct buffer names = {0}, advice = {0};
+
+	if (pod->lost.names.count == 0)
+		return;
+	strings_join(&pod->lost.names, ", ", &names);
+	checks_add(checks, CHECK_LOST_FLAGS, CHECK_FAILED,
+	           "%s was rewritten, as by 'kubeadm upgrade', and has lost %s", pod->snapshot.live_name,
+	           names.data);
+	if (command)
+		buffer_printf(&advice, "To put that back: '%s'", command);
+	if (pod->lost.others.count > 0) {
+		buffer_separate(&advice, ". ");
+		buffer_printf(&advice, "'%s' shows what must be put back by hand",
+		              our_command(layout, "diff %s", shell_word(pod->snapshot.name).text).text);
+	}
+	checks_advise(checks, "%s", buffer_text(&advice));
+}
+
+/* This needs no revision from before the flag or the key was lost. */
+static void check_decryption(const struct layout *layout, const struct pod_status *pod, struct checks *checks)
+{
+	static const char *const signs[] = {"tried to read encrypted data", "no matching prefix found",
+	                                    "no matching key was found"};
+
+	if (pod->component.program != PROGRAM_API_SERVER || !pod->run.is_current || !pod->log_line)
+		return;
+	for (size_t i = 0; i < LENGTH_OF(signs); i++) {
+		if (!strstr(pod->log_line, signs[i]))
+			continue;
+		checks_add(checks, CHECK_ENCRYPTION, CHECK_FAILED,
+		           "it cannot decrypt what etcd holds: %.400s", pod->log_line);
+		checks_advise(
+		        checks,
+		        "Its --encryption-provider-config must name a file with every key that was ever used: '%s'",
+		        our_command(layout, "edit %s", shell_word(pod->snapshot.name).text).text);
+		return;
+	}
+}
+
+static bool can_stop_the_pod(const struct pod_status *pod, const struct check *answer)
+{
+	if (streq(answer->name, CHECK_LOST_FLAGS))
+		return strings_contain(&pod->lost.names, "--encryption-provider-config");
+	return answer->result == CHECK_FAILED && !streq(answer->name, CHECK_AUDIT_LOG);
+}
+
 static void check_manifest_on_node(const struct session *session, const struct pod_status *pod,
                                    const struct manifest *manifest, struct checks *checks)
 {
@@ -223,7 +275,8 @@ static bool came_with_the_change(const struct session *session, const struct pod
 	const struct examined_revision *before = snapshot_find_examined(&pod->snapshot, pod->rollback_target);
 	AUTO(checks_clear) struct checks answers = {0};
 
-	if (!before || !before->manifest.name || streq(pod->fault->name, CHECK_ETCD_DATABASE))
+	if (!before || !before->manifest.name ||
+	    IS_ONE_OF(pod->fault->name, CHECK_ETCD_DATABASE, CHECK_LOST_FLAGS, CHECK_ENCRYPTION))
 		return false;
 	check_manifest_on_node(session, pod, &before->manifest, &answers);
 	return !checks_find(&answers, pod->fault->name, CHECK_FAILED);
@@ -241,14 +294,19 @@ static bool is_known(const struct checks *checks, const struct check *answer)
 
 static void check_pod(const struct session *session, struct node_status *status, struct pod_status *pod)
 {
+	check_lost_flags(session->layout, pod, &pod->checks);
+	check_decryption(session->layout, pod, &pod->checks);
 	check_database(pod, &pod->checks);
-	check_manifest_on_node(session, pod, &pod->snapshot.live.manifest, &pod->checks);
+	/* Anywhere else, as in a pod or on a copy of a node's files, what a manifest names would seem
+	 * missing. */
+	if (status->is_on_node)
+		check_manifest_on_node(session, pod, &pod->snapshot.live.manifest, &pod->checks);
 
 	ARRAY_FOREACH (answer, pod->checks.list) {
 		/* The dates have one answer for the whole node. */
 		if (streq(answer->name, CHECK_CERTIFICATE_DATES))
 			continue;
-		if (!pod->fault && answer->result == CHECK_FAILED && !streq(answer->name, CHECK_AUDIT_LOG))
+		if (!pod->fault && can_stop_the_pod(pod, answer))
 			pod->fault = answer;
 		if (is_known(&status->checks, answer))
 			continue;
@@ -268,11 +326,8 @@ int status_check_node(const struct session *session, struct node_status *status,
 		check_node_address(status);
 	}
 	check_certificates(session, status);
-
-	/* Anywhere else, as in a pod or on a copy of a node's files, what a manifest names would seem
-	 * missing. */
 	ARRAY_FOREACH (pod, status->pods)
-		if (status->is_on_node && (*pod)->snapshot.live.manifest.name)
+		if ((*pod)->snapshot.live.manifest.name)
 			check_pod(session, status, *pod);
 	return 0;
 }

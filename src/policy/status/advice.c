@@ -174,7 +174,7 @@ static void on_known_fault(const struct advisor *advisor)
 		offer_to_drop_edit(advisor);
 	else if (facts->fault_is_new)
 		offer_rollback(advisor);
-	else if (facts->on_node == POD_FAILING && !strstr(facts->cure, "installer-guard restart"))
+	else if (facts->on_node == POD_FAILING && !strstr(facts->cure, "installer-guard "))
 		say(advisor, "The kubelet then starts the pod within 5 minutes, and '%s' does at once",
 		    our_command(advisor->layout, "restart %s", shell_word(facts->pod).text).text);
 }

@@ -9,8 +9,9 @@
  * Before a commit: notes the hash of the pod that it is about to replace, which helps to tell the new pod
  * from it. The API server is asked only if `ask_server` is set, and the runtime if there is one.
  */
-int confirmation_note_old_pod(struct session *session, const struct manifest *manifest, const struct live_manifest *live, bool ask_server,
-                              struct deadline deadline, struct commit *commit, struct error *err);
+int confirmation_note_old_pod(struct session *session, const struct manifest *manifest,
+                              const struct live_manifest *live, bool ask_server, struct deadline deadline,
+                              struct commit *commit, struct error *err);
 
 /* Zero follows nothing. It must stay in place. */
 struct confirmation {

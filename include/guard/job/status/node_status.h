@@ -1,6 +1,7 @@
 /* What `status` knows of a node. Each of its steps fills in one group of members. */
 #pragma once
 
+#include "guard/check/upgrade.h"
 #include "guard/job/session.h"
 #include "guard/job/status/node_certificates.h"
 #include "guard/job/status/status_turn.h"
@@ -41,6 +42,7 @@ struct pod_status {
 	char *dropped;              /* why the kubelet refuses the live manifest, or NULL */
 	struct hold hold;
 	struct findings drift;
+	struct admin_changes lost; /* what the last revision had, and a rewrite of the manifest has dropped */
 	struct strings duplicates;
 	struct revisions damaged;
 	int64_t last_good;
