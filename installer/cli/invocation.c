@@ -65,7 +65,8 @@ void invocation_set_origin(struct invocation *invocation, const char *file)
 	invocation->session.author.origin = text_or(invocation->origin, input_name(file));
 }
 
-/* The kubelet registers its node under the host name, unless it is told another. Both are put in lower case. */
+/* The kubelet registers its node under the host name, unless it is told another. Both are put in lower case.
+ */
 static char *learn_node_name(void)
 {
 	AUTO(kubelet_process_clear) struct kubelet_process kubelet = kubelet_process_find();
@@ -146,8 +147,11 @@ int invocation_pod(struct invocation *invocation, char **pod, struct error *err)
 {
 	if (invocation->arguments.count == 0)
 		return 0;
+	return invocation_pod_of(invocation, invocation->arguments.items[0], pod, err);
+}
 
-	const char *typed = invocation->arguments.items[0];
+int invocation_pod_of(struct invocation *invocation, const char *typed, char **pod, struct error *err)
+{
 	const char *file = basename(typed);
 	AUTO_FREE char *directory = xformat("%.*s", (int)(file - typed), typed);
 	AUTO_FREE char *stem = manifest_stem(file);

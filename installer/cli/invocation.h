@@ -60,6 +60,8 @@ int invocation_connect(struct invocation *invocation, struct error *err);
  * stores the name in `pod`. That is an owned string: NULL, or the value of --pod, which must then agree.
  */
 int invocation_pod(struct invocation *invocation, char **pod, struct error *err);
+/* The same for any one argument. */
+int invocation_pod_of(struct invocation *invocation, const char *typed, char **pod, struct error *err);
 
 /* Whether the flag with this long name was typed. A default does not count, nor does a false switch. */
 bool flag_given(const struct invocation *invocation, const char *name);

@@ -2,6 +2,7 @@
 #include "commands/change.h"
 
 #include "cli/output.h"
+#include "guard/store/removal_file.h"
 
 #define OPTION(member) offsetof(struct change_options, member)
 
@@ -25,7 +26,7 @@ const struct flag new_manifest_flags[] = {
         {0},
 };
 
-const struct flag change_flags[] = {
+const struct flag change_timeout_flags[] = {
         /* The turns of the other nodes come first, and each may take minutes. */
         {.name = "timeout",
          .type = FLAG_DURATION,
@@ -34,6 +35,11 @@ const struct flag change_flags[] = {
          .alias = "timeout-duration",
          .fallback = "10m",
          .help = "When to give up waiting for the node and for its turn. With 0, look once."},
+        {0},
+};
+
+const struct flag change_flags[] = {
+        {.group = change_timeout_flags},
         {.name = "offline",
          .type = FLAG_SWITCH,
          .offset = OPTION(offline),
@@ -110,6 +116,10 @@ int change_read_live(struct invocation *invocation, char **pod, struct disk *dis
 	if (disk->snapshot.live.exists)
 		return 0;
 	error_set(err, FAILURE_INPUT, "%s has no manifest in %s", *pod, layout->manifest_dir);
+	if (removal_file_read(&disk->store, &disk->snapshot).is_stop)
+		return fail_advising(err,
+		                     "It is stopped. '%s' puts it back, and takes the flags of 'set' too",
+		                     our_command(layout, "start %s", *pod).text);
 	return fail_advising(err, "See what became of it with '%s'",
 	                     our_command(layout, "status %s", *pod).text);
 }

@@ -30,6 +30,8 @@ struct change_options {
 /* For a command that has a new manifest, and for all three. */
 extern const struct flag new_manifest_flags[];
 extern const struct flag change_flags[];
+/* Only --timeout, with a default that leaves room for the turns of other nodes. */
+extern const struct flag change_timeout_flags[];
 
 /* Checks the options, and makes a request with no file and no pod. */
 int change_request_from(struct invocation *invocation, struct install_request *request, struct error *err);

@@ -144,44 +144,55 @@ static int create_directories(const struct strings *paths, struct error *err)
 	return 0;
 }
 
-int set_run(struct invocation *invocation, struct install_request *request, const struct buffer *text,
-            struct apply *apply, struct error *err)
+void set_clear(struct set *set)
+{
+	buffer_clear(&set->text);
+	bundle_files_clear(&set->side_files);
+	strings_clear(&set->missing);
+}
+
+int set_prepare(struct set *set, struct invocation *invocation, struct install_request *request,
+                const struct buffer *text, struct error *err)
 {
 	const struct set_options *options = invocation->options;
-	AUTO(bundle_files_clear) struct bundle_files side_files = {0};
 	AUTO(settings_clear) struct settings settings = {0};
 	AUTO(manifest_clear) struct manifest manifest = {0};
-	AUTO(strings_clear) struct strings missing = {0};
-	AUTO(buffer_clear) struct buffer edited = {0};
 
 	if (read_settings(options, &settings, err) < 0 ||
-	    look_at_mounts(options, &settings, &missing, err) < 0)
+	    look_at_mounts(options, &settings, &set->missing, err) < 0)
 		return -1;
-	buffer_append(&edited, buffer_text(text), text->size);
-	if (manifest_parse(text, &manifest, err) < 0 || settings_apply(&settings, &edited, err) < 0) {
+	buffer_append(&set->text, buffer_text(text), text->size);
+	if (manifest_parse(text, &manifest, err) < 0 || settings_apply(&settings, &set->text, err) < 0) {
 		error_prefix(err, "%s", request->manifest_file);
 		return fail_advising(err, "Nothing was changed; make the change with '%s'",
 		                     our_command(&invocation->layout, "edit %s", request->source.pod).text);
 	}
 	if (refuse_lost_values(&settings, program_of(&manifest), err) < 0)
 		return -1;
-	if (change_load_files(invocation, SIDE_DIRECTORY_IS_CREATED, &side_files, request, err) < 0)
-		return -1;
+	return change_load_files(invocation, SIDE_DIRECTORY_IS_CREATED, &set->side_files, request, err);
+}
 
-	int outcome = invocation->common.dry_run ? 0 : create_directories(&missing, err);
+int set_run(const struct set *set, struct invocation *invocation, const struct install_request *request,
+            struct apply *apply, struct error *err)
+{
+	if (invocation->common.dry_run)
+		return change_run(invocation, request, &set->text, apply, err);
+
+	int outcome = create_directories(&set->missing, err);
 	if (outcome == 0)
-		outcome = change_run(invocation, request, &edited, apply, err);
+		outcome = change_run(invocation, request, &set->text, apply, err);
 
 	/* Only an empty directory goes, so nothing that was put there meanwhile is lost. */
-	for (size_t i = missing.count; i-- > 0 && !invocation->common.dry_run && !apply->install.committed;)
-		rmdir(missing.items[i]);
+	for (size_t i = set->missing.count; i-- > 0 && !apply->install.committed;)
+		rmdir(set->missing.items[i]);
 	return outcome;
 }
 
-static int set(struct invocation *invocation, char **pod, struct disk *disk, struct apply *apply,
-               struct error *err)
+static int set_pod(struct invocation *invocation, char **pod, struct disk *disk, struct apply *apply,
+                   struct error *err)
 {
 	const struct snapshot *snapshot = &disk->snapshot;
+	AUTO(set_clear) struct set set = {0};
 	struct install_request request;
 
 	if (!set_is_asked(invocation->options)) {
@@ -196,7 +207,9 @@ static int set(struct invocation *invocation, char **pod, struct disk *disk, str
 	request.manifest_file = snapshot->live_name;
 	request.source.pod = snapshot->name;
 	request.based_on = &snapshot->live.version.manifest;
-	return set_run(invocation, &request, &snapshot->live.text, apply, err);
+	if (set_prepare(&set, invocation, &request, &snapshot->live.text, err) < 0)
+		return -1;
+	return set_run(&set, invocation, &request, apply, err);
 }
 
 static int run(struct invocation *invocation, struct error *err)
@@ -204,7 +217,7 @@ static int run(struct invocation *invocation, struct error *err)
 	AUTO_FREE char *pod = NULL;
 	AUTO(disk_clear) struct disk disk = {0};
 	AUTO(apply_clear) struct apply apply = {0};
-	int outcome = set(invocation, &pod, &disk, &apply, err);
+	int outcome = set_pod(invocation, &pod, &disk, &apply, err);
 
 	change_print_result(invocation, pod, &apply);
 	return outcome;

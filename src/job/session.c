@@ -41,6 +41,19 @@ int session_connect(struct session *session, struct error *err)
 	return 0;
 }
 
+int session_reach_server(struct session *session, msec_t patience, struct error *err)
+{
+	struct call call = call_for((struct api_request){
+	        .verb = "get", .resource = "nodes", .name = session->node, .tolerated = ANSWER_NOT_FOUND});
+
+	if (!session->client && session_connect(session, err) < 0)
+		return -1;
+
+	int result = client_call_if_permitted(session->client, &call, deadline_in(patience), err);
+	call_clear(&call);
+	return result;
+}
+
 int session_default_namespace(struct session *session, struct error *err)
 {
 	const struct kube_config *config = &session->client->config;

@@ -40,11 +40,11 @@ struct cutover cutover_of_live(const struct snapshot *snapshot)
 /*
  * A record cannot say "maybe the same pod", so in doubt it requires a new one. But after chmod or chown the
  * bytes are those that the running pod was made from. Like a manifest that returns, they may then keep their
- * old pod.
+ * old pod. So may a manifest that is only adopted, as that must not change how its pod is judged.
  */
-static struct cutover as_recorded(struct cutover cutover, const struct live_manifest *live)
+static struct cutover as_recorded(struct cutover cutover, const struct live_manifest *live, bool is_adopted)
 {
-	if (cutover.maybe_same_pod && modified_at(&live->status) + WRITE_DELAY < cutover.at) {
+	if (cutover.maybe_same_pod && (is_adopted || modified_at(&live->status) + WRITE_DELAY < cutover.at)) {
 		cutover.returning = true;
 		cutover.replaced_at = cutover.at;
 	}
@@ -61,7 +61,7 @@ struct cutover cutover_to(const struct snapshot *snapshot, const struct successo
 	/* An edit that leaves the Pod the same brings no new pod, but the live manifest may itself have yet
 	 * to run. */
 	if (manifest_same_pod(&live->manifest, next->manifest))
-		return as_recorded(before, live);
+		return as_recorded(before, live, next->is_adopted);
 
 	struct cutover cutover = {
 	        .at = next->now,

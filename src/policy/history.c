@@ -125,6 +125,16 @@ bool history_is_edited(const struct snapshot *snapshot)
 	return !live->stored || is_copied_back(snapshot);
 }
 
+bool history_is_baseline(const struct snapshot *snapshot)
+{
+	const struct record *record = &snapshot->record;
+	const struct recorded_revision *only = record->revisions.count == 1 ? record->revisions.items : NULL;
+
+	return only && only->source == SOURCE_FOUND && !only->confirmed_at && !record->last.rollback &&
+	       version_equal(&only->version, &record->last.version) &&
+	       !snapshot->live.manifest.revision_label;
+}
+
 bool history_is_anothers(const struct snapshot *snapshot)
 {
 	const struct live_manifest *live = &snapshot->live;

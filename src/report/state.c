@@ -98,6 +98,22 @@ static const struct state_info states[STATE_COUNT] = {
                           .message_id = "855230d03fdc4605bdbe8ec7744685b9",
                           .priority = LOG_NOTICE,
                           .tone = TONE_GOOD},
+        [STATE_ADOPTED] = {.name = "adopted",
+                           .message_id = "a665b8b1a1c24a158f1183e411401e44",
+                           .priority = LOG_NOTICE,
+                           .tone = TONE_GOOD},
+        [STATE_STOPPED] = {.name = "stopped",
+                           .message_id = "b961750120d84187a3d5d85a1b720f61",
+                           .priority = LOG_WARNING,
+                           .tone = TONE_PENDING},
+        [STATE_REMOVED] = {.name = "removed",
+                           .message_id = "9240cbf9a4e4461bbf92ad659f0fd734",
+                           .priority = LOG_NOTICE,
+                           .tone = TONE_GOOD},
+        [STATE_WRITTEN] = {.name = "written",
+                           .message_id = "6e6c0b5fe309417289a46b6f9e0c0ac5",
+                           .priority = LOG_NOTICE,
+                           .tone = TONE_GOOD},
 };
 
 const struct state_info *state_info(enum state state)

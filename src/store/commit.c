@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "guard/base/file.h"
@@ -255,7 +256,10 @@ static int stage_manifest_removal(const struct attempt *attempt, struct error *e
 	AUTO_FREE char *name = xformat("%s" REMOVAL_SUFFIX, attempt->snapshot->name);
 	AUTO(buffer_clear) struct buffer note = {0};
 
-	removal_file_format(attempt->snapshot, &note);
+	struct removal removal = {.is_stop = attempt->wish->terms.purpose == PLAN_TO_STOP,
+	                          .at = attempt->wish->now};
+	snprintf(removal.user, sizeof removal.user, "%s", text_or(attempt->commit->author.user, ""));
+	removal_file_format(attempt->snapshot, &removal, &note);
 	if (attempt->home == RECORDS_USUAL && stage_private_file(attempt, name, &note, err) < 0)
 		return -1;
 
@@ -665,7 +669,9 @@ static int follow_plan(struct store *store, const struct snapshot *snapshot, con
 		warn_of_withheld(store, snapshot->name, change, &commit->warnings);
 
 	const struct history_entry entry = history_entry_for(snapshot, wish, commit);
-	if (!is_removal(&attempt) || snapshot->live.exists)
+	/* The history would take a removal that was asked for to be a rollback, so the note alone tells of
+	 * it. */
+	if (!is_removal(&attempt) || (snapshot->live.exists && wish->terms.purpose == PLAN_TO_CHANGE))
 		history_file_extend(store, snapshot, &entry, &history, &commit->warnings);
 
 	if (commit->dry_run)

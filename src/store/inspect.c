@@ -74,6 +74,9 @@ int inspect_drift(const struct store *store, const struct snapshot *snapshot, st
 	/* A manifest that no installer has ever written has nothing to differ from. */
 	if (snapshot->on_disk.count == 0 && !version_is_set(&snapshot->record.last.version))
 		return 0;
+	/* A package takes its baseline unasked, and so must not raise an alarm over the next edit. */
+	if (live->exists && history_is_baseline(snapshot))
+		return 0;
 
 	if (!live->exists)
 		findings_add(findings, dir, name, "missing", true);

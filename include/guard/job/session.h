@@ -33,6 +33,9 @@ struct session {
 
 /* Reads the credentials, and sends nothing yet. */
 int session_connect(struct session *session, struct error *err);
+/* Connects if need be, and asks once. Any answer but a refusal of the connection or the credentials will do.
+ */
+int session_reach_server(struct session *session, msec_t patience, struct error *err);
 /* Unless a namespace was given, takes that of the credentials. */
 int session_default_namespace(struct session *session, struct error *err);
 /*

@@ -8,6 +8,8 @@ struct successor {
 	const struct manifest *manifest;
 	/* It has been live before. */
 	bool returning;
+	/* It is live already, and may have been written again after its pod started. */
+	bool is_adopted;
 	/* The config.hash of the pod that runs now: empty if there is none, and NULL if we could not look. */
 	const char *replaced_hash;
 	/* The wall clock. */

@@ -28,6 +28,9 @@ struct version history_live_as_stored(const struct snapshot *snapshot);
  * copied over it, are an edit too.
  */
 bool history_is_edited(const struct snapshot *snapshot);
+/* Whether the record has nothing but the first manifest that we found, and nobody has asked us to look after
+ * it. */
+bool history_is_baseline(const struct snapshot *snapshot);
 /* Whether the pod is an operator's, and the revision that was installed last is not one that we installed. */
 bool history_is_anothers(const struct snapshot *snapshot);
 /*

@@ -7,6 +7,7 @@
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
 #include "guard/job/change/ending.h"
+#include "guard/job/life/kubeadm.h"
 #include "guard/model/restart_mark.h"
 #include "guard/model/side_file_diff.h"
 #include "guard/store/find_pod.h"
@@ -109,9 +110,12 @@ int apply_prepare(struct apply *apply, struct session *session, const struct ins
 	if (read_bundle(bundle, &final_text, err) < 0)
 		return -1;
 
+	kubeadm_warn_of_lost(session, &disk, &bundle->main);
+
 	AUTO_FREE char *live_path = xformat("%s/%s", session->layout->manifest_dir, disk.snapshot.live_name);
 	if (!request->terms.is_restart)
-		diff_files(live_path, &live->text, request->manifest_file, &bundle->main_text, &apply->diff);
+		diff_files(live_path, request->replaced_text ?: &live->text, request->manifest_file,
+		           &bundle->main_text, &apply->diff);
 	return 0;
 }
 
@@ -139,11 +143,11 @@ static void conclude(const struct apply *apply, struct verdict *verdict)
 		        our_command(layout, "status").text);
 
 	if (verdict->kind == VERDICT_OK && section && install->change.restarts_pod &&
-	    !apply->request.terms.is_restart)
+	    !apply->request.terms.is_restart && !apply->request.terms.is_start)
 		report_detail(
 		        apply->session->report, 0,
-		        "note: 'kubeadm upgrade' will discard this change, unless it is also under %s in 'kubectl -n kube-system edit configmap kubeadm-config'",
-		        section);
+		        "note: 'kubeadm upgrade' will discard this change, unless it gets the patches from '%s'",
+		        our_command(layout, "patches DIR").text);
 }
 
 int apply_run(struct apply *apply, msec_t timeout, struct verdict *verdict, struct error *err)

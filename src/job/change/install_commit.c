@@ -122,6 +122,7 @@ static int commit_bundle(struct install *install, struct disk *disk, struct erro
 	install->commit.tried = request->terms.confirms;
 	install->commit.side_files = request->validation.side_files;
 	install->commit.terms = (struct plan_terms){
+	        .purpose = request->terms.is_start ? PLAN_TO_START : PLAN_TO_CHANGE,
 	        .is_restart = request->terms.is_restart && !request->terms.is_in_place,
 	        .replaces_broken = install->change.replaces_broken,
 	        .last_working = install->change.last_working,

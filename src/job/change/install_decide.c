@@ -66,20 +66,6 @@ static int refuse_downgrade(const struct install *install, struct release floor,
 	return 0;
 }
 
-/* Any answer but a refusal of the connection or the credentials will do. */
-static int reach_server(struct session *session, msec_t patience, struct error *err)
-{
-	struct call call = call_for((struct api_request){
-	        .verb = "get", .resource = "nodes", .name = session->node, .tolerated = ANSWER_NOT_FOUND});
-
-	if (!session->client && session_connect(session, err) < 0)
-		return -1;
-
-	int result = client_call_if_permitted(session->client, &call, deadline_in(patience), err);
-	call_clear(&call);
-	return result;
-}
-
 /* An API server closes its port as soon as it is told to stop, and then runs on for half a minute. */
 static bool is_being_replaced(struct session *session, const struct snapshot *snapshot)
 {
@@ -103,7 +89,7 @@ static int open_server(struct install *install, bool restarts_pod, struct change
 	bool is_leaving = restarts_pod && !facts->pod_is_down && is_being_replaced(session, facts->snapshot);
 	msec_t patience = facts->pod_is_down || is_leaving ? SERVER_PATIENCE_IN_OUTAGE : SERVER_PATIENCE;
 
-	if (reach_server(session, earlier(patience, timeout), err) == 0)
+	if (session_reach_server(session, earlier(patience, timeout), err) == 0)
 		return session_default_namespace(session, err);
 
 	/* Credentials that were named are meant to be used. */
@@ -219,7 +205,7 @@ int install_decide(struct install *install, struct deadline deadline, struct ver
 	disk_clear(disk);
 	if (disk_read(session->layout, request->source.pod, disk, err) < 0)
 		return -1;
-	if (request->based_on && !digest_equal(request->based_on, &live->version.manifest)) {
+	if (request->based_on && !streq(request->based_on->hex, live->version.manifest.hex)) {
 		verdict_set(verdict, VERDICT_SUPERSEDED,
 		            "someone else has changed %s meanwhile, and this change would undo theirs",
 		            disk->snapshot.live_name);

@@ -41,8 +41,7 @@ static void ancestors_clear(struct ancestors *ancestors)
 	ARRAY_CLEAR(ancestors->lineage);
 }
 
-/* The record forgets what came before a revision that was rolled back to a higher number. The links may also
- * form a circle. */
+/* Follows the links of the record, which may form a circle. */
 static void read_ancestors(const struct store *store, const struct snapshot *snapshot,
                            struct ancestors *ancestors)
 {
@@ -81,14 +80,20 @@ void kubeadm_find_at_risk(const struct store *store, const struct snapshot *snap
 		upgrade_would_drop(lineage, configuration, changes);
 }
 
-void kubeadm_find_lost(const struct store *store, const struct snapshot *snapshot, struct admin_changes *lost)
+static void find_lacking(const struct store *store, const struct snapshot *snapshot,
+                         const struct manifest *successor, struct admin_changes *lost)
 {
 	AUTO(ancestors_clear) struct ancestors ancestors = {0};
 
-	if (!history_is_edited(snapshot) || !kubeadm_section(&snapshot->live.manifest))
+	if (!history_is_edited(snapshot) || !kubeadm_section(successor))
 		return;
 	read_ancestors(store, snapshot, &ancestors);
-	upgrade_has_dropped(&ancestors.lineage, &snapshot->live.manifest, lost);
+	upgrade_has_dropped(&ancestors.lineage, successor, lost);
+}
+
+void kubeadm_find_lost(const struct store *store, const struct snapshot *snapshot, struct admin_changes *lost)
+{
+	find_lacking(store, snapshot, &snapshot->live.manifest, lost);
 }
 
 char *kubeadm_restore_command(const struct layout *layout, const char *pod, const struct admin_changes *lost)
@@ -102,19 +107,20 @@ char *kubeadm_restore_command(const struct layout *layout, const char *pod, cons
 	return command.data;
 }
 
-void kubeadm_warn_of_lost(struct session *session, const struct store *store, const struct snapshot *snapshot)
+void kubeadm_warn_of_lost(struct session *session, const struct disk *disk, const struct manifest *next)
 {
+	const struct snapshot *snapshot = &disk->snapshot;
+	const int64_t revision = history_edited_from(snapshot);
 	AUTO(admin_changes_clear) struct admin_changes lost = {0};
 	AUTO(buffer_clear) struct buffer names = {0};
 
-	kubeadm_find_lost(store, snapshot, &lost);
+	find_lacking(&disk->store, snapshot, next, &lost);
 	strings_join(&lost.names, ", ", &names);
 	/* The values stay out of the journal, as one may be a secret. */
 	if (lost.names.count > 0)
-		report_warning(session->report,
-		               "%s lacks changes that revision %" PRId64 " had: %s. See them with '%s'",
-		               snapshot->live_name, history_edited_from(snapshot), names.data,
-		               our_command(session->layout, "diff %s %" PRId64, snapshot->name,
-		                           history_edited_from(snapshot))
-		                       .text);
+		report_warning(
+		        session->report,
+		        "%s lacks changes that revision %" PRId64 " had: %s. See them with '%s'",
+		        snapshot->live_name, revision, names.data,
+		        our_command(session->layout, "diff %s %" PRId64, snapshot->name, revision).text);
 }

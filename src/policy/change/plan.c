@@ -206,6 +206,8 @@ static void record_intent(const struct snapshot *snapshot, const struct wish *wi
 	const struct successor successor = {.manifest = candidate->manifest,
 	                                    .returning = candidate->returning,
 	                                    .replaced_hash = wish->replaced_hash,
+	                                    .is_adopted = wish->terms.purpose == PLAN_TO_ADOPT ||
+	                                                  wish->terms.purpose == PLAN_TO_TAKE_BASELINE,
 	                                    .now = wish->now};
 	if (live->activation)
 		record->last = *live->activation;
@@ -285,9 +287,10 @@ static int activate(const struct snapshot *snapshot, const struct wish *wish,
 			step.kind = PLAN_MEND_SECONDARIES;
 		ARRAY_APPEND(plan->steps, step);
 	}
-	ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_ACTIVATE,
-	                                             .revision = candidate->version.revision,
-	                                             .text = candidate->text});
+	if (wish->terms.purpose != PLAN_TO_TAKE_BASELINE)
+		ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_ACTIVATE,
+		                                             .revision = candidate->version.revision,
+		                                             .text = candidate->text});
 
 	if (plan->side.intent.count > 0) {
 		ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_REMOVE_SIDE_FILES});
@@ -352,7 +355,7 @@ static int install_as(const struct snapshot *snapshot, const struct wish *wish, 
 	/* To adopt or restart someone else's upgrade does not make it ours to undo. */
 	bool carries_on = wish->terms.is_restart ||
 	                  (history_is_edited(snapshot) && buffer_equal(&snapshot->live.text, candidate.text));
-	if (carries_on && is_upgrade(snapshot))
+	if ((carries_on && is_upgrade(snapshot)) || wish->terms.purpose == PLAN_TO_TAKE_BASELINE)
 		entry.source = SOURCE_FOUND;
 	write_revision(snapshot, entry, candidate.text, wish->bundle, plan);
 	if (wish->cert_dir)
@@ -433,11 +436,18 @@ static int plan_plain_manifest(const struct snapshot *snapshot, const struct wis
 	if (refuse_another_pod(snapshot, wish, err) < 0)
 		return -1;
 
+	if (wish->terms.purpose == PLAN_TO_START && !live->exists) {
+		const struct candidate candidate =
+		        candidate_to_install(snapshot, wish->bundle, history_edited_from(snapshot));
+
+		if (version_equal(&candidate.version, &snapshot->record.last.version))
+			return activate(snapshot, wish, &candidate, plan, err);
+	}
 	if (is_live && !history_is_edited(snapshot)) {
 		const struct recorded_revision *entry =
 		        record_find(&snapshot->record, live->version.revision);
 
-		if (entry && entry->source == SOURCE_MANIFEST)
+		if ((entry && entry->source == SOURCE_MANIFEST) || history_is_baseline(snapshot))
 			return install_as(snapshot, wish, live->version.revision, plan, err);
 		/* The revision may hold an operator's objects, and their checksums must stay. */
 		if (live->stored) {

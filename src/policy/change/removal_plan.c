@@ -12,7 +12,8 @@ int removal_plan_make(const struct snapshot *snapshot, const struct plan_terms *
 
 	plan->version = (struct version){.revision = NO_REVISION};
 	plan->saved_as = NO_REVISION;
-	if (side_plan_make(snapshot, &side_wish, &plan->side, &plan->warnings, err) < 0)
+	if (terms->purpose == PLAN_TO_CHANGE &&
+	    side_plan_make(snapshot, &side_wish, &plan->side, &plan->warnings, err) < 0)
 		return -1;
 
 	if (live->exists && !live->stored)

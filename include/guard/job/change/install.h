@@ -23,6 +23,8 @@ struct install_request {
 	/* The checksum of the live manifest that the new one was made from, which must still be live; or
 	 * NULL. */
 	const struct digest *based_on;
+	/* What the diff starts from, if that is not the live manifest. */
+	const struct buffer *replaced_text;
 	struct change_terms terms;
 	struct guard_rules guard;
 	struct peer_rules peers;

@@ -20,6 +20,6 @@ void kubeadm_find_lost(const struct store *store, const struct snapshot *snapsho
 
 /* The `set` command that restores the lost settings, or NULL if there are none. The caller frees it. */
 char *kubeadm_restore_command(const struct layout *layout, const char *pod, const struct admin_changes *lost);
-/* Warns of what the live manifest has lost, for a command after which `status` will no longer say so. */
-void kubeadm_warn_of_lost(struct session *session, const struct store *store,
-                          const struct snapshot *snapshot);
+/* Once `next` is live as a revision, `status` no longer tells what was lost. So this warns of what it still
+ * lacks. */
+void kubeadm_warn_of_lost(struct session *session, const struct disk *disk, const struct manifest *next);

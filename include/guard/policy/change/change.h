@@ -17,6 +17,8 @@ struct buffer apply_final_text(const struct live_manifest *live, const struct bu
 /* What the command line asks for. */
 struct change_terms {
 	bool is_restart;
+	/* It puts back the manifest that was live last, as it was. */
+	bool is_start;
 	/* The restart leaves the manifest as it is, and has the runtime stop the containers. */
 	bool is_in_place;
 	bool confirms;

@@ -20,8 +20,21 @@ enum wish_kind {
 	WISH_ROLL_BACK,
 };
 
+enum plan_purpose {
+	PLAN_TO_CHANGE,
+	/* These two install the bytes that are live. A baseline leaves even the file's mode alone. */
+	PLAN_TO_ADOPT,
+	PLAN_TO_TAKE_BASELINE,
+	/* It installs the manifest that was live last, which keeps its number. */
+	PLAN_TO_START,
+	/* These two are removals that an admin has asked for. They leave the side files. */
+	PLAN_TO_STOP,
+	PLAN_TO_REMOVE,
+};
+
 /* What a plan cannot tell from the disk alone. */
 struct plan_terms {
+	enum plan_purpose purpose;
 	/* The plain manifest only restarts the pod, so a rollback should pass over it. */
 	bool is_restart;
 	/* The rollback target can read all that etcd holds, so its encryption keys go back with it. */
