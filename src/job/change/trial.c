@@ -253,13 +253,14 @@ static int fail_revision(struct trial *trial, bool goes_back, struct error *err)
 	return 0;
 }
 
-static int act_on_new_pod(struct trial *trial, enum trial_action action, struct error *err)
+static int act_on_new_pod(struct trial *trial, enum trial_action action, const struct manifest *manifest,
+                          struct error *err)
 {
 	if (action == TRIAL_CONFIRM)
 		return confirm(trial, err);
 
 	read_log(trial);
-	trial_word_unconfirmed(trial);
+	trial_word_unconfirmed(trial, manifest);
 	return fail_revision(trial, action == TRIAL_GO_BACK, err);
 }
 
@@ -406,7 +407,7 @@ int trial_advance(struct trial *trial, msec_t *wake, struct error *err)
 	if (decision.action == TRIAL_CHECK)
 		return put_checks(trial, &disk.snapshot.live.manifest, err);
 	if (trial->phase == TRIAL_JUDGING)
-		return act_on_new_pod(trial, decision.action, err);
+		return act_on_new_pod(trial, decision.action, &disk.snapshot.live.manifest, err);
 	act_on_old_pod(trial, decision.action);
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "guard/check/etcd.h"
+#include "guard/check/node.h"
 #include "guard/store/failure_file.h"
 
 #define TIME_TO_KEEP_LOG SECONDS(5)
@@ -196,7 +197,22 @@ void trial_word_replaced(struct trial *trial, const struct snapshot *snapshot)
 	verdict_advise(verdict, "It was left as it is; see '%s'", status_command(trial).text);
 }
 
-void trial_word_unconfirmed(struct trial *trial)
+/* A kubelet that cannot mount a volume starts no sandbox, and says why only in its own log. */
+static void describe_missing_mount(const struct manifest *manifest, struct buffer *out)
+{
+	AUTO(checks_clear) struct checks checks = {0};
+
+	/* In a pod, the host's paths are not ours. */
+	if (kube_in_pod())
+		return;
+	check_node(manifest, &(struct node_view){.now = wall_now()}, &checks);
+
+	const struct check *mount = checks_find(&checks, CHECK_HOST_PATHS, CHECK_FAILED);
+	if (mount)
+		buffer_printf(out, ": %s", mount->reason);
+}
+
+void trial_word_unconfirmed(struct trial *trial, const struct manifest *manifest)
 {
 	const struct confirmation *confirmation = &trial->confirmation;
 	const struct readiness *readiness = &confirmation->readiness;
@@ -210,6 +226,8 @@ void trial_word_unconfirmed(struct trial *trial)
 		condition = "crashing";
 
 	describe_pod(trial, true, &why);
+	if (readiness->state == POD_NOT_STARTED && !readiness->sandbox)
+		describe_missing_mount(manifest, &why);
 	if (readiness->state == POD_FAILING && trial->log_cause)
 		buffer_printf(&why, ", saying \"%.300s\"", trial->log_cause);
 

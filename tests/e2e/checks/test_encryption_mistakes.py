@@ -27,16 +27,15 @@ def keys(plane):
     return keys
 
 
-def apply_while(plane, act, manifest, keys, code):
-    """Applies a change that fails its trial, and acts as soon as its server writes with the first key."""
+def apply_while(plane, act, manifest, keys, code, flags=FAIL_SOON):
+    """Applies a change, and acts as soon as its server writes with the first key."""
     def has_new_key():
         plane.lab.kubectl("delete", "--ignore-not-found", "secret/during")
         plane.lab.kubectl("create", "secret", "generic", "during", "--from-literal=value=during")
         return plane.key_of("during") == keys[0]["name"]
 
     with ThreadPoolExecutor(1) as thread:
-        run = thread.submit(plane.apply, manifest, *FAIL_SOON, code=code,
-                            files={ENCRYPTION: encryption_with(*keys)})
+        run = thread.submit(plane.apply, manifest, *flags, code=code, files={ENCRYPTION: encryption_with(*keys)})
         eventually(has_new_key, SLOW, interval=2)
         plane.secrets.append("during")
         act()
@@ -96,4 +95,16 @@ def test_key_that_is_first_used_after_the_rollback_comes_back(plane, keys):
 
     assert "live again" in result.json["reason"], result
     assert plane.lab.path(ENCRYPTION).read_text() == encryption_with(*keys)
+    plane.assert_works()
+
+
+def test_key_that_may_have_been_used_is_not_undone_at_boot(plane, keys):
+    keys = [new_key("boot"), *keys]
+    apply_while(plane, lambda: plane.lab.reboot(before_kubelet=(plane.guard.binary, "resume", "--boot")),
+                plane.encrypting(), keys, code=None, flags=("--ready-for=2m", "--no-rehearse"))
+    on_trial = plane.text(POD)
+
+    assert plane.lab.path(ENCRYPTION).read_text() == encryption_with(*keys)
+    assert "ready" in plane.guard.run("resume", code=0, timeout=SLOW).stderr
+    assert plane.text(POD) == on_trial
     plane.assert_works()

@@ -13,7 +13,7 @@ void trial_keep_and_show_log(const struct trial *trial);
 /* The snapshot has another live manifest than the one on trial. */
 void trial_word_replaced(struct trial *trial, const struct snapshot *snapshot);
 /* The revision has failed, or its time is up, as of the last look. */
-void trial_word_unconfirmed(struct trial *trial);
+void trial_word_unconfirmed(struct trial *trial, const struct manifest *manifest);
 /* These add to that verdict. */
 void trial_word_harmful_rollback(struct trial *trial);
 void trial_word_gone_forward(struct trial *trial);
