@@ -356,9 +356,11 @@ bool etcd_forces_new_cluster(const struct component *etcd)
 	       IS_ONE_OF(component_flag(etcd, "force-new-cluster"), "true", "True", "TRUE", "t", "T", "1");
 }
 
-void etcd_check_new_cluster(const struct etcd_cluster *cluster, struct checks *checks)
+void etcd_check_new_cluster(const struct etcd_cluster *cluster, bool api_serves, struct checks *checks)
 {
 	AUTO(buffer_clear) struct buffer healthy = {0};
+	bool is_down =
+	        cluster->sight == ETCD_UNANSWERED && cluster->addresses.items[0].contact != ETCD_DISTRUSTED;
 
 	ARRAY_FOREACH (member, cluster->members) {
 		if (member->is_local || !member->is_caught_up)
@@ -366,11 +368,13 @@ void etcd_check_new_cluster(const struct etcd_cluster *cluster, struct checks *c
 		buffer_separate(&healthy, ", ");
 		buffer_puts(&healthy, member->name);
 	}
+	if (is_down && api_serves)
+		buffer_puts(&healthy, "that serve the API while this one is down");
 
 	if (healthy.data) {
 		checks_add(
 		        checks, CHECK_ETCD_FORCE_NEW_CLUSTER, CHECK_FAILED,
-		        "--force-new-cluster would remove etcd's healthy members %s for good, and may lose acknowledged writes",
+		        "--force-new-cluster would split this member for good from the healthy members %s, and may lose acknowledged writes",
 		        healthy.data);
 		checks_advise(
 		        checks,

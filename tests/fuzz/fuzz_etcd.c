@@ -67,7 +67,7 @@ static void require_checks(const struct etcd_access *access, const struct etcd_c
 	AUTO(baseline_clear) struct baseline baseline = {0};
 
 	etcd_check_health(access, cluster, &now);
-	etcd_check_new_cluster(cluster, &now);
+	etcd_check_new_cluster(cluster, true, &now);
 	etcd_check_before(access, cluster, &(struct strings){0}, &baseline, &now);
 	ARRAY_FOREACH (check, now.list)
 		REQUIRE(!is_empty(check->reason) && (check->result != CHECK_FAILED || check->advice));

@@ -46,5 +46,8 @@ void etcd_check_after(const struct etcd_access *access, const struct etcd_cluste
 
 /* Whether the member would remove all others when it starts. */
 bool etcd_forces_new_cluster(const struct component *etcd);
-/* For a member that would: appends whether others are healthy, and so would be lost. */
-void etcd_check_new_cluster(const struct etcd_cluster *cluster, struct checks *checks);
+/*
+ * For a member that would: appends whether others are healthy, and so would be lost. On kubeadm's first node
+ * no manifest names them, so `api_serves` says whether an API server has just read from etcd.
+ */
+void etcd_check_new_cluster(const struct etcd_cluster *cluster, bool api_serves, struct checks *checks);

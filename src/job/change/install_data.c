@@ -54,7 +54,8 @@ static int check_new_cluster(const struct install *install, struct checks *check
 	AUTO(etcd_cluster_clear) struct etcd_cluster cluster = {0};
 	if (etcd_cluster_ask(&access, monotonic_now() + ETCD_PATIENCE, &cluster, err) < 0)
 		return -1;
-	etcd_check_new_cluster(&cluster, checks);
+	/* The session keeps its client only if the server has answered. */
+	etcd_check_new_cluster(&cluster, install->session->client != NULL, checks);
 	return 0;
 }
 

@@ -48,7 +48,7 @@ static int judge_etcd(const struct session *session, const struct rollback_quest
 
 	if (etcd_cluster_ask(&access, monotonic_now() + ETCD_PATIENCE, &cluster, err) < 0)
 		return -1;
-	etcd_check_new_cluster(&cluster, &checks);
+	etcd_check_new_cluster(&cluster, false, &checks);
 
 	const struct check *failure = checks_find(&checks, NULL, CHECK_FAILED);
 	if (failure) {

@@ -180,3 +180,12 @@ def test_force_new_cluster_only_once_the_others_are_gone(etcd, guard):
     cp3.start()
     cp3.await_serving()
     assert "not safe, since the earlier etcd's --force-new-cluster" in node.roll_back("etcd")
+
+
+def test_force_new_cluster_is_no_repair_while_an_api_server_serves(etcd, guard, cluster):
+    node = Node(guard, etcd.new_member("cp1"))
+    node.member.write_manifests()
+    (guard.home / "new.yaml").write_text(
+        manifest_of("etcd", node.member.flags | {"force-new-cluster": "true"}, node.member.mounts))
+    assert "that serve the API" in guard.run("apply", "new.yaml", "--skip-check=preflight", code=2).stderr
+    assert "cannot see whether" in node.change_etcd(force_new_cluster="true", code=LIVE).stderr
