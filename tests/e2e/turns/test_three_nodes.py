@@ -6,9 +6,10 @@ import shlex
 import pytest
 
 from harness import eventually
+from harness.control_plane import TRIAL_ALONE
 
 LONG = 900  # seconds, for three restarts in turn on a loaded machine
-REFUSAL = "--timeout=30s"
+REFUSAL = "--timeout=10s"
 PATIENT = f"--timeout={LONG}s"
 QUICK = ["--settle=0", "--ready-for=2s"]
 
@@ -56,10 +57,13 @@ def test_no_member_is_restarted_while_a_peer_is_lost(nodes, witness, fault):
     witness.assert_no_harm()
 
 
-def test_a_wrong_peer_port_on_all_nodes_reaches_one_at_most(nodes, witness):
+def test_a_wrong_peer_port_on_all_nodes_reaches_only_one(nodes, witness):
     before = manifests(nodes)
-    runs = [apply(node, "etcd", f"--listen-peer-urls=https://{node.address}:2390", PATIENT) for node in nodes]
-    assert [ends(run, 2, 6, 8).code for run in runs].count(8) <= 1
+    runs = [apply(node, "etcd", f"--listen-peer-urls=https://{node.address}:2390", PATIENT, *TRIAL_ALONE)
+            for node in nodes]
+    results = sorted((ends(run, 6, 8) for run in runs), key=lambda result: result.code)
+    assert [result.code for result in results] == [6, 6, 8], results
+    assert "rolled back on node" in results[0].last_line and "peer address" in results[2].last_line
     assert manifests(nodes) == before
     witness.assert_no_harm()
 
