@@ -70,6 +70,8 @@ static void parse_failures(const struct value *annotations, struct turn_lease *l
 		if (is_empty(failure->holder.id))
 			return;
 		COPY_TEXT(failure->reason, value_text(annotations, failure_key("because", i).text));
+		failure->is_still_live =
+		        streq(value_text(annotations, failure_key("and-live", i).text), "true");
 		digest_parse(value_text(annotations, failure_key("change", i).text), &failure->change.exact);
 		digest_parse(value_text(annotations, failure_key("change-shape", i).text),
 		             &failure->change.shape);
@@ -143,6 +145,8 @@ static void format_annotations(const struct turn_lease *lease, struct json_write
 
 		put_text(json, failure_key("by", i).text, failure->holder.id);
 		put_text(json, failure_key("because", i).text, failure->reason);
+		if (failure->is_still_live)
+			json_put_string(json, failure_key("and-live", i).text, "true");
 		json_put_string(json, failure_key("change", i).text, failure->change.exact.hex);
 		json_put_string(json, failure_key("change-shape", i).text, failure->change.shape.hex);
 	}

@@ -93,6 +93,7 @@ int turn_watch_look(struct turn_watch *watch, struct turn_progress *progress, st
 		        .lease = &watch->lease,
 		        .mirror = watch->mirror.pods.count > 0 ? watch->mirror.pods.items[0] : NULL,
 		        .heartbeat = watch->heartbeat.lease.version,
+		        .wall_clock = wall_now(),
 		        .boot_id = cluster_nodes_boot_id(&watch->node.nodes, watch->node_name.text),
 		};
 		watch->judgement = turn_judge(progress, &evidence, monotonic_now());

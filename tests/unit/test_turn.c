@@ -85,6 +85,23 @@ TEST(a_marked_turn_ends_only_on_evidence)
 	}
 }
 
+TEST(a_trial_that_was_left_long_ago_is_not_waited_out)
+{
+	AUTO(pod_free)
+	struct pod *mirror = mirror_from(
+	        "new", 200,
+	        "phase: Running, conditions: [{type: Ready, status: 'True', lastTransitionTime: '1970-01-01T00:10:00Z'}], containerStatuses: [{name: main, ready: true, state: {running: {}}}]");
+	struct turn_lease lease = marked_lease();
+	struct turn_evidence evidence = {.lease = &lease, .mirror = mirror, .wall_clock = MINUTES(20)};
+	struct turn_progress progress = {0};
+
+	lease.mark.on_trial = true;
+	lease.mark.ready_for = MINUTES(5);
+	assert_int_equal(turn_judge(&progress, &evidence, 1).look_again_at, 1 + MINUTES(5) + TURN_DURATION);
+	evidence.wall_clock++;
+	assert_int_equal(turn_judge(&progress, &evidence, 1).look_again_at, 1 + TURN_DURATION);
+}
+
 TEST(an_unmarked_turn_lapses_by_our_own_clock)
 {
 	struct turn_lease lease = {.version = "1", .holder = {"a_1"}, .since = 1};
@@ -396,6 +413,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(a_marked_turn_ends_only_on_evidence),
+	        cmocka_unit_test(a_trial_that_was_left_long_ago_is_not_waited_out),
 	        cmocka_unit_test(an_unmarked_turn_lapses_by_our_own_clock),
 	        cmocka_unit_test(a_lapse_of_the_pod_starts_the_count_again),
 	        cmocka_unit_test(the_next_step),

@@ -45,17 +45,20 @@ struct turn_mark {
 	 * after this time counts. It is on the holder's node's clock, as config.seen is.
 	 */
 	msec_t read_after;
-	/* The holder tries the new pod, and ends the turn itself once that has been well for so long. */
+	/* The holder tries the new pod, and will have ended the turn itself once that has been well for so
+	 * long. */
 	bool on_trial;
 	msec_t ready_for;
 };
 
-/* A change that was undone. It outlives the turn in which that happened. */
+/* A change that was undone, or that failed a check. It outlives the turn in which that happened. */
 struct failed_change {
 	/* Empty if there is none. */
 	struct turn_holder holder;
 	struct change_id change;
 	char reason[400];
+	/* It could not be undone. */
+	bool is_still_live;
 };
 
 #define MOST_FAILED_CHANGES 8

@@ -98,7 +98,16 @@ static int open_server(struct install *install, bool restarts_pod, struct change
 		return -1;
 
 	facts->pod_is_down |= is_leaving;
-	if (install->request.peers.selector && restarts_pod && !facts->pod_is_down) {
+	bool needs_peers = install->request.peers.selector && restarts_pod && !facts->pod_is_down;
+	if (needs_peers && !session->client &&
+	    peers_are_an_external_etcd(session, &facts->snapshot->live.manifest)) {
+		report_warning(
+		        session->report,
+		        "no turn is taken, as this host has no API server: change one member of etcd at a time");
+		return 0;
+	}
+
+	if (needs_peers) {
 		error_set(
 		        err, FAILURE_API,
 		        "%s is not seen to be down, and its peers cannot be seen, so a restart might take down the last one: %s",
@@ -140,7 +149,9 @@ static int find_out(struct install *install, bool restarts_pod, struct change_fa
 	if (session->client)
 		return 0;
 
-	request->peers.selector = NULL;
+	/* etcd can be asked without the API server. */
+	if (request->offline || program_of(live) != PROGRAM_ETCD)
+		request->peers.selector = NULL;
 	if (runtime_present(session->runtime) && session_require_runtime(session, err) < 0)
 		return fail_within(err,
 		                   "with no API server, only the container runtime can confirm the change");

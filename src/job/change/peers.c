@@ -6,6 +6,7 @@
 #include "guard/etcd/cluster.h"
 #include "guard/kube/lease.h"
 #include "guard/kube/names.h"
+#include "guard/node/control_plane.h"
 
 static bool is_mirror_of_ours(void *context, const struct pod *pod)
 {
@@ -292,5 +293,23 @@ int peers_arm(struct peers *peers, struct deadline deadline, msec_t *wake, struc
 {
 	if (peers->nodes.watch.client && watch_arm(&peers->nodes.watch, deadline, wake, err) < 0)
 		return -1;
+	if (!peers->pods.watch.client)
+		return 0;
 	return watch_arm(&peers->pods.watch, deadline, wake, err);
+}
+
+bool peers_are_an_external_etcd(struct session *session, const struct manifest *live)
+{
+	AUTO(control_plane_clear)
+	struct control_plane plane = control_plane_read(session->layout->manifest_dir);
+	AUTO(peers_clear) struct peers peers = {.session = session};
+	struct error ignored = {0};
+
+	if (program_of(live) != PROGRAM_ETCD || control_plane_find(&plane, PROGRAM_API_SERVER))
+		return false;
+	if (peers_ask_etcd(&peers, &(struct peer_question){.etcd = live}, &ignored) < 0)
+		return false;
+
+	const struct etcd_member *ours = etcd_local_member(&peers.etcd);
+	return ours && ours->answered;
 }

@@ -255,8 +255,9 @@ struct conclusion {
 	const struct turn *turn;
 	/* When the old manifest was written again, or 0. */
 	msec_t went_back_at;
-	/* Its holder is empty unless the change was to blame for that. */
+	/* Its holder is empty unless the change is to blame. */
 	struct failed_change failure;
+	bool was_confirmed;
 	/* The pod is well, and the node's API server serves. */
 	bool is_over;
 };
@@ -273,6 +274,8 @@ static bool edit_conclude(struct turn_lease *lease, const void *context)
 		return has_failed;
 
 	lease->mark.on_trial = false;
+	if (conclusion->was_confirmed)
+		turn_note_success(lease);
 	if (conclusion->went_back_at) {
 		lease->mark.read_after = conclusion->went_back_at;
 		/* The pod that comes next says nothing in favour of the change. */
@@ -321,21 +324,23 @@ static bool await_api_server(struct turn *turn, msec_t patience)
 static struct conclusion conclusion_of(const struct turn *turn, const struct trial_outcome *outcome)
 {
 	AUTO(disk_clear) struct disk disk = {0};
-	struct conclusion conclusion = {.turn = turn};
+	struct conclusion conclusion = {.turn = turn, .was_confirmed = outcome->verdict.kind == VERDICT_OK};
+	bool went_back = version_is_set(&outcome->went_back_to);
 	struct error ignored = {0};
 
-	if (!version_is_set(&outcome->went_back_to))
-		return conclusion;
-
-	conclusion.went_back_at = wall_now();
-	if (disk_read(turn->session->layout, turn->pod, &disk, &ignored) == 0 && disk.snapshot.live.exists)
-		conclusion.went_back_at = modified_at(&disk.snapshot.live.status);
-	if (outcome->interrupted_by_reboot || is_empty(turn->mark.change.exact.hex))
+	if (went_back) {
+		conclusion.went_back_at = wall_now();
+		if (disk_read(turn->session->layout, turn->pod, &disk, &ignored) == 0 &&
+		    disk.snapshot.live.exists)
+			conclusion.went_back_at = modified_at(&disk.snapshot.live.status);
+	}
+	if (conclusion.was_confirmed || outcome->interrupted_by_reboot ||
+	    is_empty(turn->mark.change.exact.hex))
 		return conclusion;
 
 	/* The verdict may quote the container's log, which must stay on this node. */
-	conclusion.failure =
-	        (struct failed_change){.holder = turn->candidate.self, .change = turn->mark.change};
+	conclusion.failure = (struct failed_change){
+	        .holder = turn->candidate.self, .change = turn->mark.change, .is_still_live = !went_back};
 	snprintf(conclusion.failure.reason, sizeof conclusion.failure.reason, "%s",
 	         text_or(outcome->summary, "its pod failed the trial"));
 	return conclusion;
@@ -376,7 +381,8 @@ static void conclude(struct turn *turn, const struct trial_outcome *outcome, mse
 	bool is_well =
 	        outcome->verdict.kind == VERDICT_OK || (went_back && outcome->recovery == RECOVERY_SEEN);
 
-	if (!turn_holds(turn, &turn->own) || (!is_well && !went_back))
+	/* The others see a pod that is not well for themselves, but not a check that fails. */
+	if (!turn_holds(turn, &turn->own) || (!is_well && !went_back && !outcome->failed_a_check))
 		return;
 
 	struct conclusion conclusion = conclusion_of(turn, outcome);

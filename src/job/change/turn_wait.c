@@ -282,6 +282,10 @@ static int look_at_own_pod(struct wait *wait, struct error *err)
 	if (request->trial) {
 		mark->on_trial = true;
 		mark->ready_for = request->trial->ready_for;
+		/* A check can fail while the mirror pod is Ready, and to go back then takes the pod down
+		 * again. */
+		if (request->trial->rollback != ROLLBACK_NEVER)
+			mark->ready_for = later(mark->ready_for, request->trial->budget);
 	}
 	turn->mirror_known = true;
 	return 0;
@@ -386,20 +390,18 @@ static int refuse_for_full_etcd(const struct wait *wait, struct error *err)
 }
 
 /* A member can fail its probe and still be the one that the quorum hangs on, as when a peer has just died. */
-static int ask_before_repair(struct wait *wait, struct error *err)
+static int ask_etcd_alone(struct wait *wait, struct error *err)
 {
 	const struct peer_question question = question_of(wait);
 
-	if (!question.etcd)
-		return 0;
-	if (peers_ask_etcd(&wait->peers, &question, err) < 0)
+	if (question.etcd && peers_ask_etcd(&wait->peers, &question, err) < 0)
 		return -1;
 	peers_judge_etcd_repair(&wait->peers.etcd, &wait->on_peers);
 	wait->turn->candidate.peers_are_well = wait->on_peers.kind == VERDICT_OK;
 	return 0;
 }
 
-static int ask_before_change(struct wait *wait, struct error *err)
+static int ask_etcd_and_api_servers(struct wait *wait, struct error *err)
 {
 	const struct peer_question question = question_of(wait);
 	struct turn *turn = wait->turn;
@@ -434,6 +436,14 @@ static int decide(struct wait *wait, enum turn_step *step, struct error *err)
 	struct turn *turn = wait->turn;
 	struct turn_candidate *candidate = &turn->candidate;
 
+	/* With no API server there is no turn, but etcd can still say whether it can spare our member. */
+	if (!wait->session->client) {
+		if (ask_etcd_alone(wait, err) < 0)
+			return -1;
+		*step = next_step(wait);
+		return 0;
+	}
+
 	if (look_at_leases(wait, err) < 0)
 		return -1;
 	if (look_for_alarm(wait, err) < 0)
@@ -460,9 +470,9 @@ static int decide(struct wait *wait, enum turn_step *step, struct error *err)
 	bool would_go_on = *step == STEP_TAKE || *step == STEP_MARK || *step == STEP_REPAIR;
 	if (!would_go_on || !wait->restarts || !turn_is_shared(turn))
 		return 0;
-	if (is_repair && ask_before_repair(wait, err) < 0)
+	if (is_repair && ask_etcd_alone(wait, err) < 0)
 		return -1;
-	if (!is_repair && ask_before_change(wait, err) < 0)
+	if (!is_repair && ask_etcd_and_api_servers(wait, err) < 0)
 		return -1;
 	*step = next_step(wait);
 	return 0;
@@ -483,9 +493,14 @@ static void word_failure(const struct wait *wait, struct verdict *verdict)
 	const struct lease_address *address = &wait->turn->own.address;
 	const struct turn_name node = turn_holder_node(&failure->holder);
 
-	verdict_set(verdict, VERDICT_UNHEALTHY,
-	            "this change was rolled back on node %s, and so is not made here: %s", node.text,
-	            failure->reason);
+	if (failure->is_still_live)
+		verdict_set(verdict, VERDICT_UNHEALTHY,
+		            "this change has failed on node %s, and so is not made here: %s", node.text,
+		            failure->reason);
+	else
+		verdict_set(verdict, VERDICT_UNHEALTHY,
+		            "this change was rolled back on node %s, and so is not made here: %s", node.text,
+		            failure->reason);
 	verdict_advise(
 	        verdict,
 	        "Correct the change, or make it work on %s first. To forget the failures, run 'kubectl annotate lease -n %s %s installer-guard/failed-by-'",

@@ -1,5 +1,5 @@
-/* Every duration here is measured by the node that judges. No time from another node is compared with ours.
- */
+/* Every duration here is measured by the node that judges. Another node's clock can only cut a long one
+ * short. */
 #include "guard/policy/change/turn_step.h"
 
 #include <inttypes.h>
@@ -15,6 +15,8 @@
  */
 #define STALL_TIME MINUTES(3)
 #define ELECTION_TIME SECONDS(30)
+/* Kubernetes' own certificates allow for clocks that are this far apart. */
+#define CLOCK_SKEW MINUTES(5)
 
 static void note_run(struct turn_progress *progress, const struct pod *mirror, bool is_healthy, msec_t now)
 {
@@ -90,9 +92,13 @@ static bool is_back_after_reboot(const struct turn_evidence *evidence)
 	       last_start(evidence->mirror) != mark->replaced_started;
 }
 
-static void judge_new_pod(const struct turn_progress *progress, const struct turn_mark *mark,
-                          const struct pod *mirror, msec_t now, struct turn_judgement *judgement)
+static void judge_new_pod(const struct turn_progress *progress, const struct turn_evidence *evidence,
+                          msec_t now, struct turn_judgement *judgement)
 {
+	const struct turn_mark *mark = &evidence->lease->mark;
+	const struct pod *mirror = evidence->mirror;
+	const struct condition *ready = pod_condition(mirror, "Ready");
+
 	if (!mark->read_after && has_replaced_hash(mark, mirror)) {
 		/* After a boot, a kubelet may report on its pods some seconds before it reports on its Node.
 		 */
@@ -108,7 +114,9 @@ static void judge_new_pod(const struct turn_progress *progress, const struct tur
 	}
 
 	/* A holder that tries its pod knows more than the mirror pod does, so it gets the time to say so. */
-	msec_t ends_at = progress->well_since + mark->ready_for + TURN_DURATION;
+	bool was_left_long_ago = ready && ready->changed_at &&
+	                         evidence->wall_clock - ready->changed_at > mark->ready_for + CLOCK_SKEW;
+	msec_t ends_at = progress->well_since + (was_left_long_ago ? 0 : mark->ready_for) + TURN_DURATION;
 	if (!mark->on_trial || now >= ends_at) {
 		judgement->state = TURN_POD_WELL;
 		return;
@@ -185,7 +193,7 @@ struct turn_judgement turn_judge(struct turn_progress *progress, const struct tu
 	else if (is_back_after_reboot(evidence))
 		judgement = (struct turn_judgement){.state = TURN_INTERRUPTED, .look_again_at = NEVER};
 	else if (was_read_after_mark(&lease->mark, mirror))
-		judge_new_pod(progress, &lease->mark, mirror, now, &judgement);
+		judge_new_pod(progress, evidence, now, &judgement);
 	else
 		judge_old_pod(progress, evidence, now, &judgement);
 	return judgement;
@@ -220,6 +228,11 @@ void turn_note_failure(struct turn_lease *lease, const char *reason)
 	turn_add_failure(lease, &failure);
 }
 
+void turn_note_success(struct turn_lease *lease)
+{
+	forget_failures(lease, &lease->mark.change, true);
+}
+
 static bool holder_has_failed(const struct turn_lease *lease)
 {
 	for (size_t i = 0; i < MOST_FAILED_CHANGES; i++)
@@ -235,7 +248,7 @@ void turn_end(struct turn_lease *lease, enum turn_state how)
 	if (how == TURN_ROLLED_BACK && !holder_has_failed(lease))
 		turn_note_failure(lease, "the pod that it replaced is running again");
 	if (how == TURN_POD_WELL && !holder_has_failed(lease))
-		forget_failures(lease, &lease->mark.change, true);
+		turn_note_success(lease);
 
 	lease->holder = (struct turn_holder){0};
 	lease->mark = (struct turn_mark){0};

@@ -48,6 +48,23 @@ def test_a_member_that_was_removed_holds_it_up_until_the_admin_says_otherwise(me
     assert "loses the quorum" in ends(a.change("new", "--min-healthy=1")).stderr
 
 
+def test_the_host_of_an_external_etcd_asks_it_with_no_api_server(members, etcd):
+    a, victim = members[0], etcd.members[2]
+    del a.guard.env["KUBECONFIG"]
+    restart = ["restart", "etcd-pod", "--settle=0", "--skip-check=preflight", "--timeout=3s"]
+    before = a.path.read_text()
+
+    victim.stop()
+    eventually(lambda: LOSES_QUORUM in a.guard.run(*restart, "--dry-run").last_line)
+    assert f"{victim.name} is not healthy" in a.guard.run(*restart, code=6).last_line
+    assert a.path.read_text() == before
+
+    victim.start()
+    victim.await_serving()
+    assert "one member of etcd at a time" in a.guard.run(*restart, "--timeout=1m").stderr
+    assert a.path.read_text() != before
+
+
 def test_a_turn_that_a_full_etcd_has_frozen_does_not_hold_up_the_repair(cluster, members, etcd):
     a, real = members[0], etcd.members[0]
     ends(a.change("new"))

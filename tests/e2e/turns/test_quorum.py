@@ -27,8 +27,9 @@ class Job:
 
     def __init__(self, node, chance, number):
         self.node, self.pod = node, chance.choice(PODS)
-        self._command = ["restart", self.pod]
-        self._flag = SETTINGS[self.pod].format(20000 + number) if chance.random() < 0.5 else None
+        self._kind = chance.choice(["apply", "restart", "restart --in-place"])
+        self._command = [*self._kind.split(), self.pod]
+        self._flag = SETTINGS[self.pod].format(20000 + number) if self._kind == "apply" else None
         if self._flag:
             self._command = ["apply", node.guard.home / f"{self.pod}.yaml"]
             self._command[1].write_text(node.with_flags(self.pod, self._flag))
@@ -36,14 +37,14 @@ class Job:
         self.run = None
 
     def __repr__(self):
-        return f"{self._command[0]} {self.pod} on {self.node}"
+        return f"{self._kind} {self.pod} on {self.node}"
 
     def start(self):
         self.run = self.node.guard.start(*self._command, "--settle=0", "--ready-for=2s", f"--timeout={LONG}s")
 
     @property
     def has_committed(self):
-        return self.node.manifest(self.pod) != self._before
+        return self.node.manifest(self.pod) != self._before or "stopping container" in self.run.stderr
 
     def finish(self):
         result = self.run.wait(LONG)
@@ -90,6 +91,7 @@ def power_off_holder(jobs, bystander, chance, witness):
     job.node.reboot(before_kubelet=[job.node.guard.binary, "resume", "--boot"])
     job.run.kill()
     jobs.remove(job)
+    job.node.guard.start("resume")  # as the node's units would
 
 
 def power_off_peer(jobs, bystander, chance, witness):

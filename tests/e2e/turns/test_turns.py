@@ -155,6 +155,30 @@ def test_a_correction_that_works_clears_the_failure(members):
     assert b.status()["turn"]["failed_change"] is None
 
 
+def test_a_trial_keeps_its_turn_while_its_pod_is_ready_and_a_check_is_not(members):
+    a, b, _ = members
+    verified = a.guard.home / "verified"
+    trial = a.change("new", *ON_TRIAL, f"--verify=test -e {verified}")
+    trial.wait_for("is live")
+    a.replace_mirror()
+    waiter = waiting(b, "new")
+    consistently(lambda: b.setting == "first", duration=18)  # longer than a pod with no checks is given
+    verified.touch()
+    ends(trial)
+    ends(waiter)
+
+
+def test_a_change_that_fails_a_check_and_stays_goes_no_further_until_it_passes(members):
+    a, b, _ = members
+    trial = a.change("new", "--wait-ready=4s", "--ready-for=0", "--verify=false")
+    trial.wait_for("is live")
+    a.replace_mirror()
+    ends(trial, 7)
+    assert f"has failed on node {a.node}" in ends(b.change("new"), 6).last_line
+    ends(a.change("new", "--wait-ready=60s", "--ready-for=0"))
+    ends(b.change("new"))
+
+
 def test_no_text_from_the_container_reaches_the_lease(cluster, members):
     a = members[0]
     trial = on_trial(a, "bad")

@@ -77,3 +77,6 @@ bool peers_api_server_is_down(const struct peers *peers, const char *node);
 void peers_ask_again(struct peers *peers);
 /* Call it before loop_wait(), so that a change to a peer or its node ends the wait. */
 int peers_arm(struct peers *peers, struct deadline deadline, msec_t *wake, struct error *err);
+
+/* Whether the pod is a member of etcd that answers us, on a host that runs no API server. */
+bool peers_are_an_external_etcd(struct session *session, const struct manifest *live);

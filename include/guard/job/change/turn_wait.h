@@ -29,7 +29,7 @@ struct turn_request {
  * Opens the turn if need be. With an OK verdict and no wait, call turn_mark() and commit. After a wait
  * nothing that was seen is fresh: call it again, and the turn stays ours meanwhile. The verdict is blocked or
  * unhealthy at the deadline, and unhealthy at once for a change that has failed elsewhere. A dry run writes
- * nothing.
+ * nothing. With no client there is no turn, and only etcd is asked.
  */
 int turn_wait(struct turn *turn, struct session *session, const struct turn_request *request,
               struct deadline deadline, bool *waited, struct verdict *verdict, struct error *err);

@@ -31,6 +31,8 @@ struct turn_evidence {
 	const char *heartbeat;
 	/* The present boot of the holder's node. It is NULL or empty if that was not seen. */
 	const char *boot_id;
+	/* Ours. It can only cut a wait short. */
+	msec_t wall_clock;
 };
 
 enum turn_state {
@@ -73,6 +75,9 @@ void turn_note_replaced(struct turn_mark *mark, const struct pod *mirror);
 void turn_note_failure(struct turn_lease *lease, const char *reason);
 /* Puts a failure first in the list, in place of an earlier one of the same change. */
 void turn_add_failure(struct turn_lease *lease, const struct failed_change *failure);
+/* Forgets the failures of changes that touch the same fields and flags as the one that the Lease is marked
+ * with. */
+void turn_note_success(struct turn_lease *lease);
 /* Frees the Lease, and keeps what the way in which the turn ended says about its change. */
 void turn_end(struct turn_lease *lease, enum turn_state how);
 
