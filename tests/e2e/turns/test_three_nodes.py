@@ -63,7 +63,7 @@ def test_a_wrong_peer_port_on_all_nodes_reaches_only_one(nodes, witness):
             for node in nodes]
     results = sorted((ends(run, 6, 8) for run in runs), key=lambda result: result.code)
     assert [result.code for result in results] == [6, 6, 8], results
-    assert "rolled back on node" in results[0].last_line and "peer address" in results[2].last_line
+    assert "rolled back on node" in results[0].last_line and "etcd-peer-address" in results[2].last_line
     assert manifests(nodes) == before
     witness.assert_no_harm()
 
@@ -120,6 +120,38 @@ def test_the_advice_on_a_failed_change_works(nodes, witness):
     cp2.kubectl(*shlex.split(re.search("'kubectl (annotate .*)'", advice)[1]))
     ends(apply(cp2, *bad), 8)
     witness.assert_no_harm()
+
+
+def test_status_blames_the_members_that_are_lost_and_not_the_one_that_is_left(nodes, witness):
+    cp1, cp2, cp3 = nodes
+
+    def status():
+        result = cp1.guard.run("status", "-o=json").json
+        return result, [member["name"] for member in result["etcd"]["members"] if member["healthy"]]
+
+    result, healthy = status()
+    assert healthy == ["cp1", "cp2", "cp3"] and result["etcd"]["can_restart"]
+    assert [member["leader"] for member in result["etcd"]["members"]].count(True) == 1
+
+    cp3.power_off()
+    eventually(lambda: status()[1] == ["cp1", "cp2"], interval=1)
+    result, _ = status()
+    screen = cp1.guard.run("status").stdout
+    print(screen)
+    assert not result["etcd"]["can_restart"] and "cp3" in result["diagnosis"]["reason"]
+    assert "Nothing to do" not in screen
+
+    cp2.power_off()
+    eventually(lambda: not witness.works_now("etcd", cp1))
+    result, _ = status()
+    screen = cp1.guard.run("status").stdout
+    print(screen)
+    assert result["root_cause"] is None and re.search("cp2.*cp3", result["diagnosis"]["reason"])
+    assert "installer-guard rollback" not in screen
+
+    cp2.power_on()
+    cp3.power_on()
+    assert not witness.lost_writes()
 
 
 def test_no_member_is_restarted_after_another_was_removed(three_nodes, nodes, witness):
