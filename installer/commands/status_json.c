@@ -2,6 +2,7 @@
 #include "commands/status_json.h"
 
 #include "cli/output.h"
+#include "guard/policy/change/peers.h"
 #include "guard/policy/pods/health.h"
 
 static void put_time(struct json_writer *json, const char *key, msec_t time)
@@ -244,8 +245,7 @@ static void put_etcd(struct json_writer *json, const struct etcd_cluster *etcd)
 		json_put_integer(json, "quota", etcd->quota);
 	else
 		json_put_string(json, "quota", NULL);
-	json_put_bool(json, "can_restart",
-	              etcd_restart_cost(etcd, etcd_local_member(etcd), NULL) == ETCD_RESTART_SAFE);
+	json_put_bool(json, "can_restart", etcd_member_can_restart(etcd, NULL));
 	json_end_object(json);
 }
 

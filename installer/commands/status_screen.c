@@ -10,6 +10,7 @@
 #include "cli/output.h"
 #include "guard/base/file.h"
 #include "guard/check/node.h"
+#include "guard/policy/change/peers.h"
 #include "guard/policy/pods/health.h"
 
 enum {
@@ -346,7 +347,6 @@ static void print_warnings(const struct node_status *status)
 
 static void add_etcd(struct table *table, const struct etcd_cluster *etcd)
 {
-	const struct etcd_member *own = etcd_local_member(etcd);
 	struct buffer text = {0};
 
 	ARRAY_FOREACH (member, etcd->members) {
@@ -356,11 +356,11 @@ static void add_etcd(struct table *table, const struct etcd_cluster *etcd)
 		              member->is_healthy ? "" : " (not healthy)");
 	}
 	add_row(table, TONE_PLAIN, "etcd members", &text);
-	if (!own)
+	if (!etcd_local_member(etcd))
 		return;
 
 	AUTO(buffer_clear) struct buffer reason = {0};
-	bool is_safe = etcd_restart_cost(etcd, own, &reason) == ETCD_RESTART_SAFE;
+	bool is_safe = etcd_member_can_restart(etcd, &reason);
 	buffer_printf(&text, "%s: %s", is_safe ? "safe now" : "not without an outage", buffer_text(&reason));
 	add_row(table, TONE_PLAIN, "etcd restart", &text);
 }

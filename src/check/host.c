@@ -135,6 +135,20 @@ static void check_runtime(const struct host *host, const struct document *config
 	              unit);
 }
 
+/* containerd 2 does not say which its pause image is, but the kubelet logs its name when it is missing. */
+static char *pause_image_in_journal(void)
+{
+	static const char start[] = "failed to get sandbox image ";
+	AUTO_FREE char *complaint = kubelet_complaint_about(start);
+	const char *name = complaint ? strstr(complaint, start) : NULL;
+
+	if (!name)
+		return NULL;
+	name += strlen(start);
+	name += strspn(name, "\\\"");
+	return xformat("%.*s", (int)strcspn(name, "\\\""), name);
+}
+
 static int check_runtime_settings(const struct host *host, const struct document *config, msec_t deadline,
                                   struct checks *checks, struct error *err)
 {
@@ -147,6 +161,8 @@ static int check_runtime_settings(const struct host *host, const struct document
 	    runtime_read_settings(host->runtime, deadline, &settings, err) < 0)
 		return -1;
 
+	if (!settings.pause_image && host->lacks_sandbox)
+		settings.pause_image = pause_image_in_journal();
 	if (settings.pause_image)
 		runtime_find_image(host->runtime, settings.pause_image, deadline, &presence, &ignored);
 	if (presence == IMAGE_PRESENT) {
@@ -277,13 +293,13 @@ int check_host(const struct host *host, msec_t deadline, struct checks *checks, 
 	return check_runtime_settings(host, &config, deadline, checks, err);
 }
 
-char *kubelet_complaint_about(const char *pod)
+char *kubelet_complaint_about(const char *subject)
 {
 	AUTO(kubelet_log_clear) struct kubelet_log log = kubelet_log_read(0);
 
 	for (size_t i = log.lines.count; i-- > 0;)
 		if (log.lines.items[i][0] == 'E' && strstr(log.lines.items[i], "Error syncing pod") &&
-		    strstr(log.lines.items[i], pod))
+		    strstr(log.lines.items[i], subject))
 			return log_cause(&(struct strings){.items = &log.lines.items[i], .count = 1});
 	return NULL;
 }

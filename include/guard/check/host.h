@@ -36,5 +36,5 @@ struct host {
  */
 int check_host(const struct host *host, msec_t deadline, struct checks *checks, struct error *err);
 
-/* The running kubelet's last error about a pod of this name, or NULL. The caller frees it. */
-char *kubelet_complaint_about(const char *pod);
+/* The kubelet's last error in starting a pod that mentions `subject`, or NULL. The caller frees it. */
+char *kubelet_complaint_about(const char *subject);

@@ -3,6 +3,7 @@
 
 #include "guard/check/cluster.h"
 #include "guard/check/etcd.h"
+#include "guard/check/host.h"
 #include "guard/etcd/cluster.h"
 
 #define API_BUDGET SECONDS(2)
@@ -79,18 +80,21 @@ static int check_etcd(msec_t deadline, struct node_status *status, struct error 
 }
 
 /* Our own credentials have failed. If the node's work, the fault is in ours, and not in the cluster. */
-static void blame_credentials(const struct session *session, struct node_status *status)
+static void blame_credentials(const struct client *ours, const struct client *nodes,
+                              struct node_status *status)
 {
-	const char *origin = session->client ? session->client->config.origin : NULL;
 	const struct command_line own = shell_word(status->admin_kubeconfig);
 
-	if (has_suffix(origin, status->admin_kubeconfig) || !checks_passed(&status->checks, "api-admin") ||
+	if (has_suffix(ours->config.origin, status->admin_kubeconfig) ||
+	    !checks_passed(&status->checks, "api-admin") ||
 	    !checks_passed(&status->checks, "kubeconfig-address") ||
-	    checks_find(&status->checks, "node-name", CHECK_FAILED))
+	    checks_find(&status->checks, CHECK_NODE_NAME, CHECK_FAILED))
+		return;
+	/* The same server was only slow, or has come up since. */
+	if (status->cluster_unreachable && streq(ours->endpoint.server, nodes->endpoint.server))
 		return;
 	checks_add(&status->checks, CHECK_CREDENTIALS, CHECK_FAILED, "%s does not work, but %s does: %s",
-	           text_or(origin, "our kubeconfig"), status->admin_kubeconfig,
-	           status->cluster_problem.message);
+	           ours->config.origin, status->admin_kubeconfig, status->cluster_problem.message);
 	checks_advise(&status->checks, "Pass --kubeconfig %s, or replace the other with a copy of that",
 	              own.text);
 	status->cluster_unreachable = false;
@@ -106,7 +110,7 @@ static int check_api_server(const struct session *session, struct deadline deadl
 	AUTO(baseline_clear) struct baseline unwanted = {0};
 	AUTO(checks_clear) struct checks answers = {0};
 	AUTO(strings_clear) struct strings skipped = {0};
-	bool doubts_credentials = status->cluster_problem.code && status->admin_kubeconfig;
+	bool doubts_credentials = session->client && status->cluster_problem.code && status->admin_kubeconfig;
 
 	/* A server that is known to be down, or to have no etcd, would only keep us waiting. */
 	if (!server || pod_state_is_trouble(server->run.on_node) || status->quorum_is_lost_elsewhere)
@@ -138,7 +142,7 @@ static int check_api_server(const struct session *session, struct deadline deadl
 		           answer->is_certain ? is_foreign : server->has_just_started);
 	}
 	if (doubts_credentials)
-		blame_credentials(session, status);
+		blame_credentials(session->client, checker.kubeconfig_address[API_ADMIN].client, status);
 	return 0;
 }
 

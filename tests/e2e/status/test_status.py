@@ -313,3 +313,33 @@ def test_to_drop_another_change_of_image_is_no_downgrade(cluster, guard, tag):
     assert "downgrade" not in advice
     follow_advice(guard, {"Next step": advice.partition("To drop the edit")[2]})
     assert "3.5.9" in etcd.path.read_text()
+
+
+def test_flags_that_differ_from_the_peers(cluster, guard):
+    def etcd_on(node, *flags):
+        command = ["etcd", f"--name={node}", f"--listen-peer-urls=https://{node}:2380", *flags]
+        return {"labels": {"component": "etcd", "tier": "control-plane"},
+                "containers": [pods.container(command=command)]}
+
+    ours = static_pod(namespace=cluster.namespace, revision=None, **etcd_on(cluster.node, "--snapshot-count=5"))
+    (guard.manifest_dir / "etcd.yaml").write_text(json.dumps(ours))
+    cluster.add_pod("etcd-same", nodeName="same", **etcd_on("same", "--snapshot-count=5"))
+    cluster.add_pod("etcd-other", nodeName="other", **etcd_on("other"))
+    cluster.add_pod("no-mirror-pod", nodeName="other", **etcd_on("other", "--debug"))
+
+    [pod] = guard.run("status", "-o=json", code=0).json["static_pods"]
+    assert pod["peer_differences"] == [{"flag": "--snapshot-count", "here": "5", "there": None, "nodes": "other"}]
+    assert re.search("Unlike peers +etcd --snapshot-count: 5 here, not set on other", guard.run("status").stdout)
+
+
+def test_no_rollback_is_offered_to_an_etcd_that_would_start_empty(cluster, guard, tmp_path):
+    etcd = StaticPod(cluster, guard)
+    (tmp_path / "new/member").mkdir(parents=True)
+    for place in ("old", "new"):
+        container = pods.container(command=["etcd", "--data-dir=/data"],
+                                   volumeMounts=[{"name": "data", "mountPath": "/data"}])
+        volume = {"name": "data", "hostPath": {"path": str(tmp_path / place)}}
+        guard.run(*etcd.plain_flags(containers=[container], volumes=[volume]), code=0)
+    etcd.replace_mirror(status=pods.crash_loop())
+    advice = screen(guard)["Next step"]
+    assert "would start empty" in advice and ROLLBACK not in advice
