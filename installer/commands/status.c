@@ -125,7 +125,7 @@ static int run(struct invocation *invocation, struct error *err)
 		if (put_metrics(&status, options->textfile, err) < 0)
 			return -1;
 	} else if (invocation->json) {
-		put_status(result_begin_listing(invocation), &status, session->node);
+		put_status(result_begin_listing(invocation), &status, &invocation->layout, session->node);
 	} else {
 		print_status_screen(&status, &request, session->node);
 	}

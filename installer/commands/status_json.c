@@ -2,6 +2,8 @@
 #include "commands/status_json.h"
 
 #include "cli/output.h"
+#include "guard/job/life/kubeadm.h"
+#include "guard/policy/change/change.h"
 #include "guard/policy/change/peers.h"
 #include "guard/policy/pods/health.h"
 
@@ -163,7 +165,35 @@ static void put_peer_differences(struct json_writer *json, const struct pod_stat
 	json_end_array(json);
 }
 
-static void put_pod(struct json_writer *json, const struct pod_status *pod)
+static void put_stop(struct json_writer *json, const struct removal *removal)
+{
+	if (!removal->is_stop) {
+		json_put_string(json, "stopped", NULL);
+		return;
+	}
+	json_begin_object(json, "stopped");
+	put_time(json, "since", removal->at);
+	json_put_string(json, "user", text_or(removal->user, NULL));
+	json_end_object(json);
+}
+
+static void put_upgrade(struct json_writer *json, const struct pod_status *pod, const struct layout *layout)
+{
+	AUTO_FREE char *restore = kubeadm_restore_command(layout, pod->snapshot.name, &pod->lost);
+
+	if (!pod->identity || !kubeadm_section(pod->identity)) {
+		json_put_string(json, "upgrade", NULL);
+		return;
+	}
+	json_begin_object(json, "upgrade");
+	json_put_strings(json, "would_drop", &pod->at_risk.names);
+	json_put_string(json, "patches", pod->patches);
+	json_put_strings(json, "lost", &pod->lost.names);
+	json_put_string(json, "restore", restore);
+	json_end_object(json);
+}
+
+static void put_pod(struct json_writer *json, const struct pod_status *pod, const struct layout *layout)
 {
 	json_begin_object(json, NULL);
 	json_put_string(json, "pod", pod->snapshot.name);
@@ -178,6 +208,8 @@ static void put_pod(struct json_writer *json, const struct pod_status *pod)
 	json_end_array(json);
 	json_put_strings(json, "duplicates", &pod->duplicates);
 	json_put_string(json, "dropped", pod->dropped);
+	put_stop(json, &pod->removal);
+	put_upgrade(json, pod, layout);
 	put_history(json, pod);
 	put_fallback(json, history_fallback(&pod->snapshot));
 	put_trial(json, pod);
@@ -249,7 +281,8 @@ static void put_etcd(struct json_writer *json, const struct etcd_cluster *etcd)
 	json_end_object(json);
 }
 
-void put_status(struct json_writer *json, const struct node_status *status, const char *node)
+void put_status(struct json_writer *json, const struct node_status *status, const struct layout *layout,
+                const char *node)
 {
 	const struct pod_status *cause = root_cause_pod(status);
 
@@ -264,6 +297,6 @@ void put_status(struct json_writer *json, const struct node_status *status, cons
 	json_begin_array(json, "static_pods");
 	ARRAY_FOREACH (pod, status->pods)
 		if (!(*pod)->is_hidden)
-			put_pod(json, *pod);
+			put_pod(json, *pod, layout);
 	json_end_array(json);
 }

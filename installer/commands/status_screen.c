@@ -126,6 +126,11 @@ static void add_hold_and_trial(struct table *table, const struct pod_status *pod
 	struct time_text trial_age = age_text(pod->trial_started_at, wall_now());
 	struct buffer text = {0};
 
+	if (pod->removal.is_stop) {
+		buffer_printf(&text, "on purpose, by %s, since %s", text_or(pod->removal.user, "someone"),
+		              timestamp_text(pod->removal.at).text);
+		add_row(table, TONE_PENDING, "Stopped", &text);
+	}
 	if (pod->hold.reason) {
 		buffer_printf(&text, "since %s: %s", timestamp_text(pod->hold.since).text, pod->hold.reason);
 		add_row(table, TONE_PENDING, "Hold", &text);
@@ -377,6 +382,34 @@ static void add_peer_differences(struct table *table, const struct pod_status *p
 	}
 }
 
+static void add_upgrade(struct table *table, const struct node_status *status, const struct layout *layout)
+{
+	struct buffer text = {0};
+	bool needs_patches = false;
+
+	ARRAY_FOREACH (each, status->pods) {
+		const struct pod_status *pod = *each;
+
+		if (pod->at_risk.names.count == 0)
+			continue;
+		buffer_printf(&text, "%s: ", pod->snapshot.name);
+		if (pod->patches) {
+			buffer_printf(&text, "its changes are kept with '--patches %s'",
+			              shell_word(pod->patches).text);
+		} else {
+			buffer_puts(&text, status->knows_kubeadm_configuration
+			                           ? "it would drop "
+			                           : "unless kubeadm-config has them, it would drop ");
+			strings_join(&pod->at_risk.names, ", ", &text);
+		}
+		add_row(table, pod->patches ? TONE_PLAIN : TONE_PENDING, "kubeadm upgrade", &text);
+		needs_patches |= !pod->patches;
+	}
+	if (needs_patches)
+		buffer_printf(&text, "to keep them: '%s'", our_command(layout, "patches DIR").text);
+	add_row(table, TONE_PLAIN, "", &text);
+}
+
 void print_status_screen(const struct node_status *status, const struct status_request *request,
                          const char *node)
 {
@@ -396,6 +429,8 @@ void print_status_screen(const struct node_status *status, const struct status_r
 	add_etcd(&lines, &status->etcd);
 	ARRAY_FOREACH (pod, status->pods)
 		add_peer_differences(&lines, *pod);
+	if (!status->diagnosis.check)
+		add_upgrade(&lines, status, request->layout);
 	if (lines.row_tones.count > 0)
 		putchar('\n');
 	table_print(&lines, "");

@@ -448,13 +448,12 @@ static bool find_fields(struct search *search, const struct value *const *field,
 	struct json_writer *json = &search->strategic_patch;
 	const struct json_writer before = *json;
 	const struct value *ours = field[search->newest], *theirs = field_after_upgrade(search, field, place);
-	const struct value *either = ours ?: theirs;
 	const char *key = place->merge_key ? NULL : place->key;
 	const char *merge_key = key ? merge_key_of(key) : NULL;
 
-	/* An item that only one side has is one change. Anything else that has parts is taken part by part.
-	 */
-	bool has_parts = merge_key || (either && either->type == VALUE_OBJECT);
+	/* What was taken out is one change, and so is an item. Anything else that has parts is taken part by
+	 * part. */
+	bool has_parts = (ours && (merge_key || ours->type == VALUE_OBJECT)) || streq(key, "annotations");
 	if (place->merge_key)
 		has_parts = ours && theirs && streq(place->key, "containers");
 	if (has_parts) {

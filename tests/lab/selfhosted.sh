@@ -5,6 +5,7 @@
 #   selfhosted.sh boot DIR               like "up", but returns once the kubelet is started
 #   selfhosted.sh ready DIR              waits until the four mirror pods are Ready
 #   selfhosted.sh restart-kubelet DIR
+#   selfhosted.sh load-images DIR        adds the images of the Kubernetes in LAB_KUBERNETES, for an upgrade
 #   selfhosted.sh exec DIR COMMAND...    as root on the node
 # If DIR/before-kubelet exists, each boot runs it after containerd has started, and before the kubelet does.
 # Inside, paths are kubeadm's own. /etc/kubernetes is DIR/kubernetes, /var/lib and /var/log are in DIR/var, and
@@ -82,6 +83,16 @@ lab_inside() {
 }
 
 lab_exec() { enter --mount --net --pid --uts --ipc --wdns="$PWD" "$@"; }
+
+lab_load-images() {
+	local version program
+	version=$(kube-apiserver --version | grep -o 'v[0-9][0-9.]*' | head -n 1)
+	for program in kube-{apiserver,controller-manager,scheduler}; do
+		pack_program "$program" "$version"
+		run ctr -a "$SOCKET" -n k8s.io images import "$DIR/images/$program.tar"
+		rm "$DIR/images/$program.tar"
+	done
+}
 
 lab_restart-kubelet() { lab_exec pkill --pidfile /run/kubelet.pid; }
 

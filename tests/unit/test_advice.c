@@ -16,8 +16,7 @@
 #define BLOCKER .blocker = "installer-3", .blocker_namespace = "ns", .blocker_advice = "Look"
 #define STUCK_TURN .stuck_turn_node = "b", .turn_namespace = "ns", .turn_lease = "lease"
 #define PLAIN_EDIT BACK, .is_plain = true, .drift = DRIFT_EDITED, .edited_from = REVISION(5)
-#define ADOPT                                                                                                \
-	"'installer-guard install --pod etcd --manifest /etc/kubernetes/manifests/etcd.yaml --offline --settle=0'"
+#define ADOPT "'installer-guard adopt etcd'"
 #define DROP "To drop the edit: 'installer-guard rollback --pod etcd --to-revision 5'"
 #define EDIT "Correct the manifest: 'installer-guard edit etcd'"
 #define HARMFUL(n)                                                                                           \
@@ -76,7 +75,7 @@ static const struct row {
          "To drop the edit: 'installer-guard rollback --pod etcd --to-revision 5'"},
         {"edited, and its revision is gone",
          {BACK, .drift = DRIFT_EDITED},
-         "To keep the edit: 'installer-guard install --pod etcd --manifest /etc/kubernetes/manifests/etcd.yaml --offline --settle=0'. " GO_BACK},
+         "To keep the edit: 'installer-guard adopt etcd'. " GO_BACK},
         {"a plain edit that works", {PLAIN_EDIT, .on_node = POD_WELL}, "To keep the edit: " ADOPT ". " DROP},
         {"a plain edit that fails", {PLAIN_EDIT, CRASHED}, EDIT ". " DROP},
         {"an upgrade", {UPGRADE, .on_node = POD_WELL}, UPGRADED},

@@ -48,6 +48,8 @@ static void add_disk_facts(const struct pod_status *pod, msec_t now, struct situ
 	facts->has_long_worked |= startup_is_long_past(&pod->run, now);
 	facts->is_edited_lately = pod->is_edited_lately;
 	facts->trial = pod->trial;
+	facts->is_stopped = pod->removal.is_stop;
+	facts->is_removed = pod->removal.stands && !pod->removal.is_stop;
 	facts->manifest_missing = !snapshot->live.exists;
 	facts->manifest_is_new = now - modified_at(&snapshot->live.status) < RECENTLY;
 

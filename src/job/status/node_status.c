@@ -8,6 +8,8 @@ static void pod_status_free(struct pod_status *pod)
 	hold_clear(&pod->hold);
 	findings_clear(&pod->drift);
 	admin_changes_clear(&pod->lost);
+	admin_changes_clear(&pod->at_risk);
+	free(pod->patches);
 	strings_clear(&pod->duplicates);
 	free(pod->damaged.items);
 	component_clear(&pod->component);

@@ -17,6 +17,7 @@
 #include "status_node.h"
 #include "status_runtime.h"
 #include "status_services.h"
+#include "status_upgrade.h"
 
 /* The pods in trouble first, each before those that need it. */
 static int compare_for_showing(const void *first, const void *second)
@@ -246,6 +247,8 @@ int status_gather(struct session *session, const struct status_request *request,
 		                          err) < 0)
 			return -1;
 	}
+	if (request->compares_peers && status_foresee_upgrade(session, status, err) < 0)
+		return -1;
 	status_diagnose(status);
 	ARRAY_FOREACH (pod, status->pods)
 		if (weigh_rollbacks(session, status, request->offline, *pod, err) < 0)

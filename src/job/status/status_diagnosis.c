@@ -7,12 +7,17 @@
 
 /* What `diagnosis.check` says if no check explains why a pod is down. */
 #define A_POD_FAILS "static-pod"
+#define A_POD_IS_STOPPED "stopped"
 #define A_MANIFEST_WAS_EDITED "manifest-edit"
 
 void status_say_why_unwell(const struct pod_status *pod, struct buffer *out)
 {
-	if (!pod->snapshot.live.exists)
-		buffer_puts(out, "it has no manifest");
+	if (pod->removal.is_stop)
+		buffer_printf(out, "it was stopped on purpose, by %s, %s ago",
+		              text_or(pod->removal.user, "someone"),
+		              age_text(pod->removal.at, wall_now()).text);
+	else if (!pod->snapshot.live.exists)
+		buffer_puts(out, pod->removal.stands ? "it was removed" : "it has no manifest");
 	else if (pod->snapshot.live.problem || pod->dropped)
 		buffer_puts(out, text_or(pod->snapshot.live.problem, pod->dropped));
 	else if (pod->run.sandbox && !pod->run.is_current)
@@ -33,6 +38,9 @@ static struct suspect suspect_of(const struct pod_status *pod)
 	bool is_looping =
 	        pod->own_crash && pod->probe_is_slow && wall_now() - pod->own_crash->finished_at < RECENTLY;
 
+	/* A pod that was taken out on purpose is a cause only if the control plane is the worse for it. */
+	if (pod->removal.stands && pod->component.program == PROGRAM_OTHER)
+		return (struct suspect){0};
 	return (struct suspect){
 	        .program = pod->component.program,
 	        .is_ill = (is_down || is_looping) && !pod->is_starting,
@@ -137,6 +145,8 @@ void status_diagnose(struct node_status *status)
 			buffer_puts(&status->diagnosis.reason, found.check->reason);
 	} else if (pod) {
 		status->diagnosis.check = pod->is_edited_lately ? A_MANIFEST_WAS_EDITED : A_POD_FAILS;
+		if (pod->removal.is_stop)
+			status->diagnosis.check = A_POD_IS_STOPPED;
 		describe_pod(status, pod, &status->diagnosis.reason);
 	}
 }

@@ -81,6 +81,7 @@ static int read_pod(const struct node_disk *disk, const char *name, const char *
 		pod->rolled_back_at = snapshot->record.last.cutover.at;
 	if (examine_edited(store, &pod->snapshot, err) < 0)
 		return -1;
+	pod->removal = removal_file_read(store, snapshot);
 	kubeadm_find_lost(store, snapshot, &pod->lost);
 	if (hold_read(store, name, &pod->hold, err) < 0)
 		return -1;
@@ -107,9 +108,12 @@ static bool is_removed(const struct store *store, const char *pod)
 {
 	AUTO(snapshot_clear) struct snapshot snapshot = {0};
 
-	return !store_has_live_manifest(store, pod) &&
-	       snapshot_read(store, pod, &snapshot, &(struct error){0}) == 0 &&
-	       removal_file_stands(store, &snapshot);
+	if (store_has_live_manifest(store, pod) ||
+	    snapshot_read(store, pod, &snapshot, &(struct error){0}) < 0)
+		return false;
+
+	const struct removal removal = removal_file_read(store, &snapshot);
+	return removal.stands && !removal.is_stop;
 }
 
 static void find_other_manifests(const struct manifest_index *manifests, struct node_status *status)

@@ -98,6 +98,19 @@ static void on_hold(const struct advisor *advisor)
 		    command(advisor, "hold", " --release").text);
 }
 
+static void on_removal(const struct advisor *advisor)
+{
+	const struct situation *facts = advisor->facts;
+
+	if (facts->is_stopped)
+		say(advisor, "When it is to run again: '%s'",
+		    our_command(advisor->layout, "start %s", shell_word(facts->pod).text).text);
+	if (facts->is_removed) {
+		say(advisor, "It was removed");
+		offer_rollback(advisor);
+	}
+}
+
 static void advise_on_loss(const struct advisor *advisor)
 {
 	const struct situation *facts = advisor->facts;
@@ -109,16 +122,16 @@ static void advise_on_loss(const struct advisor *advisor)
 		    ", that revision would downgrade it",
 		    facts->rollback_target.number);
 	offer_rollback(advisor);
+	if (facts->manifest_missing && facts->is_plain)
+		say(advisor, "If it is meant to be gone: '%s'",
+		    our_command(advisor->layout, "remove %s", shell_word(facts->pod).text).text);
 	say(advisor, "To use a manifest of your own: '%s'", command(advisor, "apply", " FILE").text);
 }
 
-/* It installs the bytes that are live, which restarts nothing, so it needs neither the cluster nor quiet. */
 static void offer_to_adopt(const struct advisor *advisor, const char *purpose)
 {
-	AUTO_FREE char *path = xformat("%s/%s", advisor->layout->manifest_dir, advisor->facts->live_name);
-	AUTO_FREE char *flags = xformat(" --manifest %s --offline --settle=0", shell_word(path).text);
-
-	say(advisor, "%s: '%s'", purpose, command(advisor, "install", flags).text);
+	say(advisor, "%s: '%s'", purpose,
+	    our_command(advisor->layout, "adopt %s", shell_word(advisor->facts->pod).text).text);
 }
 
 static void offer_to_drop_edit(const struct advisor *advisor)
@@ -429,23 +442,15 @@ bool advise(const struct situation *situation, const struct layout *layout, stru
 {
 	/* The first rule that has something to say is the only one heard. */
 	static void (*const rules[])(const struct advisor *) = {
-	        on_unreadable_file,
-	        on_dropped_manifest,
-	        on_duplicate,
-	        on_known_fault,
-	        on_drift,
-	        on_trial,
-	        on_runtime_trouble,
-	        on_degraded_mirror,
-	        on_hold,
-	        on_blocker,
-	        on_failed_installer,
-	        on_fallback,
-	        on_interrupted_commit,
-	        on_unready_mirror,
-	        on_restart,
-	        on_stuck_turn,
-	        on_silent_server,
+	        on_unreadable_file, on_dropped_manifest,
+	        on_duplicate,       on_removal,
+	        on_known_fault,     on_drift,
+	        on_trial,           on_runtime_trouble,
+	        on_degraded_mirror, on_hold,
+	        on_blocker,         on_failed_installer,
+	        on_fallback,        on_interrupted_commit,
+	        on_unready_mirror,  on_restart,
+	        on_stuck_turn,      on_silent_server,
 	};
 	const struct advisor advisor = {.facts = situation, .layout = layout, .out = out};
 

@@ -96,3 +96,12 @@ def test_etcd_is_not_started_without_its_data(guard, live, tmp_path):
     assert f"+    - --data-dir={tmp_path}/new" in guard.run(*start, *moved, code=7).json["diff"]
     guard.run("rollback", "etcd", code=0)
     assert f"--data-dir={tmp_path}/old" in live.read_text()
+
+
+def test_status_says_that_a_pod_was_stopped_on_purpose(guard, live):
+    guard.run("stop", "etcd", *BLIND, env={"SUDO_USER": "ada"}, code=7)
+    [pod] = guard.run("status", *BLIND, code=0).json["static_pods"]
+    assert (pod["stopped"]["user"], pod["drift"]) == ("ada", []) and "start" in pod["next_step"]
+    assert "on purpose, by ada" in guard.run("status", "--offline", code=0).stdout
+    guard.run("start", "etcd", *BLIND, code=7)
+    assert guard.run("status", *BLIND, code=0).json["static_pods"][0]["stopped"] is None

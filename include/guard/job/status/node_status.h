@@ -14,6 +14,7 @@
 #include "guard/policy/status/peer_flags.h"
 #include "guard/store/hold.h"
 #include "guard/store/inspect.h"
+#include "guard/store/removal_file.h"
 
 /* It fails if the node's own kubeconfig works, and the one that we would use does not. */
 #define CHECK_CREDENTIALS "credentials"
@@ -43,6 +44,7 @@ struct pod_status {
 	struct hold hold;
 	struct findings drift;
 	struct admin_changes lost; /* what the last revision had, and a rewrite of the manifest has dropped */
+	struct removal removal;
 	struct strings duplicates;
 	struct revisions damaged;
 	int64_t last_good;
@@ -69,6 +71,11 @@ struct pod_status {
 	const struct pod *failed_installer; /* the newest, if it failed and its revision is not live */
 	struct turn_status turn;
 	struct flag_differences peer_differences;
+
+	/* What the next `kubeadm upgrade` would drop, and the directory whose patches keep all of it, or
+	 * NULL. */
+	struct admin_changes at_risk;
+	char *patches;
 
 	/* From both. NULL if the pod's namespace is not known. */
 	const struct installer_list *installers;
@@ -134,6 +141,7 @@ struct node_status {
 	struct kubelet_process kubelet;
 	char *admin_kubeconfig; /* kubeadm's, or NULL */
 
+	bool knows_kubeadm_configuration;
 	bool has_manifest_dir;
 	/* Files that the kubelet runs, and that are neither among `pods` nor a duplicate of one. */
 	struct strings other_manifests;

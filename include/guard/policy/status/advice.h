@@ -60,8 +60,9 @@ struct situation {
 	bool interrupted_rollback;
 	enum trial_standing trial;
 	bool manifest_missing;
-	bool is_edited_lately; /* by no installer, whether or not it has revisions */
-	bool manifest_is_new;  /* written so lately that the kubelet may not have acted yet */
+	bool is_stopped, is_removed; /* it is missing because we took it out */
+	bool is_edited_lately;       /* by no installer, whether or not it has revisions */
+	bool manifest_is_new;        /* written so lately that the kubelet may not have acted yet */
 
 	/* The states by the runtime alone and by the mirror pod alone. */
 	enum pod_state on_node, by_mirror;
