@@ -63,7 +63,11 @@ static bool is_copied_back(const struct snapshot *snapshot)
 	    !record_find(&snapshot->record, live->version.revision))
 		return false;
 
+	/* The manifest that we found is saved by the commit that replaces it, so the times cannot tell. */
 	const struct recorded_revision *ours = record_find(&snapshot->record, last->version.revision);
+	if (ours && ours->source == SOURCE_MANIFEST && !live->manifest.revision_label &&
+	    record_find(&snapshot->record, live->version.revision))
+		return true;
 	if (ours && live->stored_at <= ours->installed_at)
 		return true;
 	return live->stored_at <= last->cutover.at;
