@@ -2,7 +2,12 @@
 #include "commands/restart_stale.h"
 
 #include "cli/output.h"
+#include "guard/base/loop.h"
 #include "guard/job/status/status.h"
+
+/* An API server that has failed for its old certificates may be on its way up with the new ones. */
+#define SERVER_PATIENCE MINUTES(2)
+#define PAUSE SECONDS(3)
 
 /* Each restart opens the sources anew, and may settle on a namespace. */
 static void reset_session(struct invocation *invocation)
@@ -13,43 +18,70 @@ static void reset_session(struct invocation *invocation)
 }
 
 /* A pod that is down has nothing to lose, and the restart of one that works needs the API server. */
-static bool goes_before(const struct pod_status *pod, const struct pod_status *other)
+static int urgency(const struct node_status *status, const struct pod_status *pod)
 {
-	bool is_down = pod_state_is_trouble(pod->state), other_is_down = pod_state_is_trouble(other->state);
+	const enum program program = pod->component.program;
 
-	/* Nothing needs the controller manager or the scheduler, which exit again when the server restarts.
-	 */
-	if (is_down != other_is_down && start_order(is_down ? pod : other) <= PROGRAM_API_SERVER)
-		return is_down;
-	return start_order(pod) < start_order(other);
+	if (program == PROGRAM_ETCD && pod_state_is_trouble(pod->run.on_node))
+		return -2;
+	if (program == PROGRAM_API_SERVER &&
+	    (pod_state_is_trouble(pod->run.on_node) || status->cluster_unreachable))
+		return -1;
+	return start_order(pod);
+}
+
+static const struct pod_status *most_urgent(const struct node_status *status, const struct strings *done)
+{
+	const struct pod_status *next = NULL;
+
+	ARRAY_FOREACH (pod, status->pods)
+		if ((*pod)->newer_certificate && !strings_contain(done, (*pod)->snapshot.name) &&
+		    (!next || urgency(status, *pod) < urgency(status, next)))
+			next = *pod;
+	return next;
+}
+
+static int look(struct invocation *invocation, struct node_status *status, struct error *err)
+{
+	const struct change_options *options = invocation->options;
+	const struct status_request request = {.layout = &invocation->layout, .offline = options->offline};
+
+	if (status_gather(&invocation->session, &request, status, err) < 0)
+		return -1;
+	if (status->runtime_problem.code)
+		*err = status->runtime_problem;
+	else if (status->pods.count == 0 || session_require_runtime(&invocation->session, err) == 0)
+		return 0;
+	return fail_within(err, "only the container runtime knows when each pod started");
 }
 
 /* Sets `*name` to the next pod to restart, or to NULL. The caller frees it. */
 static int find_next(struct invocation *invocation, const struct strings *done, char **name,
                      struct error *err)
 {
-	const struct status_request request = {.layout = &invocation->layout, .offline = true};
-	AUTO(status_clear) struct node_status status = {0};
-	const struct pod_status *next = NULL;
+	const struct deadline patience = deadline_in(earlier(invocation->common.timeout, SERVER_PATIENCE));
 
-	if (status_gather(&invocation->session, &request, &status, err) < 0)
-		return -1;
-	if (status.runtime_problem.code)
-		*err = status.runtime_problem;
-	if (status.runtime_problem.code ||
-	    (status.pods.count > 0 && session_require_runtime(&invocation->session, err) < 0))
-		return fail_within(err, "only the container runtime knows when each pod started");
+	for (;;) {
+		AUTO(status_clear) struct node_status status = {0};
 
-	ARRAY_FOREACH (pod, status.pods)
-		if ((*pod)->newer_certificate && !strings_contain(done, (*pod)->snapshot.name) &&
-		    (!next || goes_before(*pod, next)))
-			next = *pod;
-	if (!next)
-		return 0;
-	report_detail(&invocation->report, 0, "%s is older than %s", next->snapshot.name,
-	              next->newer_certificate);
-	*name = xstrdup(next->snapshot.name);
-	return 0;
+		if (look(invocation, &status, err) < 0)
+			return -1;
+
+		const struct pod_status *next = most_urgent(&status, done);
+		if (!next)
+			return 0;
+		if (!status.cluster_unreachable || urgency(&status, next) < 0 || deadline_passed(patience)) {
+			report_detail(&invocation->report, 0, "%s is older than %s", next->snapshot.name,
+			              next->newer_certificate);
+			*name = xstrdup(next->snapshot.name);
+			return 0;
+		}
+		report_next_look(&invocation->report);
+		report_state(&invocation->report, &(struct notice){.state = STATE_WAITING},
+		             "for the API server, before %s is restarted", next->snapshot.name);
+		if (loop_sleep(monotonic_now() + PAUSE, err) < 0)
+			return -1;
+	}
 }
 
 static int restart_each(struct invocation *invocation, restart_function *restart, struct strings *done,

@@ -87,21 +87,33 @@ static void add_runtime_facts(const struct node_status *status, const struct pod
 	}
 }
 
+/* Whether the cause is the pod's own concern, although the pod may be sound. */
+static bool concerns(const struct root_cause *cause, const struct pod_status *pod)
+{
+	const enum program program = pod->component.program;
+
+	if (cause->pod)
+		return cause->pod == pod;
+	if (streq(cause->check->name, CHECK_STALE_PODS))
+		return pod->newer_certificate != NULL;
+	if (after_prefix(cause->check->name, "etcd-"))
+		return program == PROGRAM_ETCD;
+	return program != PROGRAM_OTHER && program == cause->stops;
+}
+
 static void add_root_cause(const struct root_cause *cause, const struct pod_status *pod,
                            struct situation *facts)
 {
-	const enum program program = pod->component.program;
 	const char *part = cause->pod ? cause->pod->snapshot.name : cause->part;
-	bool is_of_the_node = cause->stops == PROGRAM_OTHER && !cause->pod;
 
-	if (cause->check && cause->pod == pod) {
+	if (cause->check && concerns(cause, pod)) {
 		facts->cure = cause->check->advice;
 		facts->fault_is_new = cause->check == pod->fault && pod->fault_is_new;
-	} else if (cause->check && !cause->pod && !is_of_the_node && cause->stops == program) {
-		facts->cure = cause->check->advice;
-	} else if (is_of_the_node
-	                   ? pod_state_is_trouble(pod->state) || facts->just_crashed || !pod->cluster_seen
-	                   : program_needs(program, cause->stops)) {
+	} else if (cause->pod || cause->stops != PROGRAM_OTHER) {
+		if (program_needs(pod->component.program, cause->stops))
+			facts->broken_dependency = part;
+	} else if (pod_state_is_trouble(pod->state) || facts->just_crashed || !pod->cluster_seen) {
+		/* A fault of the node's explains any trouble. */
 		facts->broken_dependency = part;
 	}
 }

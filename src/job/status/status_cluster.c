@@ -152,7 +152,7 @@ static void add_second_namespace(const struct session *session, struct node_stat
 
 int status_ask_cluster(struct session *session, msec_t timeout, struct node_status *status, struct error *err)
 {
-	if (session_connect(session, err) < 0)
+	if (!session->client && session_connect(session, err) < 0)
 		return error_keep(err, &status->cluster_problem);
 
 	struct deadline deadline =

@@ -96,10 +96,17 @@ static void describe_lost_address(struct node_status *status)
 {
 	const struct pod_status *last = find_last_changed(status);
 	struct buffer *out = &status->diagnosis.reason;
+	bool has_server = false;
 
-	if (checks_passed(&status->checks, "api-admin"))
+	ARRAY_FOREACH (pod, status->pods)
+		has_server |= (*pod)->component.program == PROGRAM_API_SERVER;
+	if (!has_server)
+		buffer_puts(out, "this node has no manifest of kube-apiserver, and ");
+	else if (checks_passed(&status->checks, "api-admin"))
 		buffer_puts(out, "the API server answers on this node, but ");
 	buffer_puts(out, status->cause.check->reason);
+	if (!has_server)
+		return;
 	if (last)
 		buffer_printf(out, ". The last change that could matter was to %s, %s ago",
 		              last->snapshot.live_name,

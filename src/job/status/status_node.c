@@ -9,7 +9,6 @@
 #include "guard/job/life/kubeadm.h"
 
 #define CHECK_NODE_ADDRESS "node-address"
-#define CHECK_STALE_PODS "stale-pods"
 #define CHECK_ETCD_DATABASE "etcd-database"
 #define CHECK_LOST_FLAGS "lost-flags"
 

@@ -81,7 +81,7 @@ static int list_sandboxes(struct session *session, struct node_status *status, s
 	        .labels = &installer_label, .label_count = 1, .with_status = true};
 	msec_t deadline = monotonic_now() + RUNTIME_BUDGET;
 
-	if (session_open_runtime(session, err) < 0)
+	if (!session->runtime && session_open_runtime(session, err) < 0)
 		return -1;
 	if (runtime_list(session->runtime, &static_pods, deadline, &status->static_sandboxes, err) < 0)
 		return -1;

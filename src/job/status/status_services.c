@@ -113,7 +113,10 @@ static int check_api_server(const struct session *session, struct deadline deadl
 	bool doubts_credentials = session->client && status->cluster_problem.code && status->admin_kubeconfig;
 
 	/* A server that is known to be down, or to have no etcd, would only keep us waiting. */
-	if (!server || pod_state_is_trouble(server->run.on_node) || status->quorum_is_lost_elsewhere)
+	if ((server && pod_state_is_trouble(server->run.on_node)) || status->quorum_is_lost_elsewhere)
+		return 0;
+	/* A node that has the rest of a control plane may have lost that server's manifest. */
+	if (!server && !find_program(status, PROGRAM_CONTROLLER_MANAGER))
 		return 0;
 
 	/* These write, or compare with what was before a change. */
@@ -121,7 +124,7 @@ static int check_api_server(const struct session *session, struct deadline deadl
 	strings_add(&skipped, "service-account-token");
 	strings_add(&skipped, "cluster-identity");
 	const struct cluster_target target = {
-	        .api_server = &server->component,
+	        .api_server = server ? &server->component : NULL,
 	        .kubeconfig = doubts_credentials ? status->admin_kubeconfig : session->kubeconfig,
 	        .context = doubts_credentials ? NULL : session->context,
 	        .manifest_dir = session->layout->manifest_dir,
@@ -139,7 +142,7 @@ static int check_api_server(const struct session *session, struct deadline deadl
 		if (answer->result == CHECK_SKIPPED)
 			continue;
 		add_answer(&status->checks, *answer,
-		           answer->is_certain ? is_foreign : server->has_just_started);
+		           answer->is_certain ? is_foreign : server && server->has_just_started);
 	}
 	if (doubts_credentials)
 		blame_credentials(session->client, checker.kubeconfig_address[API_ADMIN].client, status);

@@ -8,6 +8,7 @@
 #define CHECK_CLOCK "clock"
 #define CHECK_CERTIFICATE_EXPIRY "certificate-expiry"
 #define CHECK_KUBECONFIGS "kubeconfigs"
+#define CHECK_STALE_PODS "stale-pods"
 
 /* One file. A kubeconfig counts with the first to expire of what it embeds. */
 struct node_certificate {
@@ -41,8 +42,8 @@ void node_certificates_clear(struct node_certificates *all);
 bool node_certificates_kubelets_has_expired(const struct node_certificates *all, msec_t now);
 
 /*
- * Appends the checks above and CHECK_CERTIFICATE_DATES, each with one answer for the whole node. `restart` is
- * the command by which the pods take up new certificates.
+ * Appends the first three checks above and CHECK_CERTIFICATE_DATES, each with one answer for the whole node.
+ * `restart` is the command by which the pods take up new certificates.
  */
 void node_certificates_check(const struct node_certificates *all, const char *node, const char *restart,
                              msec_t now, struct checks *checks);
