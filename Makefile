@@ -60,4 +60,4 @@ clean:
 	$(RM) -r $(BUILD)
 
 -include $(LIBRARY_OBJECTS:.o=.d) $(PROGRAM_OBJECTS:.o=.d)
-include $(wildcard packaging/*.mk tests/*.mk tests/*/*.mk tools/*.mk)
+include $(wildcard steer/*.mk packaging/*.mk tests/*.mk tests/*/*.mk tools/*.mk)

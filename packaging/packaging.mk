@@ -14,6 +14,7 @@ INSTALL ?= install
 
 CONFIGDIR := $(SYSCONFDIR)/installer-guard
 MANUAL := $(MANDIR)/man8/installer-guard.8
+STEER_MANUAL := $(MANDIR)/man8/installer-guard-steer.8
 BASH_COMPLETION := $(BASHCOMPLETIONDIR)/installer-guard
 ZSH_COMPLETION := $(ZSHCOMPLETIONDIR)/_installer-guard
 SANDBOX := installer-guard-.service.d
@@ -29,11 +30,12 @@ install_output = $(INSTALL) -D -m 644 /dev/null "$(DESTDIR)$(2)" && $(1) >"$(DES
 
 .PHONY: install uninstall dist deb rpm image
 
-install: $(PROGRAM)
-	$(INSTALL) -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(PROGRAM)
+install: $(PROGRAM) $(STEER)
+	$(INSTALL) -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(PROGRAM) $(STEER)
 	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(CATALOGDIR)" unit/installer-guard.catalog
 	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" $(EXAMPLES)
 	$(call install_output,$(PROGRAM) manual,$(MANUAL))
+	$(INSTALL) -D -m 644 steer/installer-guard-steer.8 "$(DESTDIR)$(STEER_MANUAL)"
 	$(call install_output,$(PROGRAM) completion bash,$(BASH_COMPLETION))
 	$(call install_output,$(PROGRAM) completion zsh,$(ZSH_COMPLETION))
 	for file in $(DOCUMENTS); do $(INSTALL) -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
@@ -44,6 +46,7 @@ install: $(PROGRAM)
 # Settings that the administrator has edited stay.
 uninstall:
 	$(RM) $(patsubst %,"$(DESTDIR)%",$(BINDIR)/installer-guard $(CATALOGDIR)/installer-guard.catalog \
+		$(BINDIR)/installer-guard-steer $(STEER_MANUAL) \
 		$(MANUAL) $(BASH_COMPLETION) $(ZSH_COMPLETION) $(addprefix $(UNITDIR)/,$(UNITS)) \
 		$(addprefix $(DOCDIR)/,$(DOCUMENTS) $(addprefix examples/,$(notdir $(EXAMPLES)))))
 	for file in $(CONFIGS); do installed="$(DESTDIR)$(CONFIGDIR)/$$file"; \
@@ -56,7 +59,7 @@ DIST := $(BUILD)/$(RELEASE).tar.gz
 IMAGE := $(BUILD)/$(RELEASE).oci.tar
 IMAGE_NAME ?= localhost/installer-guard:$(VERSION)
 DIST_CONTENTS := $(wildcard .ci .clang-format .clang-tidy .flake8 .gitignore LICENSE Makefile README.md VERSION \
-	CONTRIBUTING.md SECURITY.md docs include installer packaging src tests tools unit)
+	CONTRIBUTING.md SECURITY.md docs include installer packaging src steer tests tools unit)
 # Every date in what we ship is that of the last commit, which an unpacked archive has on its files.
 SOURCE_DATE_EPOCH ?= $(shell $(if $(wildcard .git),git log -1 --format=%ct,stat -c %Y VERSION))
 release_date = $(shell LC_ALL=C date --utc --date=@$(SOURCE_DATE_EPOCH) $(1))

@@ -4,13 +4,13 @@
 set -euo pipefail
 
 BUILD=(
-	gcc libc6-dev make pkg-config protobuf-c-compiler
-	libcurl4-openssl-dev libjsmn-dev libprotobuf-c-dev libssl-dev libsystemd-dev libyaml-dev
+	clang gcc libc6-dev make pkg-config protobuf-c-compiler
+	libbpf-dev libcurl4-openssl-dev libjsmn-dev libprotobuf-c-dev libssl-dev libsystemd-dev libyaml-dev
 )
 DEMO=(ca-certificates curl etcd-server openssl)
 TEST=(
 	git iproute2 jq libcmocka-dev procps python3-pytest python3-pytest-xdist python3-yaml spin strace systemd time
-	clang e2fsprogs libclang-rt-dev libfaketime xfsprogs
+	e2fsprogs libclang-rt-dev libfaketime xfsprogs
 	ansible-core bash-completion build-essential debhelper dpkg-dev fakeroot lintian man-db prometheus rpm rpmlint zsh
 )
 NODE_LAB=(busybox-static containerd dbus etcd-client haproxy nftables python3-dbus python3-gi runc)
@@ -72,7 +72,7 @@ for group in "${@:-}"; do
 	test)
 		packages+=("${DEMO[@]}" "${TEST[@]}") programs+=(kube-apiserver kubectl) wants_etcd=true
 		# Only root can run the labs that have a kubelet.
-		[ "$EUID" -ne 0 ] || packages+=("${NODE_LAB[@]}") programs+=(kube{adm,let,-controller-manager,-scheduler})
+		[ "$EUID" -ne 0 ] || packages+=("${NODE_LAB[@]}") programs+=(kube{adm,let,-controller-manager,-proxy,-scheduler})
 		;;
 	*)
 		echo "usage: $0 build|demo|test|lint|coverage..." >&2

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs those of the named Kubernetes programs that are missing, into the user's cache.
-#   kubernetes.sh [kube-apiserver] [kube-controller-manager] [kube-scheduler] [kubeadm] [kubectl] [kubelet]
+#   kubernetes.sh [kube-apiserver] [kube-controller-manager] [kube-proxy] [kube-scheduler] [kubeadm] [kubectl] [kubelet]
 # They come from conda-forge if micromamba is there, else from the official release or the
 # mirror of it in KUBERNETES_RELEASE_URL.
 set -euo pipefail
@@ -9,7 +9,7 @@ set -euo pipefail
 RELEASE_URL=${KUBERNETES_RELEASE_URL:-https://dl.k8s.io/release}
 declare -A CONDA_PACKAGE=(
 	[kube-apiserver]=kubernetes-server [kube-controller-manager]=kubernetes-server [kube-scheduler]=kubernetes-server
-	[kubeadm]=kubernetes-node [kubectl]=kubernetes-client [kubelet]=kubernetes-node
+	[kubeadm]=kubernetes-node [kubectl]=kubernetes-client [kubelet]=kubernetes-node [kube-proxy]=kubernetes-node
 )
 
 from_conda_forge() { # PROGRAM...

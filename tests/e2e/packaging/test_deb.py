@@ -74,6 +74,7 @@ def test_lintian_is_content(deb):
 def test_the_packaged_program_is_hardened(deb, tmp_path):
     output("dpkg-deb", "--extract", deb, tmp_path)
     assert_hardened(tmp_path / "usr/bin/installer-guard")
+    assert_hardened(tmp_path / "usr/bin/installer-guard-steer")
 
 
 def test_installing_enables_only_what_looks_after_trials(host):

@@ -34,15 +34,23 @@ def test_the_default_build_is_hardened(binary):
     assert_hardened(binary)
 
 
+def test_only_the_steering_program_needs_libbpf(binary):
+    assert "libbpf" not in output("ldd", binary)
+    assert "libbpf" in output("ldd", f"{binary}-steer")
+
+
 def test_the_builders_flags_follow_ours_in_every_command(tmp_path):
     plan = make("--dry-run", BUILD=tmp_path, CC="cc", CPPFLAGS="-D_FORTIFY_SOURCE=3", CFLAGS="-Os",
                 LDFLAGS="-Wl,-O1")
-    *compilations, link = [line.split() for line in plan.splitlines() if line.startswith("cc ")]
-    assert compilations
+    commands = [line.split() for line in plan.splitlines() if line.startswith("cc ")]
+    compilations = [words for words in commands if "-c" in words]
+    links = [words for words in commands if "-c" not in words]
+    assert compilations and len(links) == 2
     for words in compilations:
         assert [word for word in words if "FORTIFY" in word] == ["-D_FORTIFY_SOURCE=3"]
         assert words.index("-Os") > words.index("-fstack-protector-strong")
-    assert link.index("-Wl,-O1") > link.index("-pie")
+    for link in links:
+        assert link.index("-Wl,-O1") > link.index("-pie")
 
 
 @pytest.mark.parametrize("prefix, etc",

@@ -36,6 +36,7 @@ def test_it_installs_into_a_scratch_root_verifies_and_does_the_main_job(rpm, clu
     assert (root / "usr/share/licenses/installer-guard/LICENSE").exists()
     assert (root / "usr/share/man/man8/installer-guard.8.gz").exists()
     assert_hardened(root / "usr/bin/installer-guard")
+    assert_hardened(root / "usr/bin/installer-guard-steer")
     assert_does_the_main_job(root / "usr/bin/installer-guard", cluster, tmp_path / "node")
 
 
