@@ -48,6 +48,10 @@ const struct flag change_flags[] = {
          .type = FLAG_SWITCH,
          .offset = OPTION(no_rehearse),
          .help = "Do not first try the change in a harmless pod."},
+        {.name = "handover",
+         .type = FLAG_SWITCH,
+         .offset = OPTION(handover),
+         .help = "For kube-apiserver: a copy of the old server takes new connections meanwhile, so that there is no outage. If that is not safe, nothing is changed."},
         {.group = skip_check_flags, .offset = OPTION(skipped_checks)},
         {.group = peer_flags, .offset = OPTION(peers)},
         {.group = guard_flags, .offset = OPTION(guard)},
@@ -66,6 +70,7 @@ int change_request_from(struct invocation *invocation, struct install_request *r
 	rollback_policy_parse(options->rollback, &rollback);
 	*request = (struct install_request){
 	        .rehearses = !options->no_rehearse,
+	        .hands_over = options->handover,
 	        .peers = {.selector = options->peers.selector,
 	                  .namespace = invocation->common.namespace,
 	                  .min_healthy = options->peers.min_healthy},
@@ -79,7 +84,7 @@ int change_request_from(struct invocation *invocation, struct install_request *r
 
 	if (skipped_checks_validate(&options->skipped_checks, err) < 0)
 		return -1;
-	if (FLAG_EXCLUDES(invocation, err, "offline", "require-healthy", "min-healthy") < 0)
+	if (FLAG_EXCLUDES(invocation, err, "offline", "require-healthy", "min-healthy", "handover") < 0)
 		return -1;
 	if (invocation_find_node(invocation, err) < 0)
 		return -1;
@@ -137,6 +142,10 @@ int change_run(struct invocation *invocation, const struct install_request *requ
 void change_print_result(struct invocation *invocation, const char *pod, const struct apply *apply)
 {
 	print_install(invocation, text_or(apply->pod, pod), NO_REVISION, &apply->install);
-	if (invocation->json)
-		json_put_strings(result_members(invocation), "diff", &apply->diff);
+	if (!invocation->json)
+		return;
+	json_put_strings(result_members(invocation), "diff", &apply->diff);
+	if (apply->install.handover_outcome != HANDOVER_NONE)
+		json_put_string(result_members(invocation), "handover",
+		                handover_outcome_name(apply->install.handover_outcome));
 }

@@ -17,6 +17,7 @@ struct change_options {
 	struct validation_options validation;
 	bool allow_downgrade;
 	bool no_rehearse;
+	bool handover;
 	struct strings skipped_checks;
 	char *rollback;
 	bool offline;

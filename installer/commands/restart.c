@@ -45,6 +45,9 @@ static int restart(struct invocation *invocation, char **pod, struct disk *disk,
 	request.based_on = &snapshot->live.version.manifest;
 	request.terms.is_restart = true;
 	request.terms.is_in_place = options->in_place;
+	/* Of the pods that --stale finds, only one can be handed over. */
+	if (flag_given(invocation, "stale") && program_of(&snapshot->live.manifest) != PROGRAM_API_SERVER)
+		request.hands_over = false;
 	return change_run(invocation, &request, &snapshot->live.text, apply, err);
 }
 

@@ -50,6 +50,20 @@ static void put_fallback(struct json_writer *json, const struct fallback *fallba
 	json_end_object(json);
 }
 
+static void put_handover(struct json_writer *json, const struct pod_status *pod)
+{
+	if (!pod->handover.pod) {
+		json_put_string(json, "handover", NULL);
+		return;
+	}
+	json_begin_object(json, "handover");
+	put_time(json, "started", pod->handover.started_at);
+	json_put_string(json, "phase", handover_phase_name(pod->handover.phase));
+	json_put_bool(json, "stand_in_serves", pod->stand_in_serves);
+	json_put_bool(json, "abandoned", pod->handover.is_abandoned);
+	json_end_object(json);
+}
+
 static void put_trial(struct json_writer *json, const struct pod_status *pod)
 {
 	if (pod->trial == TRIAL_STANDING_NONE) {
@@ -213,6 +227,7 @@ static void put_pod(struct json_writer *json, const struct pod_status *pod, cons
 	put_history(json, pod);
 	put_fallback(json, history_fallback(&pod->snapshot));
 	put_trial(json, pod);
+	put_handover(json, pod);
 	put_runtime(json, pod);
 	put_mirror(json, pod);
 	put_turn(json, &pod->turn);

@@ -144,6 +144,24 @@ static void add_hold_and_trial(struct table *table, const struct pod_status *pod
 	}
 }
 
+static void add_handover(struct table *table, const struct pod_status *pod)
+{
+	const struct stored_handover *handover = &pod->handover;
+	struct buffer text = {0};
+
+	if (!handover->pod)
+		return;
+	if (pod->stand_in_serves)
+		buffer_printf(&text, "a stand-in takes new connections to port %d", handover->port);
+	else if (handover->phase == HANDOVER_STARTING && !handover->is_abandoned)
+		buffer_puts(&text, "a stand-in is starting");
+	else
+		buffer_puts(&text, "no stand-in serves, but it has yet to be cleaned up");
+	buffer_printf(&text, "; it began %s ago%s", age_text(handover->started_at, wall_now()).text,
+	              handover->is_abandoned ? ", and its process is gone" : "");
+	add_row(table, handover->is_abandoned ? TONE_BAD : TONE_PENDING, "Handover", &text);
+}
+
 static void append_log_line(struct buffer *text, const char *line)
 {
 	size_t size = strnlen(line, MOST_LOG_BYTES);
@@ -243,6 +261,7 @@ static void add_remarks(struct table *table, const struct pod_status *pod)
 {
 	add_faults(table, pod);
 	add_hold_and_trial(table, pod);
+	add_handover(table, pod);
 	add_turn(table, &pod->turn);
 	add_installers(table, pod);
 }

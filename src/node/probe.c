@@ -9,6 +9,7 @@
 #include "guard/node/listeners.h"
 #include "guard/node/probe_request.h"
 #include "guard/node/runtime_socket.h"
+#include "guard/node/steering.h"
 
 /* Whether the host is an address of this machine. If so, `canonical` is spelt as a listener's address is. */
 static bool is_local_address(const char *host, char canonical[INET6_ADDRSTRLEN])
@@ -150,6 +151,11 @@ static int probe_on_host_network(struct runtime *runtime, const struct socket_pe
 		                 probe->port);
 		return 0;
 	}
+
+	/* During a handover the stand-in would answer, as it does the kubelet's probes. */
+	result->is_steered = steering_find(probe->port) > 0;
+	if (result->is_steered && (reached.count > 0 || all.count == 0))
+		host = UNSTEERED_ADDRESS;
 	return send_probe(probe, host, deadline, result, err);
 }
 

@@ -23,6 +23,7 @@ static void note_findings(const struct probe_result *result, bool is_of_liveness
 	snprintf(probes->detail, sizeof probes->detail, "%s", result->detail);
 	probes->failure = result->failure;
 	probes->work = result->work;
+	probes->is_steered = result->is_steered;
 	probes->is_of_liveness = is_of_liveness;
 }
 

@@ -210,8 +210,8 @@ static void judge_unpassed_probe(const struct container_probes *probes, const st
 	        (probes->failure == FAILED_REFUSED || probes->failure == FAILED_UNREADY ||
 	         probes->passed_startup || probes->liveness_failures_in_a_row > 0);
 	/* A firewall may keep our probe out, or the probe may be meant for another process's port. */
-	bool kubelet_disagrees =
-	        probes->state == PROBES_FAILING && mirror->state == POD_WELL && !is_about_to_be_killed;
+	bool kubelet_disagrees = probes->state == PROBES_FAILING && mirror->state == POD_WELL &&
+	                         !is_about_to_be_killed && !probes->is_steered;
 	enum pod_state state = kubelet_disagrees ? POD_UNSEEN : POD_UNREADY;
 
 	if (probes->failures_in_a_row == 0 && probes->liveness_failures_in_a_row == 0) {

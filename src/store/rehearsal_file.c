@@ -137,20 +137,28 @@ int rehearsal_file_publish(struct rehearsal_file *file, const struct buffer *con
 	return 0;
 }
 
-void rehearsal_file_remove(struct rehearsal_file *file)
+void rehearsal_file_let_go(struct rehearsal_file *file)
 {
 	if (!file->path)
 		return;
-	remove_files(file);
 	close_fd(&file->lock);
 	close_fd(&file->lifeline);
-	while (file->janitor > 0 && waitpid(file->janitor, NULL, 0) < 0 && errno == EINTR)
-		;
 	free(file->name);
 	free(file->scratch);
 	free(file->path);
 	free(file->temporary_path);
 	*file = (struct rehearsal_file){0};
+}
+
+void rehearsal_file_remove(struct rehearsal_file *file)
+{
+	pid_t janitor = file->janitor;
+
+	if (file->path)
+		remove_files(file);
+	rehearsal_file_let_go(file);
+	while (janitor > 0 && waitpid(janitor, NULL, 0) < 0 && errno == EINTR)
+		;
 }
 
 void rehearsal_files_sweep(const char *manifest_dir)

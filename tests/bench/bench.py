@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import row_change
 import row_checks
+import row_handover
 import row_install
 import row_lint
 import row_lists
@@ -38,6 +39,8 @@ ROWS = {
     "refusal": row_change.refusal,
     "undoing": row_change.undoing,
     "checks": row_checks.good_change,
+    "handover": row_handover.handover,
+    "in-place": row_handover.in_place,
     "dump": row_lists.dump,
 }
 

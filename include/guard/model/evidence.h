@@ -31,6 +31,8 @@ struct container_probes {
 	enum probe_failure failure;
 	msec_t work;
 	bool is_of_liveness;
+	/* The kubelet's probes reach a handover's stand-in, so its word on the container is worthless. */
+	bool is_steered;
 };
 
 /* The pointers are borrowed. */

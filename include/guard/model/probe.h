@@ -83,6 +83,9 @@ enum probe_failure {
 struct probe_result {
 	enum probe_outcome outcome;
 	enum probe_listener listener;
+	/* A handover's stand-in answers the kubelet on this port. The outcome is still the container's own.
+	 */
+	bool is_steered;
 	/* Why it failed. */
 	enum probe_failure failure;
 	/* After FAILED_UNREACHABLE: how much the container's first process has worked so far, or 0 if that is

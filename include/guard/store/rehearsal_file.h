@@ -29,6 +29,9 @@ int rehearsal_file_make_scratch(struct rehearsal_file *file, struct error *err);
 /* Makes the manifest appear whole. */
 int rehearsal_file_publish(struct rehearsal_file *file, const struct buffer *content, struct error *err);
 void rehearsal_file_remove(struct rehearsal_file *file);
+/* Leaves the removal to the janitor, which waits for any other process that was given `lock` and `lifeline`.
+ */
+void rehearsal_file_let_go(struct rehearsal_file *file);
 
 /*
  * Removes the files of rehearsals whose processes are both gone, as after a power cut. It needs no lock, and

@@ -12,6 +12,7 @@
 #include "guard/model/side_file_diff.h"
 #include "guard/store/find_pod.h"
 #include "guard/store/side_files.h"
+#include "shutdown_hint.h"
 
 void apply_clear(struct apply *apply)
 {
@@ -148,6 +149,9 @@ static void conclude(const struct apply *apply, struct verdict *verdict)
 		        apply->session->report, 0,
 		        "note: 'kubeadm upgrade' will discard this change, unless it gets the patches from '%s'",
 		        our_command(layout, "patches DIR").text);
+	if (verdict->kind == VERDICT_OK && install->change.restarts_pod && !install->change.pod_is_down &&
+	    !install->handover && !apply->request.terms.is_start)
+		shutdown_hint_give(apply->session, apply->pod, &install->bundle.main);
 }
 
 int apply_run(struct apply *apply, msec_t timeout, struct verdict *verdict, struct error *err)

@@ -36,6 +36,7 @@ enum phase_end {
 void install_clear(struct install *install)
 {
 	trial_clear(&install->trial);
+	handover_free(&install->handover);
 	guard_clear(&install->guard);
 	bundle_clear(&install->bundle);
 	commit_clear(&install->commit);
@@ -199,6 +200,16 @@ static enum phase_end await_turn(struct install *install, struct deadline deadli
 	return waited ? PHASE_STALE : PHASE_PASSED;
 }
 
+/* A stand-in takes longer to start than a look at the peers stays fresh. */
+static enum phase_end stand_in(struct install *install, struct error *err)
+{
+	bool waited;
+
+	if (install_stand_in(install, &waited, err) < 0)
+		return PHASE_ERROR;
+	return waited ? PHASE_STALE : PHASE_PASSED;
+}
+
 /* Notes what works now, and what will tell the new pod from the old. A turn has seen the mirror pod already.
  */
 static int note_what_runs(struct install *install, struct deadline deadline, struct error *err)
@@ -321,6 +332,8 @@ static int make_live(struct install *install, struct deadline deadline, struct v
 		if (end == PHASE_PASSED)
 			end = await_turn(install, deadline, verdict, err);
 		if (end == PHASE_PASSED)
+			end = stand_in(install, err);
+		if (end == PHASE_PASSED)
 			end = check_again(install, deadline, verdict, err);
 		if (end == PHASE_PASSED)
 			end = commit(install, deadline, verdict, err);
@@ -420,6 +433,8 @@ static int run_phases(struct install *install, struct deadline deadline, struct 
 		return -1;
 	if (install_check_data(install, err) < 0)
 		return -1;
+	if (install_check_handover(install, err) < 0)
+		return -1;
 	if (rehearse_change(install, deadline, err) < 0)
 		return -1;
 
@@ -452,6 +467,8 @@ int install_run(struct install *install, struct session *session, const struct i
 	*verdict = (struct verdict){.kind = VERDICT_OK};
 
 	int result = run_phases(install, deadline, verdict, err);
+	if (install_hand_back(install, result < 0, verdict, err) < 0)
+		result = -1;
 	if (!install_is_plain(install) && !session->dry_run)
 		install_post_event(install, deadline, verdict, result < 0 ? err : NULL);
 	return result;

@@ -20,6 +20,14 @@ int install_check_data(struct install *install, struct error *err);
 /* Saves one if etcd's image or data directory changes. It warns if it cannot, and fails only on a signal. */
 int install_save_snapshot(struct install *install, struct error *err);
 
+/* Refuses a handover that is not safe, or suggests one that was not asked for. */
+int install_check_handover(struct install *install, struct error *err);
+/* If a handover was asked for, makes sure that the stand-in serves. `waited` says that it had to be started.
+ */
+int install_stand_in(struct install *install, bool *waited, struct error *err);
+/* Ends the handover, however the phases ended. If it stays open, an OK verdict becomes unconfirmed. */
+int install_hand_back(struct install *install, bool has_failed, struct verdict *verdict, struct error *err);
+
 /*
  * Takes the locks, stores the trial, and makes the bundle live. If a lock, a hold or another installer is in
  * the way, or the disk is no longer as it was decided on, the verdict is blocked and nothing has changed. A

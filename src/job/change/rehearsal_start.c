@@ -5,6 +5,7 @@
 #include "guard/check/cluster.h"
 #include "guard/check/node_view.h"
 #include "guard/codec/kubelet_document.h"
+#include "guard/node/memory_use.h"
 #include "guard/node/runtime_socket.h"
 #include "guard/policy/change/rehearsal_config.h"
 #include "guard/store/rehearsal_view.h"
@@ -74,25 +75,20 @@ static int require_room(const struct start *start, struct error *err)
 {
 	int needed =
 	        start->component->program == PROGRAM_API_SERVER ? MEMORY_FOR_API_SERVER : MEMORY_FOR_OTHERS;
-	AUTO(buffer_clear) struct buffer text = {0};
 	struct socket_peer runtime;
-	int64_t kib;
+	int64_t available;
 
 	if (runtime_socket_knock(runtime_socket(start->session->runtime), &runtime) != 0 ||
 	    !socket_peer_shares_network(&runtime))
 		return fail(err, FAILURE_GENERAL,
 		            "we are not on the node's network, and so could not reach it");
 
-	if (file_read("/proc/meminfo", MIB(1), &text, err) < 0)
+	if (memory_available(&available, err) < 0)
 		return -1;
-
-	const char *amount = after_prefix(strstr(buffer_text(&text), "MemAvailable:"), "MemAvailable:");
-	if (!amount || !scan_number(amount + strspn(amount, " "), &kib))
-		return fail(err, FAILURE_GENERAL, "/proc/meminfo does not say how much memory is available");
-	if (kib / 1024 < needed)
+	if (available < needed)
 		return fail(err, FAILURE_GENERAL,
 		            "the node has %d MiB of memory available, and a rehearsal wants %d",
-		            (int)(kib / 1024), needed);
+		            (int)available, needed);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 
 #include "guard/base/loop.h"
 #include "guard/base/signals.h"
+#include "guard/job/change/handover.h"
 #include "guard/job/change/turn.h"
 #include "guard/job/disk.h"
 #include "guard/policy/change/change.h"
@@ -15,6 +16,7 @@
 #define SCAN_INTERVAL SECONDS(1)
 #define PAUSE_AFTER_ERROR SECONDS(10)
 #define BOOT_LOCK_TIME SECONDS(5)
+#define TIME_TO_HAND_BACK MINUTES(3)
 
 struct resume {
 	struct session *session;
@@ -391,6 +393,32 @@ static void interrupt_all(struct resume *resume, const struct error *cause)
 		note_failure(resume, NULL, cause, false);
 }
 
+/* A handover ends after its trial. Returns whether one is still open. */
+static bool finish_handover(struct resume *resume)
+{
+	msec_t patience = resume->mode == RESUME_WATCH ? 0 : TIME_TO_HAND_BACK;
+	enum handover_outcome outcome = HANDOVER_OPEN;
+	struct verdict why = {0};
+	struct error problem = {0};
+
+	int result = resume->mode == RESUME_BOOT
+	                     ? handover_resume_at_boot(resume->session, &problem)
+	                     : handover_resume(resume->session, patience, &outcome, &why, &problem);
+	if (result < 0 && problem.code < FAILURE_SIGNAL)
+		note_obstacle(resume, &problem);
+	if (result == 0 && resume->mode == RESUME_ONCE && outcome == HANDOVER_OPEN && why.kind == VERDICT_OK)
+		report_detail(resume->session->report, 0, "another process runs the handover");
+	if (why.kind != VERDICT_OK) {
+		error_set(&problem, (int)why.kind, "%s", why.reason);
+		error_advise(&problem, "%s", why.advice);
+		if (resume->mode == RESUME_WATCH)
+			note_obstacle(resume, &problem);
+		else
+			note_failure(resume, NULL, &problem, true);
+	}
+	return outcome == HANDOVER_OPEN;
+}
+
 static int finish_once(struct resume *resume, struct deadline deadline, struct error *err)
 {
 	take_over_abandoned(resume, deadline);
@@ -399,10 +427,12 @@ static int finish_once(struct resume *resume, struct deadline deadline, struct e
 
 		report_next_look(resume->session->report);
 		if (!advance_all(resume, &wake))
-			return signals_check(err);
+			break;
 		if (loop_wait(wake, err) < 0)
 			return -1;
 	}
+	finish_handover(resume);
+	return signals_check(err);
 }
 
 /*
@@ -422,7 +452,7 @@ static int keep_watch(struct resume *resume, struct error *err)
 		msec_t wake = resume->next_scan;
 		bool any_running = advance_all(resume, &wake);
 		forget_stopped(resume);
-		if (!any_running && resume->none_open)
+		if (!any_running && resume->none_open && !finish_handover(resume))
 			return signals_check(err);
 		if (loop_wait(wake, err) < 0)
 			return -1;

@@ -5,6 +5,7 @@
 
 #include "guard/base/signals.h"
 #include "guard/job/change/go_back.h"
+#include "guard/job/change/handover.h"
 #include "guard/job/change/rollback_safety.h"
 #include "guard/job/downgrade.h"
 
@@ -86,6 +87,11 @@ int rollback_run(struct session *session, const struct rollback_request *request
 		        &(struct notice){.state = result->state, .pod = request->pod, .reason = "requested"},
 		        "revision %" PRId64 " of %s is %s", commit->version.revision, request->pod,
 		        commit->changed ? "live again" : "live already");
+	if (handover_is_serving(session->layout, request->pod))
+		report_detail(
+		        session->report, 0,
+		        "note: the stand-in serves until this revision is ready; the handover's own process then hands back, or else '%s' does",
+		        our_command(session->layout, "resume").text);
 	if (!confirms)
 		return 0;
 

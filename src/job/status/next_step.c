@@ -50,6 +50,8 @@ static void add_disk_facts(const struct pod_status *pod, msec_t now, struct situ
 	facts->trial = pod->trial;
 	facts->is_stopped = pod->removal.is_stop;
 	facts->is_removed = pod->removal.stands && !pod->removal.is_stop;
+	if (pod->handover.pod)
+		facts->handover = pod->handover.is_abandoned ? TRIAL_STANDING_ABANDONED : TRIAL_STANDING_OPEN;
 	facts->manifest_missing = !snapshot->live.exists;
 	facts->manifest_is_new = now - modified_at(&snapshot->live.status) < RECENTLY;
 
@@ -271,6 +273,9 @@ void status_judge_strictly(const struct node_status *status, bool offline, struc
 			            name, pod->duplicates.items[0]);
 		else if (pod->trial == TRIAL_STANDING_ABANDONED)
 			verdict_set(verdict, VERDICT_UNHEALTHY, "%s is on a trial that was abandoned", name);
+		else if (pod->handover.is_abandoned)
+			verdict_set(verdict, VERDICT_UNHEALTHY, "%s is in a handover that was abandoned",
+			            name);
 		else if (history_fallback(&pod->snapshot))
 			verdict_set(verdict, VERDICT_UNHEALTHY, "%s runs the startup monitor's fallback",
 			            name);

@@ -6,6 +6,7 @@ static void pod_status_free(struct pod_status *pod)
 	snapshot_clear(&pod->snapshot);
 	free(pod->dropped);
 	hold_clear(&pod->hold);
+	stored_handover_clear(&pod->handover);
 	findings_clear(&pod->drift);
 	admin_changes_clear(&pod->lost);
 	admin_changes_clear(&pod->at_risk);

@@ -4,6 +4,7 @@
 #include "guard/job/change/validate.h"
 #include "guard/job/disk.h"
 #include "guard/job/life/kubeadm.h"
+#include "guard/node/steering.h"
 #include "guard/store/manifest_index.h"
 #include "guard/store/removal_file.h"
 #include "guard/store/trial_file.h"
@@ -132,6 +133,23 @@ static void find_other_manifests(const struct manifest_index *manifests, struct 
 	}
 }
 
+static void find_handover(const struct store *store, struct node_status *status)
+{
+	AUTO(stored_handover_clear) struct stored_handover handover = {0};
+	struct error problem = {0};
+
+	if (handover_file_read(store, &handover, &problem) == LOOKUP_FAILED) {
+		strings_add(&status->unreadable_trials, problem.message);
+		return;
+	}
+	ARRAY_FOREACH (pod, status->pods) {
+		if (!handover.pod || !streq(handover.pod, (*pod)->snapshot.name))
+			continue;
+		(*pod)->stand_in_serves = steering_find(handover.port) > 0;
+		(*pod)->handover = TAKE(handover);
+	}
+}
+
 int status_read_disk(const struct status_request *request, const char *node, struct node_status *status,
                      struct error *err)
 {
@@ -174,6 +192,7 @@ int status_read_disk(const struct status_request *request, const char *node, str
 		if (read_pod(&disk, *name, node, pod, err) < 0 && error_keep(err, &pod->unreadable) < 0)
 			return -1;
 	}
+	find_handover(&disk.store, status);
 	if (!request->pod)
 		find_other_manifests(&disk.manifests, status);
 	return 0;

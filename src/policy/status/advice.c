@@ -222,6 +222,16 @@ static void on_trial(const struct advisor *advisor)
 		    our_command(advisor->layout, "resume").text);
 }
 
+static void on_handover(const struct advisor *advisor)
+{
+	if (advisor->facts->handover == TRIAL_STANDING_OPEN)
+		say(advisor,
+		    "Wait for the handover to end; 'journalctl -f -t installer-guard' shows how it goes");
+	else if (advisor->facts->handover == TRIAL_STANDING_ABANDONED)
+		say(advisor, "Nothing is watching the handover. To finish it: '%s'",
+		    our_command(advisor->layout, "resume").text);
+}
+
 static void point_to_log(const struct advisor *advisor)
 {
 	if (advisor->facts->log_path)
@@ -442,15 +452,25 @@ bool advise(const struct situation *situation, const struct layout *layout, stru
 {
 	/* The first rule that has something to say is the only one heard. */
 	static void (*const rules[])(const struct advisor *) = {
-	        on_unreadable_file, on_dropped_manifest,
-	        on_duplicate,       on_removal,
-	        on_known_fault,     on_drift,
-	        on_trial,           on_runtime_trouble,
-	        on_degraded_mirror, on_hold,
-	        on_blocker,         on_failed_installer,
-	        on_fallback,        on_interrupted_commit,
-	        on_unready_mirror,  on_restart,
-	        on_stuck_turn,      on_silent_server,
+	        on_unreadable_file,
+	        on_dropped_manifest,
+	        on_duplicate,
+	        on_removal,
+	        on_known_fault,
+	        on_drift,
+	        on_trial,
+	        on_runtime_trouble,
+	        on_degraded_mirror,
+	        on_handover,
+	        on_hold,
+	        on_blocker,
+	        on_failed_installer,
+	        on_fallback,
+	        on_interrupted_commit,
+	        on_unready_mirror,
+	        on_restart,
+	        on_stuck_turn,
+	        on_silent_server,
 	};
 	const struct advisor advisor = {.facts = situation, .layout = layout, .out = out};
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "guard/job/change/fetch.h"
+#include "guard/job/change/handover.h"
 #include "guard/job/change/peers.h"
 #include "guard/job/change/turn.h"
 #include "guard/job/change/validate.h"
@@ -30,6 +31,8 @@ struct install_request {
 	struct peer_rules peers;
 	struct checkup_options checks;
 	bool rehearses;
+	/* A stand-in serves while kube-apiserver is replaced. It needs `finds_out`. */
+	bool hands_over;
 
 	/*
 	 * For `apply` and its like, which run on the node. They open the API server themselves unless they
@@ -58,6 +61,7 @@ struct install {
 	/* The state of a run whose verdict is OK. */
 	enum state state;
 	struct trial trial;
+	enum handover_outcome handover_outcome;
 
 	/* The rest is private. */
 	int cert_refetches;
@@ -68,6 +72,7 @@ struct install {
 	msec_t clear_at;
 	msec_t decided_at;
 	struct turn turn;
+	struct handover *handover;
 };
 
 static inline bool install_is_plain(const struct install *install)

@@ -12,6 +12,7 @@
 #include "guard/policy/status/advice.h"
 #include "guard/policy/status/diagnosis.h"
 #include "guard/policy/status/peer_flags.h"
+#include "guard/store/handover_file.h"
 #include "guard/store/hold.h"
 #include "guard/store/inspect.h"
 #include "guard/store/removal_file.h"
@@ -52,6 +53,8 @@ struct pod_status {
 	msec_t rolled_back_at; /* or 0 */
 	enum trial_standing trial;
 	msec_t trial_started_at;
+	struct stored_handover handover; /* zero unless this pod has one open */
+	bool stand_in_serves;
 
 	/* What both sources show, and what it points to. The sandboxes are borrowed from the node's. */
 	struct static_pod_evidence evidence;

@@ -58,7 +58,7 @@ struct situation {
 	struct maybe_revision fell_back_from; /* by the startup monitor, whose manifest is still live */
 	struct maybe_revision interrupted;    /* a commit that did not finish */
 	bool interrupted_rollback;
-	enum trial_standing trial;
+	enum trial_standing trial, handover;
 	bool manifest_missing;
 	bool is_stopped, is_removed; /* it is missing because we took it out */
 	bool is_edited_lately;       /* by no installer, whether or not it has revisions */
