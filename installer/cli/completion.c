@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "cli/invocation.h"
+#include "guard/store/store.h"
 
 /* Prints "a|b" as "a b". */
 static void print_choices(const char *choices)
@@ -43,9 +44,11 @@ static const char bash_head[] =
         "\t\tdirectory=${COMP_WORDS[i + 1]}\n"
         "\t\t[[ $directory != = ]] || directory=${COMP_WORDS[i + 2]}\n"
         "\tdone\n"
-        "\tfor file in \"$directory/$1\"*.{yaml,yml,json,manifest}; do\n"
+        "\t# A pod that is stopped has only its record.\n"
+        "\tfor file in \"$directory/$1\"*.{yaml,yml,json,manifest} \\\n"
+        "\t\t" DEFAULT_RESOURCE_DIR "/" RECORDS_DIR "/\"$1\"*.record; do\n"
         "\t\t[[ ! -e $file ]] || basename -- \"${file%.*}\"\n"
-        "\tdone\n"
+        "\tdone | sort -u\n"
         "}\n"
         "_installer_guard() {\n"
         "\tlocal current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}\n"
@@ -156,7 +159,8 @@ static const char zsh_head[] =
         "\tif [[ $PREFIX == */* ]]; then\n"
         "\t\t_files\n"
         "\telse\n"
-        "\t\tcompadd -- $directory/*.(yaml|yml|json|manifest)(N:t:r)\n"
+        "\t\tcompadd -- $directory/*.(yaml|yml|json|manifest)(N:t:r) " DEFAULT_RESOURCE_DIR "/" RECORDS_DIR
+        "/*.record(N:t:r)\n"
         "\tfi\n"
         "}\n"
         "\n"
@@ -241,7 +245,8 @@ static void print_zsh_arguments(const struct command *command)
 		printf(ZSH_SPEC "%s:file:_files'", command->arguments.most > 1 ? "*" : "");
 		break;
 	case ARGUMENT_POD:
-		fputs(ZSH_SPEC ":static pod:_installer_guard_pods'", stdout);
+		printf(ZSH_SPEC "%s:static pod:_installer_guard_pods'",
+		       command->arguments.most == ANY_NUMBER ? "*" : "");
 		break;
 	case ARGUMENT_COMMAND:
 	case ARGUMENT_CHOICE:
