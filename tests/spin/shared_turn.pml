@@ -28,6 +28,8 @@ byte mark[2];
 
 bool has_old_release;
 bool has_committed[RUNS];
+/* The run is alive, and may yet go back although its pod looks well. */
+bool is_on_trial[RUNS];
 
 typedef Node {
 	/* The manifest has changed, and the kubelet has not acted yet. No question shows this. */
@@ -58,7 +60,11 @@ Node nodes[NODES];
 #endif
 
 /* An unmarked turn may lapse at any moment. A reservation counts for nothing: the Lease that it serves does. */
+#ifdef WITHOUT_PATIENCE_WITH_TRIAL
 #define runs(lease) (mark[lease] == MARKED && !is_back(holder[lease], lease))
+#else
+#define runs(lease) (mark[lease] == MARKED && (is_on_trial[holder[lease]] || !is_back(holder[lease], lease)))
+#endif
 
 #ifdef WITHOUT_SHARING
 #define needs(lease) (lease == pod)
@@ -152,7 +158,13 @@ end_start:
 		:: else
 		fi
 	}
-	d_step { commit() }
+	d_step { commit(); is_on_trial[me] = (me == 1) }
+
+	/* The second node's trial finds a check that fails, and goes back. */
+	if
+	:: atomic { is_on_trial[me] && is_back(me, pod) -> commit(); is_on_trial[me] = false }
+	:: d_step { is_on_trial[me] = false }
+	fi;
 
 	/* With no trial, or if it dies now, the run leaves its turn for the others to end. */
 	if

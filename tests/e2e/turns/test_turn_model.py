@@ -45,7 +45,7 @@ def test_with_the_shared_turn_two_api_servers_are_never_down_at_once(tmp_path):
 
 
 @pytest.mark.parametrize("part", ["SHARING", "ASKING", "RESERVATION", "WAIT_FOR_API_SERVER",
-                                  "PATIENCE_AFTER_OWN_CHANGE"])
+                                  "PATIENCE_AFTER_OWN_CHANGE", "PATIENCE_WITH_TRIAL"])
 def test_without_a_part_of_the_shared_turn_they_are(tmp_path, part):
     assert re.search("assertion violated .*is_down", verify(tmp_path, f"WITHOUT_{part}", model="shared_turn"))
 
