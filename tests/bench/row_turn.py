@@ -65,6 +65,7 @@ def _requests(member, setting, flags, takes_turn):
 def requests(stage):
     """Requests for a turn that nobody contests, beyond an install that only lists its peers once"""
     member = _members(stage)[0]
+    member.describe(stage.cleanup.enter_context(Etcd(stage.directory / "etcd")).start(3)[0])
     settings = map(str, itertools.count())
     # In this order, as an install with no trial leaves its turn for the next run to end.
     for name, flags in (("with a trial", ON_TRIAL), ("with no trial", []), ("after one with no trial", [])):

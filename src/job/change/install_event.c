@@ -34,8 +34,11 @@ void install_post_event(const struct install *install, struct deadline deadline,
 		return;
 
 	if (failure || verdict->kind != VERDICT_OK) {
+		/* A trial's verdict may quote the container's log, which must stay on this node. */
+		const char *reason = text_or(install->trial.outcome.summary, verdict->reason);
+
 		buffer_printf(&message, "Installing revision %" PRId64 ": %.900s", revision,
-		              failure ? failure->message : verdict->reason);
+		              failure ? failure->message : reason);
 		event.reason = "StaticPodInstallerFailed";
 		event.warning = true;
 	} else {

@@ -75,7 +75,7 @@ class Member(StaticPod):
 
 
 class ApiServerPod(TcpProxy):
-    """A member's second static pod. The address in its manifest leads to the real server, unless it is down."""
+    """A member's second static pod. Its manifest's address leads to the real server, unless it is down."""
 
     NAME = "kube-apiserver"
 

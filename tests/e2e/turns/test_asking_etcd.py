@@ -69,7 +69,7 @@ def test_a_turn_that_a_full_etcd_has_frozen_does_not_hold_up_the_repair(cluster,
     a, real = members[0], etcd.members[0]
     ends(a.change("new"))
     real.start(quota_backend_bytes=8192)
-    eventually(lambda: "space exceeded" in real.etcdctl("put", "key", "value", check=False).stderr, interval=1)
+    eventually(lambda: "space exceeded" in real.etcdctl("put", "a", "b", check=False).stderr, interval=1)
 
     warning = ends(a.change("repair")).stderr
     assert "is a repair and takes no turn" in warning and a.setting == "repair"

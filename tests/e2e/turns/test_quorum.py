@@ -1,6 +1,6 @@
 """Seeded rounds of changes and faults on three real nodes, while a client writes. `make quorum` runs it.
 
-In each round two nodes are told to restart or change etcd or kube-apiserver at once, and one thing goes wrong.
+In each round two nodes restart or change etcd or kube-apiserver at once, and one thing goes wrong.
 A fault strikes only where the cluster can bear it: before the runs begin, or at the node whose turn it is.
 So if two nodes are ever down together, the program has caused it.
 """
@@ -49,7 +49,8 @@ class Job:
     def finish(self):
         result = self.run.wait(LONG)
         assert result.code == 0 and self.has_committed, result
-        assert not self._flag or self._flag in self.node.manifest(self.pod)["spec"]["containers"][0]["command"]
+        [container] = self.node.manifest(self.pod)["spec"]["containers"]
+        assert not self._flag or self._flag in container["command"]
 
 
 def start(jobs):

@@ -45,7 +45,8 @@ def test_a_change_to_one_waits_for_a_change_to_the_other(cluster, nodes, first, 
 
 @pytest.mark.release_only
 @pytest.mark.parametrize("old_goes_first", [True, False], ids=["old-first", "new-first"])
-@pytest.mark.parametrize("first, second", [("etcd", "kube-apiserver"), ("kube-apiserver", "etcd"), ("etcd", "etcd")])
+@pytest.mark.parametrize("first, second",
+                         [("etcd", "kube-apiserver"), ("kube-apiserver", "etcd"), ("etcd", "etcd")])
 def test_it_excludes_and_is_excluded_by_the_last_release(nodes, first, second, old_goes_first):
     a, b, _ = nodes
     old = a if old_goes_first else b

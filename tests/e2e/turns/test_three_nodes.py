@@ -1,4 +1,4 @@
-"""Each way in which a real control plane once lost its quorum, on three kubeadm nodes, while a client writes."""
+"""The ways in which a control plane can lose its quorum, on three kubeadm nodes, while a client writes."""
 
 import re
 import shlex
@@ -154,12 +154,29 @@ def test_status_blames_the_members_that_are_lost_and_not_the_one_that_is_left(no
     assert not witness.lost_writes()
 
 
+def test_a_full_etcd_is_repaired_as_the_warning_says(nodes, witness):
+    cp1 = nodes[0]
+    pki = "/etc/kubernetes/pki/etcd"
+    eventually(lambda: witness.acknowledged)
+    cp1.run("curl", "--fail", "--noproxy", "*", "--cacert", f"{pki}/ca.crt", "--cert", f"{pki}/server.crt",
+            "--key", f"{pki}/server.key", "https://127.0.0.1:2379/v3/maintenance/alarm",
+            "--data", '{"action": "ACTIVATE", "alarm": "NOSPACE", "memberID": 1}')
+    try:
+        result = ends(apply(cp1, "etcd", "--quota-backend-bytes=4294967296", PATIENT), 0)
+        command = re.search("takes no turn.*'(etcdctl .* alarm disarm)'", result.stderr)[1]
+        assert "NOSPACE" in cp1.run(*shlex.split(command)).stdout
+    finally:
+        nodes[1].etcdctl("alarm", "disarm")
+    witness.assert_no_harm()
+
+
 def test_no_member_is_restarted_after_another_was_removed(three_nodes, nodes, witness):
     """It comes last, as it leaves the lab with two members."""
     cp1, cp2, cp3 = nodes
     before = manifests(nodes)
     [status] = cp3.etcdctl("endpoint", "status", "-wjson").json
-    eventually(lambda: cp1.etcdctl("member", "remove", f"{status['Status']['header']['member_id']:x}"), interval=2)
+    member = status["Status"]["header"]["member_id"]
+    eventually(lambda: cp1.etcdctl("member", "remove", f"{member:x}"), interval=2)
     ends(restart(cp2, "etcd", REFUSAL), 6)
     assert manifests(nodes) == before
     witness.assert_no_harm()

@@ -8,7 +8,7 @@ import pytest
 
 from harness import consistently, eventually, faults, pods, rule
 from harness.members import LEASE, control_plane, ends, holder, lease_path
-from harness.mirrors import HASH
+from harness.mirrors import HASH, StaticPod
 from harness.proxy import HttpProxy
 from harness.shipping import role_rules
 
@@ -179,12 +179,28 @@ def test_a_change_that_fails_a_check_and_stays_goes_no_further_until_it_passes(m
     ends(b.change("new"))
 
 
+def crash_with_a_password():
+    said = "password=hunter2 \u009b[2J"
+    back_off, crash = pods.state_waiting("CrashLoopBackOff", said), pods.state_terminated(1, message=said)
+    return pods.status("Running", pods.container_status(back_off, restarts=3, last_state=crash))
+
+
+def test_no_text_from_the_container_reaches_an_event(cluster, guard):
+    pod = StaticPod(cluster, guard)
+    pod.install(1)
+    pod.replace_mirror(1)
+    trial = guard.start(*pod.flags(2), *ON_TRIAL)
+    trial.wait_for("is live")
+    pod.replace_mirror(2, crash_with_a_password())
+    assert "hunter2" in ends(trial, 8).stderr
+    [failure] = [event["message"] for event in cluster.events() if event["type"] == "Warning"]
+    assert failure.startswith("Installing revision 2: its pod was") and "hunter2" not in failure
+
+
 def test_no_text_from_the_container_reaches_the_lease(cluster, members):
     a = members[0]
     trial = on_trial(a, "bad")
-    crash = pods.state_terminated(1, message="password=hunter2 \u009b[2J")
-    back_off = pods.state_waiting("CrashLoopBackOff", "password=hunter2 \u009b[2J")
-    a.replace_mirror(status=pods.status("Running", pods.container_status(back_off, restarts=3, last_state=crash)))
+    a.replace_mirror(status=crash_with_a_password())
     assert "hunter2" in ends(trial, 8).stderr
     annotations = cluster.api.get(lease_path(cluster.namespace))["metadata"]["annotations"]
     text = "".join(annotations.values())
@@ -195,7 +211,8 @@ def test_no_text_from_the_container_reaches_the_lease(cluster, members):
 def undo_behind_the_lease(member, boot_id):
     """A change goes live, and the old pod comes back with no word from the holder."""
     def boot(name):
-        member.cluster.api.patch(f"/api/v1/nodes/{member.node}/status", {"status": {"nodeInfo": {"bootID": name}}})
+        status = {"nodeInfo": {"bootID": name}}
+        member.cluster.api.patch(f"/api/v1/nodes/{member.node}/status", {"status": status})
 
     old_hash = member.mirror()["metadata"]["annotations"][HASH]
     member.set_status(pods.running(seconds_ago=600))
