@@ -199,23 +199,19 @@ struct turn_judgement turn_judge(struct turn_progress *progress, const struct tu
 	return judgement;
 }
 
-/* Removes the failures of this change or, with `by_shape`, of any that touches the same fields and flags. */
-static void forget_failures(struct turn_lease *lease, const struct change_id *change, bool by_shape)
+static void forget_failure(struct turn_lease *lease, size_t index)
 {
-	size_t kept = 0;
+	size_t last = MOST_FAILED_CHANGES - 1;
 
-	for (size_t i = 0; i < MOST_FAILED_CHANGES; i++) {
-		const struct failed_change failure = TAKE(lease->failures[i]);
-
-		if (!digest_equal(&failure.change.exact, &change->exact) &&
-		    !(by_shape && digest_equal(&failure.change.shape, &change->shape)))
-			lease->failures[kept++] = failure;
-	}
+	memmove(&lease->failures[index], &lease->failures[index + 1], (last - index) * sizeof lease->failure);
+	lease->failures[last] = (struct failed_change){0};
 }
 
 void turn_add_failure(struct turn_lease *lease, const struct failed_change *failure)
 {
-	forget_failures(lease, &failure->change, false);
+	for (size_t i = MOST_FAILED_CHANGES; i-- > 0;)
+		if (digest_equal(&lease->failures[i].change.exact, &failure->change.exact))
+			forget_failure(lease, i);
 	memmove(&lease->failures[1], &lease->failures[0], (MOST_FAILED_CHANGES - 1) * sizeof *failure);
 	lease->failures[0] = *failure;
 }
@@ -230,7 +226,20 @@ void turn_note_failure(struct turn_lease *lease, const char *reason)
 
 void turn_note_success(struct turn_lease *lease)
 {
-	forget_failures(lease, &lease->mark.change, true);
+	const struct change_id *change = &lease->mark.change;
+	const struct turn_name node = turn_holder_node(&lease->holder);
+
+	/* A rollback and a restart in place have no change to their name. */
+	if (is_empty(change->exact.hex))
+		return;
+	for (size_t i = MOST_FAILED_CHANGES; i-- > 0;) {
+		const struct failed_change *failure = &lease->failures[i];
+
+		if (turn_holder_is_on(&failure->holder, node.text) ||
+		    digest_equal(&failure->change.exact, &change->exact) ||
+		    digest_equal(&failure->change.shape, &change->shape))
+			forget_failure(lease, i);
+	}
 }
 
 static bool holder_has_failed(const struct turn_lease *lease)

@@ -139,7 +139,7 @@ def test_status_blames_the_members_that_are_lost_and_not_the_one_that_is_left(no
     screen = cp1.guard.run("status").stdout
     print(screen)
     assert not result["etcd"]["can_restart"] and "cp3" in result["diagnosis"]["reason"]
-    assert "Nothing to do" not in screen
+    assert re.search("^Next step: .*cp3", screen, re.MULTILINE)
 
     cp2.power_off()
     eventually(lambda: not witness.works_now("etcd", cp1))

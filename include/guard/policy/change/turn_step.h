@@ -75,8 +75,7 @@ void turn_note_replaced(struct turn_mark *mark, const struct pod *mirror);
 void turn_note_failure(struct turn_lease *lease, const char *reason);
 /* Puts a failure first in the list, in place of an earlier one of the same change. */
 void turn_add_failure(struct turn_lease *lease, const struct failed_change *failure);
-/* Forgets the failures of changes that touch the same fields and flags as the one that the Lease is marked
- * with. */
+/* The marked change has worked. Forgets what failed on its node, or touched the same fields and flags. */
 void turn_note_success(struct turn_lease *lease);
 /* Frees the Lease, and keeps what the way in which the turn ended says about its change. */
 void turn_end(struct turn_lease *lease, enum turn_state how);
