@@ -35,7 +35,8 @@ def apply_while(plane, act, manifest, keys, code, flags=FAIL_SOON):
         return plane.key_of("during") == keys[0]["name"]
 
     with ThreadPoolExecutor(1) as thread:
-        run = thread.submit(plane.apply, manifest, *flags, code=code, files={ENCRYPTION: encryption_with(*keys)})
+        files = {ENCRYPTION: encryption_with(*keys)}
+        run = thread.submit(plane.apply, manifest, *flags, code=code, files=files)
         eventually(has_new_key, SLOW, interval=2)
         plane.secrets.append("during")
         act()

@@ -26,7 +26,8 @@ def test_etcd_starts_on_an_empty_directory(plane, change):
 
 def test_alarm_that_our_change_raised_is_disarmed(plane):
     manifest = set_flag(plane.lab.manifest("etcd"), "quota-backend-bytes", 8192)
-    plane.assert_undone(manifest, "NOSPACE alarm|no room for a write")
+    # That check may undo the change before anyone has written, and so before there is an alarm.
+    assert "disarmed" in plane.assert_undone(manifest, "NOSPACE alarm", "--skip-check=etcd-quota").stderr
     assert "NOSPACE" not in plane.etcdctl("alarm", "list")
 
 

@@ -133,7 +133,8 @@ def test_snapshot_before_another_image_or_data_directory(node):
 
     node.change_etcd(image="localhost/etcd:3.5.17", code=LIVE)
     node.change_etcd(image="localhost/etcd:3.5.18", code=LIVE)
-    assert "etcd.3.db" in node.change_etcd(image="localhost/etcd:3.5.18", data_dir="/data/b", code=LIVE).stderr
+    moved = node.change_etcd(image="localhost/etcd:3.5.18", data_dir="/data/b", code=LIVE)
+    assert "etcd.3.db" in moved.stderr
     assert {path.name: stat.S_IMODE(path.stat().st_mode) for path in snapshots.iterdir()} == {
         "etcd.2.db": 0o600, "etcd.3.db": 0o600}
 
