@@ -191,6 +191,10 @@ int encryption_judge_rollback(const struct encryption_step *step, bool has_serve
 	if (survey_run(&survey, step->patience, err) < 0)
 		return -1;
 	safety->keys_differ = true;
+	if (survey.examples[0])
+		snprintf(safety->warning, sizeof safety->warning,
+		         "neither the live kube-apiserver nor the earlier one can read %s",
+		         survey.examples[0]);
 	safety->recovers_data = find_loss(&survey, LIVE, BIT(NEXT) | BIT(NEXT_WITH_LIVE_FILES)) != NULL;
 
 	bool can_keep = kept->state == KEYRING_VALID && is_usable(&survey, NEXT_WITH_LIVE_FILES, has_served);

@@ -40,7 +40,7 @@ static const struct row {
 	/* As `live` of the node. NULL is a manifest that the node has not seen. */
 	const char *next;
 	enum earlier earlier;
-	bool is_restart, dependency_is_down, touches_encryption;
+	bool is_restart, dependency_is_down, touches_encryption, last_working_is_outdated;
 } rows[] = {
         {"a change", {GOOD, .live = "2"}, {CHANGE_UPDATE, 2, true}, .down = {CHANGE_REPAIR, 2, false}},
         {"over an edit", {GOOD, .live = "2*"}, {CHANGE_UPDATE, 3, true}, .down = {CHANGE_REPAIR, 2, false}},
@@ -49,6 +49,11 @@ static const struct row {
          {CHANGE_UPDATE, 3, true},
          {CHANGE_REPAIR, 3, false},
          .dependency_is_down = true},
+        {"over an edit whose keys the data needs",
+         {GOOD, .live = "2*"},
+         {CHANGE_UPDATE, 3, true},
+         {CHANGE_REPAIR, 3, false},
+         .last_working_is_outdated = true},
         {"over the only manifest",
          {.live = "2*"},
          {CHANGE_UPDATE, 3, true},
@@ -172,6 +177,7 @@ static struct pod_change decide(const struct row *row, bool pod_is_down, int64_t
 	        .dependency_is_down = row->dependency_is_down,
 	        .earlier = row->earlier == NO_TRIAL ? NULL : &earlier,
 	        .touches_encryption = row->touches_encryption,
+	        .last_working_is_outdated = row->last_working_is_outdated,
 	};
 	struct pod_change change = change_decide(&terms, &facts);
 

@@ -30,6 +30,8 @@ struct rollback_safety {
 	 * safe. */
 	char harm[600];
 	char advice[600];
+	/* It is no worse than to stay, but the target cannot read all that etcd holds. Usually empty. */
+	char warning[600];
 	/* The EncryptionConfiguration goes back with the other side files. */
 	bool keys_go_back;
 	/* The two servers do not have the same keys. */

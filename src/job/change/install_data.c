@@ -6,6 +6,7 @@
 #include "guard/etcd/client.h"
 #include "guard/etcd/cluster.h"
 #include "guard/job/change/preflight.h"
+#include "guard/policy/history.h"
 #include "guard/store/etcd_backup.h"
 
 #define TIME_TO_READ_DATA SECONDS(30)
@@ -27,11 +28,27 @@ static struct encryption_step step_of(const struct install *install)
 	};
 }
 
-bool install_touches_encryption(const struct install *install)
+int install_look_at_data(const struct install *install, struct change_facts *facts, struct error *err)
 {
 	const struct encryption_step step = step_of(install);
+	const struct rollback_question question = {
+	        .pod = install->request.source.pod,
+	        .to_revision = history_last_working(facts->snapshot),
+	        .has_served = !facts->pod_is_down,
+	        /* A pod that is up goes on writing, so what etcd holds now says too little. */
+	        .patience = facts->pod_is_down ? BRIEF_LOOK_AT_DATA : 0,
+	};
+	struct rollback_safety safety;
 
-	return encryption_is_touched(&step);
+	facts->touches_encryption = encryption_is_touched(&step);
+
+	/* Only a repair may fall back past the live manifest. */
+	if ((!facts->pod_is_down && !facts->earlier) || question.to_revision == NO_REVISION)
+		return 0;
+	if (rollback_judge_safety(install->session, &question, &safety, err) < 0)
+		return -1;
+	facts->last_working_is_outdated = safety.harm[0] || (safety.keys_differ && !safety.keys_go_back);
+	return 0;
 }
 
 /* The live member is asked where it listens now. With none, the new manifest may still name the others. */

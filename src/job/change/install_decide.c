@@ -261,7 +261,8 @@ int install_decide(struct install *install, struct deadline deadline, struct ver
 		return -1;
 	if (disk_read_change(disk, &earlier))
 		facts.earlier = &earlier;
-	facts.touches_encryption = install_touches_encryption(install);
+	if (install_look_at_data(install, &facts, err) < 0)
+		return -1;
 
 	install->change = change_decide(&request->terms, &facts);
 	install->decided_at = monotonic_now();

@@ -13,8 +13,8 @@ int install_decide(struct install *install, struct deadline deadline, struct ver
 /* Gives an operator's manifests the bytes that they get on this disk, which say whether the pod restarts. */
 int install_choose_texts(struct install *install, struct disk *disk, struct error *err);
 
-/* Whether the new manifest may write what the live one cannot read. */
-bool install_touches_encryption(const struct install *install);
+/* Adds the facts about etcd's data to the others. It fails only on a signal. */
+int install_look_at_data(const struct install *install, struct change_facts *facts, struct error *err);
 /* Fails with FAILURE_INPUT for a change that could not read etcd's data, or would remove its members. */
 int install_check_data(struct install *install, struct error *err);
 /* Saves one if etcd's image or data directory changes. It warns if it cannot, and fails only on a signal. */

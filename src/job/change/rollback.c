@@ -55,6 +55,8 @@ static int weigh_data(struct session *session, const struct rollback_request *re
 	if (safety.harm[0])
 		report_warning(session->report, "this rollback is not safe, since %s. %s", safety.harm,
 		               safety.advice);
+	if (safety.warning[0])
+		report_warning(session->report, "%s", safety.warning);
 	commit->terms.keys_go_back = safety.keys_go_back;
 	return 0;
 }

@@ -226,6 +226,8 @@ static int fail_revision(struct trial *trial, bool goes_back, struct error *err)
 	else if (goes_back && undo(trial, err) < 0)
 		return -1;
 	close_file(trial);
+	if (trial->safety.warning[0])
+		report_warning(trial->session->report, "%s", trial->safety.warning);
 	trial_keep_and_show_log(trial);
 
 	bool went_back = version_is_set(&trial->outcome.went_back_to);
@@ -318,6 +320,8 @@ static int go_forward_if_needed(struct trial *trial, struct error *err)
 	}
 	trial_word_gone_forward(trial);
 	trial->outcome.went_back_to = (struct version){0};
+	/* A revision that is stored as undone would be passed over by a later rollback. */
+	free(trial_keep_failure(trial));
 	finish(trial);
 	return 0;
 }

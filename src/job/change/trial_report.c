@@ -139,19 +139,17 @@ void trial_report_going_back(const struct trial *trial)
 		               old);
 }
 
-void trial_keep_and_show_log(const struct trial *trial)
+char *trial_keep_failure(const struct trial *trial)
 {
-	struct report *report = trial->session->report;
-	const struct strings *log = &trial->outcome.log;
 	const struct trial_failure failure = {
 	        .version = trial->request.version,
 	        .at = wall_now(),
 	        .rolled_back = version_is_set(&trial->outcome.went_back_to) || trial->outcome.was_removed,
 	        .reason = trial->outcome.verdict.reason,
-	        .log = log,
+	        .log = &trial->outcome.log,
 	};
 	AUTO(store_close) struct store store = {0};
-	AUTO_FREE char *path = NULL;
+	char *path = NULL;
 	struct error problem = {0};
 	struct verdict busy = {0};
 
@@ -160,8 +158,16 @@ void trial_keep_and_show_log(const struct trial *trial)
 		failure_file_write(&store, trial->request.pod, &failure, &path, &problem);
 	store_close(&store);
 	if (!path)
-		report_warning(report, "why the revision failed was not stored: %s",
+		report_warning(trial->session->report, "why the revision failed was not stored: %s",
 		               text_or(busy.reason, problem.message));
+	return path;
+}
+
+void trial_keep_and_show_log(const struct trial *trial)
+{
+	struct report *report = trial->session->report;
+	const struct strings *log = &trial->outcome.log;
+	AUTO_FREE char *path = trial_keep_failure(trial);
 
 	if (log->count == 0)
 		return;

@@ -88,7 +88,7 @@ static void pass_over_broken_manifest(const struct change_facts *facts, struct p
 
 	if (history_has_worked(snapshot) || (facts->dependency_is_down && !has_failed_its_trial(facts)))
 		return;
-	if (!target || target->damage || target->was_undone ||
+	if (!target || target->damage || target->was_undone || facts->last_working_is_outdated ||
 	    release_is_before(release_of(&target->manifest), facts->floor))
 		return;
 	change->replaces_broken = true;

@@ -47,13 +47,14 @@ def test_change_that_has_encrypted_a_secret_stays_although_its_trial_fails(plane
     assert ENCRYPTION not in plane.text(POD), "this test must be the lab's first"
     result = apply_while(plane, lambda: None, plane.encrypting(), [new_key("first")], code=7)
 
-    assert "cannot decrypt /registry/secrets/" in result.json["reason"], result
+    assert "cannot decrypt /registry/secrets/" in result.json["error"], result
     assert ENCRYPTION in plane.text(POD)
     plane.assert_works()
     assert "not safe" in plane.guard.run("rollback", POD, "--dry-run", code=0).stderr
 
 
 def test_key_of_31_bytes_goes_back_with_the_manifest(plane, keys):
+    """After the test above, that is a manifest which has failed, since the last good one has no key."""
     files = {ENCRYPTION: encryption_with(new_key("short", size=31), *keys)}
     assert "31 bytes" in plane.apply(plane.encrypting(), code=2, files=files).stderr
 
@@ -94,7 +95,7 @@ def test_key_that_is_first_used_after_the_rollback_comes_back(plane, keys):
     manifest = set_flag(plane.encrypting(), "shutdown-delay-duration", "20s")
     result = apply_while(plane, write_after_the_rollback, manifest, keys, code=7)
 
-    assert "live again" in result.json["reason"], result
+    assert "live again" in result.json["error"], result
     assert plane.lab.path(ENCRYPTION).read_text() == encryption_with(*keys)
     plane.assert_works()
 

@@ -7,7 +7,9 @@ void trial_report_waiting(struct trial *trial);
 /* Before "ready": names the checks that have passed. */
 void trial_report_checks(const struct trial *trial);
 void trial_report_going_back(const struct trial *trial);
-/* Stores why the revision failed, with the container's last lines, and prints those lines. */
+/* Stores why the revision failed, with the container's last lines. The caller frees the path, or NULL. */
+char *trial_keep_failure(const struct trial *trial);
+/* The same, and prints those lines. */
 void trial_keep_and_show_log(const struct trial *trial);
 
 /* The snapshot has another live manifest than the one on trial. */

@@ -42,6 +42,8 @@ struct change_facts {
 	struct release floor;
 	/* The new manifest may write what the live one cannot read. */
 	bool touches_encryption;
+	/* The data has moved on, so that history_last_working() with its own files would no longer work. */
+	bool last_working_is_outdated;
 };
 
 struct pod_change change_decide(const struct change_terms *terms, const struct change_facts *facts);
