@@ -4,7 +4,7 @@ import pytest
 
 from harness.control_plane import PKI, add_mount, answers, set_flag
 
-pytestmark = [pytest.mark.release_only, pytest.mark.long]
+pytestmark = pytest.mark.release_only
 
 
 def test_self_signed_serving_certificate(plane):
@@ -13,6 +13,7 @@ def test_self_signed_serving_certificate(plane):
     assert "api-admin" in answers(result, "failed")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("flag, value, check, cause", [
     ("client-ca-file", f"{PKI}/front-proxy-ca.crt", "api-admin", "HTTP 401"),
     ("authorization-mode", "RBAC", "api-kubelet", "HTTP 403.*system:node:cp1"),
@@ -25,10 +26,12 @@ def test_server_is_ready_but_refuses_its_clients(plane, flag, value, check, caus
     assert check in answers(result, "failed") and check in result.stderr
 
 
+@pytest.mark.long
 def test_missing_host_path(plane):
     manifest = add_mount(plane.lab.manifest("kube-apiserver"), "/etc/kubernetes/absent.yaml", "File")
     plane.assert_undone(manifest, "/etc/kubernetes/absent.yaml")
 
 
+@pytest.mark.long
 def test_probe_that_gets_401(plane):
     plane.assert_undone(set_flag(plane.lab.manifest("kube-apiserver"), "anonymous-auth", "false"), r"\b401\b")
