@@ -12,6 +12,8 @@
 
 /* What we spend on a write that others can do without, even if our own deadline has passed. */
 #define TIME_TO_TELL SECONDS(5)
+/* A load balancer may need this long to settle, and without our word the others would wait out the trial. */
+#define TIME_TO_FREE SECONDS(30)
 /* An API server stays down for 10 to 15 s after its etcd is ready, and longer if it has crashed meanwhile. */
 #define TIME_TO_SERVE SECONDS(90)
 
@@ -186,17 +188,22 @@ void turn_judge_commit(const struct turn *turn, const struct snapshot *snapshot,
 	}
 }
 
-static void tell(struct turn *turn, struct turn_seat *seat, lease_edit *edit, const void *context)
+static void tell_within(msec_t patience, struct turn *turn, struct turn_seat *seat, lease_edit *edit,
+                        const void *context)
 {
 	struct error problem = {0};
 
-	if (lease_amend(&seat->address, edit, context, deadline_in(TIME_TO_TELL), &seat->lease, &problem) ==
-	    0)
+	if (lease_amend(&seat->address, edit, context, deadline_in(patience), &seat->lease, &problem) == 0)
 		return;
 	if (problem.code < FAILURE_SIGNAL)
 		report_warning(turn->session->report,
 		               "the other nodes must find out for themselves how the turn ended: %s",
 		               problem.message);
+}
+
+static void tell(struct turn *turn, struct turn_seat *seat, lease_edit *edit, const void *context)
+{
+	tell_within(TIME_TO_TELL, turn, seat, edit, context);
 }
 
 void turn_write_end(struct turn *turn, struct turn_seat *seat, const struct turn_lease *ended)
@@ -362,7 +369,8 @@ void turn_tell_failure(struct turn *turn, const struct trial_outcome *outcome)
 
 static void tell_conclusion(struct turn *turn, const struct conclusion *conclusion)
 {
-	tell(turn, &turn->own, edit_conclude, conclusion);
+	tell_within(conclusion->was_confirmed ? TIME_TO_FREE : TIME_TO_TELL, turn, &turn->own, edit_conclude,
+	            conclusion);
 	if (!turn_holds(turn, &turn->own) && turn->sibling.address.client)
 		tell(turn, &turn->sibling, edit_free_sibling, turn);
 }
