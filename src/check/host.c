@@ -118,7 +118,7 @@ static void check_runtime(const struct host *host, const struct document *config
 	if (refusal == ENOENT || refusal == ECONNREFUSED) {
 		checks_add(checks, CHECK_RUNTIME, CHECK_FAILED,
 		           "the container runtime is not running: %s: %s", socket, strerror(refusal));
-	} else if (host->runtime_problem && streq(socket, runtime_socket(host->runtime))) {
+	} else if (socket && host->runtime_problem && streq(socket, runtime_socket(host->runtime))) {
 		checks_add(checks, CHECK_RUNTIME, CHECK_FAILED, "%s", host->runtime_problem);
 	} else {
 		checks_add(checks, CHECK_RUNTIME, CHECK_NOT_SEEN,

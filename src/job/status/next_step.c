@@ -45,7 +45,7 @@ static void add_disk_facts(const struct pod_status *pod, msec_t now, struct situ
 	facts->edit_is_upgrade = pod->edit_is_upgrade;
 	facts->has_long_worked =
 	        history_is_confirmed(snapshot) && now - modified_at(&snapshot->live.status) > LONG_AGO;
-	facts->has_long_worked |= startup_is_long_past(&pod->run, now);
+	facts->has_long_worked |= startup_is_long_past(&pod->run, now) || pod->was_only_restarted;
 	facts->is_edited_lately = pod->is_edited_lately;
 	facts->trial = pod->trial;
 	facts->is_stopped = pod->removal.is_stop;

@@ -4,6 +4,7 @@
 #include "guard/base/file.h"
 #include "guard/check/host.h"
 #include "guard/policy/pods/health.h"
+#include "guard/policy/status/startup.h"
 
 /* What `diagnosis.check` says if no check explains why a pod is down. */
 #define A_POD_FAILS "static-pod"
@@ -35,8 +36,8 @@ static struct suspect suspect_of(const struct pod_status *pod)
 	/* A mirror pod lags, and freezes, so one that only doubts what the runtime shows blames nothing. */
 	bool is_down = pod_state_is_trouble(pod->state) && pod->state != POD_DOUBTFUL;
 	/* A crash loop that is caught between two crashes has passed no probe. */
-	bool is_looping =
-	        pod->own_crash && pod->probe_is_slow && wall_now() - pod->own_crash->finished_at < RECENTLY;
+	bool is_looping = pod->own_crash && pod->probe_is_slow && pod->run.by_mirror != POD_WELL &&
+	                  wall_now() - pod->run.container->started_at < STARTUP_TIME;
 
 	/* A pod that was taken out on purpose is a cause only if the control plane is the worse for it. */
 	if (pod->removal.stands && pod->component.program == PROGRAM_OTHER)

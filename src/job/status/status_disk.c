@@ -5,6 +5,7 @@
 #include "guard/job/disk.h"
 #include "guard/job/life/kubeadm.h"
 #include "guard/node/steering.h"
+#include "guard/store/history_file.h"
 #include "guard/store/manifest_index.h"
 #include "guard/store/removal_file.h"
 #include "guard/store/trial_file.h"
@@ -58,6 +59,21 @@ static int examine_edited(const struct store *store, struct snapshot *snapshot, 
 	return revision_examine(store, snapshot, installed, err);
 }
 
+/* A rollback would pass over the restart, and undo an earlier change that has been seen to work since. */
+static bool was_only_restarted(const struct store *store, const struct snapshot *snapshot)
+{
+	AUTO(history_file_clear) struct history_file history = {0};
+
+	if (!history_is_confirmed(snapshot) ||
+	    history_file_read(store, snapshot->name, &history, &(struct error){0}) < 0 ||
+	    history.entries.count == 0)
+		return false;
+
+	const struct history_entry *last = &history.entries.items[history.entries.count - 1];
+	return !last->is_rollback && streq(last->author.cause, "restart") &&
+	       version_equal(&last->version, &snapshot->live.version);
+}
+
 static int read_pod(const struct node_disk *disk, const char *name, const char *node, struct pod_status *pod,
                     struct error *err)
 {
@@ -78,6 +94,7 @@ static int read_pod(const struct node_disk *disk, const char *name, const char *
 	if (snapshot->live.manifest.name)
 		pod->dropped = validate_why_dropped(&snapshot->live.manifest, node);
 	find_trial(&disk->trials, pod);
+	pod->was_only_restarted = was_only_restarted(store, snapshot);
 	if (snapshot->record.last.rollback)
 		pod->rolled_back_at = snapshot->record.last.cutover.at;
 	if (examine_edited(store, &pod->snapshot, err) < 0)

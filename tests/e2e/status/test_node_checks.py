@@ -36,7 +36,8 @@ def node(guard, files):
     """Its own namespaces hide any kubelet of this machine. The overlay supplies the mount point."""
     script = ('mount -t overlay -o "lowerdir=$0:/etc" overlay /etc && mount -t tmpfs tmpfs /var/lib && '
               'mount --bind "$0/kubernetes" /etc/kubernetes && exec "$@"')
-    node = guard.under("unshare", "--net", "--pid", "--fork", "--mount-proc", "sh", "-c", script, files.parent)
+    node = guard.under("unshare", "--net", "--pid", "--fork", "--mount-proc", "sh", "-c", script,
+                       files.parent)
     node.manifest_dir = "/etc/kubernetes/manifests"
     return node
 
@@ -44,7 +45,8 @@ def node(guard, files):
 def issue(files, start, end):
     pki = files / "pki"
     (pki / "index").write_text("")
-    (pki / "ca.conf").write_text(f"[ca]\ndefault_ca = own\n[own]\ndatabase = {pki}/index\nserial = {pki}/serial\n"
+    (pki / "ca.conf").write_text(f"[ca]\ndefault_ca = own\n[own]\ndatabase = {pki}/index\n"
+                                 f"serial = {pki}/serial\n"
                                  f"new_certs_dir = {pki}\ndefault_md = sha256\npolicy = any\n[any]\n"
                                  "commonName = supplied\n")
     output("openssl", "req", "-new", "-newkey", "ed25519", "-nodes", "-subj", "/CN=server", "-keyout",
@@ -64,7 +66,8 @@ def failures(node):
 
 def test_a_node_with_no_kubelet(node):
     document = status(node)
-    assert (document["diagnosis"]["check"], document["root_cause"], document["etcd"]) == ("kubelet", None, None)
+    assert document["diagnosis"]["check"] == "kubelet"
+    assert (document["root_cause"], document["etcd"]) == (None, None)
     assert document["certificates"] == [
         {"path": CERTIFICATE, "expires": "2099-12-31T00:00:00Z", "pods": ["kube-apiserver"]}]
     assert re.match("Root cause: the kubelet is not running.*\nNext step: Run 'systemctl ",
@@ -111,7 +114,8 @@ def test_a_clock_that_is_behind(node, files):
 def test_a_certificate_that_cannot_be_read(node, files, damage, said):
     path = files / "pki/apiserver.crt"
     path.write_bytes(damage(path.read_bytes()))
-    assert re.search(f"^Warning: .*{CERTIFICATE}.*{said}", node.run("status", "--offline", code=0).stdout, re.M)
+    screen = node.run("status", "--offline", code=0).stdout
+    assert re.search(f"^Warning: .*{CERTIFICATE}.*{said}", screen, re.M)
     assert status(node)["certificates"][0]["expires"] is None
 
 
@@ -124,7 +128,8 @@ def test_a_disk_that_cannot_be_written_to(node, options, fill, said):
     script = (f"mkdir /var/lib/kubelet && mount -t tmpfs -o {options} tmpfs /var/lib/kubelet && "
               f'cd /var/lib/kubelet && {{ {fill}; exec "$@"; }}')
     diagnosis = status(node.under("sh", "-c", script, "sh"))["diagnosis"]
-    assert (diagnosis["check"], diagnosis["reason"]) == ("disk", f"the file system of /var/lib/kubelet {said}")
+    assert diagnosis["check"] == "disk"
+    assert diagnosis["reason"] == f"the file system of /var/lib/kubelet {said}"
 
 
 def test_restart_stale_takes_the_place_of_a_pod_and_needs_the_runtime(node):

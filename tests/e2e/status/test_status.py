@@ -321,15 +321,18 @@ def test_flags_that_differ_from_the_peers(cluster, guard):
         return {"labels": {"component": "etcd", "tier": "control-plane"},
                 "containers": [pods.container(command=command)]}
 
-    ours = static_pod(namespace=cluster.namespace, revision=None, **etcd_on(cluster.node, "--snapshot-count=5"))
+    ours = static_pod(namespace=cluster.namespace, revision=None,
+                      **etcd_on(cluster.node, "--snapshot-count=5"))
     (guard.manifest_dir / "etcd.yaml").write_text(json.dumps(ours))
     cluster.add_pod("etcd-same", nodeName="same", **etcd_on("same", "--snapshot-count=5"))
     cluster.add_pod("etcd-other", nodeName="other", **etcd_on("other"))
     cluster.add_pod("no-mirror-pod", nodeName="other", **etcd_on("other", "--debug"))
 
     [pod] = guard.run("status", "-o=json", code=0).json["static_pods"]
-    assert pod["peer_differences"] == [{"flag": "--snapshot-count", "here": "5", "there": None, "nodes": "other"}]
-    assert re.search("Unlike peers +etcd --snapshot-count: 5 here, not set on other", guard.run("status").stdout)
+    assert pod["peer_differences"] == [
+        {"flag": "--snapshot-count", "here": "5", "there": None, "nodes": "other"}]
+    assert re.search("Unlike peers +etcd --snapshot-count: 5 here, not set on other",
+                     guard.run("status").stdout)
 
 
 def test_no_rollback_is_offered_to_an_etcd_that_would_start_empty(cluster, guard, tmp_path):
@@ -343,3 +346,21 @@ def test_no_rollback_is_offered_to_an_etcd_that_would_start_empty(cluster, guard
     etcd.replace_mirror(status=pods.crash_loop())
     advice = screen(guard)["Next step"]
     assert "would start empty" in advice and ROLLBACK not in advice
+
+
+def test_no_rollback_is_offered_for_a_crash_after_a_mere_restart(cluster, guard):
+    etcd = StaticPod(cluster, guard)
+    for script in ("sleep 1000", "sleep 2000"):
+        guard.run(*etcd.plain_flags(script=script), code=0)
+    etcd.replace_mirror(status=pods.crash_loop())
+    assert ROLLBACK in screen(guard)["Next step"]
+
+    etcd.replace_mirror()
+    before = etcd.path.read_text()
+    restart = guard.start("restart", POD, "--no-rehearse", "--settle=0", "--ready-for=0")
+    eventually(lambda: not restart.running or etcd.path.read_text() != before)
+    etcd.replace_mirror()
+    assert restart.wait().code == 0
+    etcd.set_status(pods.crash_loop())
+    advice = screen(guard)["Next step"]
+    assert "unlikely to help" in advice and ROLLBACK not in advice

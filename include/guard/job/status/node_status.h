@@ -50,7 +50,8 @@ struct pod_status {
 	struct revisions damaged;
 	int64_t last_good;
 	int64_t rollback_target;
-	msec_t rolled_back_at; /* or 0 */
+	bool was_only_restarted; /* that was the last change, and it was confirmed */
+	msec_t rolled_back_at;   /* or 0 */
 	enum trial_standing trial;
 	msec_t trial_started_at;
 	struct stored_handover handover; /* zero unless this pod has one open */
