@@ -183,7 +183,7 @@ static void judge_api_servers_addresses(const struct etcd_cluster *cluster, cons
 }
 
 static void judge_alarms(const struct etcd_access *access, const struct etcd_cluster *cluster,
-                         struct checks *checks)
+                         const struct baseline *before, struct checks *checks)
 {
 	AUTO_FREE char *disarm = etcdctl(access, cluster, "alarm disarm");
 	const struct etcd_alarm *gravest = NULL;
@@ -210,6 +210,11 @@ static void judge_alarms(const struct etcd_access *access, const struct etcd_clu
 
 	if (gravest->type == ETCD_ALARM_CORRUPT) {
 		checks_advise(checks, "Replace that member, or restore a snapshot; then run '%s'", disarm);
+		return;
+	}
+	/* The alarm is new, so the trial goes back and disarms it. */
+	if (before && baseline_has_passed(before, CHECK_ETCD_ALARMS, NULL)) {
+		checks_advise(checks, "Give etcd a larger --quota-backend-bytes, which is in bytes");
 		return;
 	}
 	/* The alarm is raised by the write that would pass the quota, so a full database is just below it. */
@@ -286,7 +291,7 @@ static void judge(const struct etcd_access *access, const struct etcd_cluster *c
 		judge_advertised_address(cluster, own, checks);
 		judge_api_servers_addresses(cluster, own, checks);
 	}
-	judge_alarms(access, cluster, checks);
+	judge_alarms(access, cluster, before, checks);
 	judge_quota(cluster, checks);
 }
 

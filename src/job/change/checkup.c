@@ -85,9 +85,10 @@ int checkup_before(struct checkup *checkup, struct session *session, const struc
 		              check_result_name(answer->result), answer->reason);
 	report_detail(session->report, 2, "the checks took %d ms", (int)(monotonic_now() - began));
 
-	/* Some probes fail until the alarm is disarmed, so the admin must hear of it before the trial. */
+	/* Some probes fail until the alarm is disarmed, so the admin must hear of it before the trial. With
+	 * an API server, the turn has said so. */
 	const struct check *alarm = checks_find(&answers, CHECK_ETCD_ALARMS, CHECK_FAILED);
-	if (alarm)
+	if (alarm && !session->client)
 		report_warning(session->report, "%s. %s", alarm->reason, alarm->advice);
 	return 0;
 }

@@ -1,5 +1,6 @@
 """What the checks of a trial say of a real member that has come back with other flags."""
 
+import re
 import shlex
 
 import pytest
@@ -82,6 +83,6 @@ def test_a_quota_that_leaves_no_room(etcd, driver, baseline_of, expect):
     cp1.await_serving()
     expect(cp1, before.stdout)
     [alarm] = [check for check in before.json["checks"] if check["name"] == "etcd-alarms"]
-    command = shlex.split(alarm["advice"].split("'")[-2])
+    command = shlex.split(re.search("etcdctl [^']* alarm disarm", alarm["advice"])[0])
     assert run([program(command[0]), *command[1:]]).code == 0
     cp1.etcdctl("put", "key", "value")

@@ -140,7 +140,8 @@ def test_snapshot_before_another_image_or_data_directory(node):
 
     node.member.stop()
     assert "no snapshot" in node.change_etcd(image="localhost/etcd:3.5.19", code=LIVE).stderr
-    restored = run([program("etcdutl"), "snapshot", "restore", snapshots / "etcd.3.db",
+    tool = "etcdctl" if os.environ.get("LAB_ETCD") == "3.4" else "etcdutl"
+    restored = run([program(tool), "snapshot", "restore", snapshots / "etcd.3.db",
                     f"--data-dir={node.member.mounts['/data']}/restored"])
     assert restored.code == 0, restored
     node.member.start(data_dir="/data/restored")
