@@ -172,7 +172,7 @@ static bool is_usable(const struct survey *survey, enum side side, bool has_serv
 	       keyring_covers(ring, live);
 }
 
-int encryption_judge_rollback(const struct encryption_step *step, bool has_served,
+int encryption_judge_rollback(const struct encryption_step *step, enum service_record record,
                               struct rollback_safety *safety, struct error *err)
 {
 	AUTO(survey_clear) struct survey survey = survey_of(step);
@@ -184,9 +184,9 @@ int encryption_judge_rollback(const struct encryption_step *step, bool has_serve
 	    (keyring_equal(live, restored) && keyring_equal(live, kept)))
 		return 0;
 
-	/* A server has not started from a manifest, or with a file, that makes no sense to us. */
-	if (!step->live->name || (live->state == KEYRING_UNKNOWN && live->digest.hex[0]))
-		has_served = false;
+	/* A manifest or a file that makes no sense to us is unlikely to have let a server start. */
+	bool is_nonsense = !step->live->name || (live->state == KEYRING_UNKNOWN && live->digest.hex[0]);
+	bool has_served = record == HAS_SERVED || (record == MAY_HAVE_SERVED && !is_nonsense);
 	survey.live_reads_all = has_served && live->state == KEYRING_UNKNOWN;
 	if (survey_run(&survey, step->patience, err) < 0)
 		return -1;

@@ -40,6 +40,12 @@ struct rollback_safety {
 	bool recovers_data;
 };
 
-/* `has_served` is whether the live server may have written anything. It decides if etcd cannot be asked. */
-int encryption_judge_rollback(const struct encryption_step *step, bool has_served,
+/* Whether the live server has written anything. This decides if etcd cannot be asked. */
+enum service_record {
+	MAY_HAVE_SERVED,
+	HAS_NEVER_SERVED,
+	HAS_SERVED,
+};
+
+int encryption_judge_rollback(const struct encryption_step *step, enum service_record record,
                               struct rollback_safety *safety, struct error *err);

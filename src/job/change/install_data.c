@@ -34,7 +34,7 @@ int install_look_at_data(const struct install *install, struct change_facts *fac
 	const struct rollback_question question = {
 	        .pod = install->request.source.pod,
 	        .to_revision = history_last_working(facts->snapshot),
-	        .has_served = !facts->pod_is_down,
+	        .service = facts->pod_is_down ? HAS_NEVER_SERVED : MAY_HAVE_SERVED,
 	        /* A pod that is up goes on writing, so what etcd holds now says too little. */
 	        .patience = facts->pod_is_down ? BRIEF_LOOK_AT_DATA : 0,
 	};

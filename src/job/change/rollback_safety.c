@@ -90,5 +90,5 @@ int rollback_judge_safety(const struct session *session, const struct rollback_q
 		return error_keep(err, &ignored);
 	const struct encryption_step step = {
 	        .live = live, .next = &target->manifest, .files = &files, .patience = question->patience};
-	return encryption_judge_rollback(&step, question->has_served, safety, err);
+	return encryption_judge_rollback(&step, question->service, safety, err);
 }

@@ -162,15 +162,17 @@ static void read_log(struct trial *trial)
 
 static int judge_rollback(struct trial *trial, int64_t to_revision, msec_t patience, struct error *err)
 {
-	const struct rollback_question question = {
+	struct rollback_question question = {
 	        .pod = trial->request.pod,
 	        .to_revision = to_revision,
 	        /* Of a trial that we took over, we have not seen the start. */
-	        .has_served = trial->request.is_resumed || trial->confirmation.progress.has_served,
+	        .service = trial->request.is_resumed ? MAY_HAVE_SERVED : HAS_NEVER_SERVED,
 	        .patience = patience,
 	        .etcd_peers = &trial->stored.baseline.etcd_peers,
 	};
 
+	if (trial->confirmation.progress.has_served)
+		question.service = HAS_SERVED;
 	return rollback_judge_safety(trial->session, &question, &trial->safety, err);
 }
 

@@ -172,7 +172,7 @@ static int weigh_data(const struct session *session, const struct pod_status *po
 {
 	const struct rollback_question question = {.pod = pod->snapshot.name,
 	                                           .to_revision = revision,
-	                                           .has_served = true,
+	                                           .service = MAY_HAVE_SERVED,
 	                                           .patience = offline ? 0 : BRIEF_LOOK_AT_DATA};
 	struct rollback_safety safety;
 

@@ -11,8 +11,7 @@ struct rollback_question {
 	const char *pod;
 	/* As go_back() takes it. */
 	int64_t to_revision;
-	/* Whether the live pod may have written anything. In doubt it has. */
-	bool has_served;
+	enum service_record service;
 	/* How long etcd may take. With none it is not asked. */
 	msec_t patience;
 	/* Client addresses of etcd's other members, or NULL. */
