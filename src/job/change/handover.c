@@ -516,9 +516,16 @@ int handover_finish(struct handover *handover, msec_t patience, enum handover_ou
 	} else if (obstacle.reason) {
 		verdict_set(why, VERDICT_UNCONFIRMED, "the stand-in goes on serving for %s, as %s", pod,
 		            obstacle.reason);
-		verdict_advise(why, "Repair it, or go back with '%s'; then hand back with '%s'",
-		               our_command(layout, "rollback %s", pod).text,
-		               our_command(layout, "resume").text);
+		/* A server that is only slow may be the result of a rollback, and another would go a step
+		 * further. */
+		if (obstacle.is_final)
+			verdict_advise(why, "Repair it, or go back with '%s'; then hand back with '%s'",
+			               our_command(layout, "rollback %s", pod).text,
+			               our_command(layout, "resume").text);
+		else
+			verdict_advise(why, "Look with '%s', and once it works, hand back with '%s'",
+			               our_command(layout, "status").text,
+			               our_command(layout, "resume").text);
 	}
 	return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "guard/base/signals.h"
 #include "guard/node/steering.h"
+#include "guard/policy/change/stand_in.h"
 #include "handover_check.h"
 
 /* After a rollback by hand, the kubelet has yet to stop one pod and start another. */
@@ -29,10 +30,26 @@ static bool needs_stand_in(const struct install *install)
 	       !handover_is_serving(install->session->layout, install->request.source.pod);
 }
 
+/* It may be the repair that the cluster waits for, so this does not refuse it. */
+static void warn_of_earlier_stand_in(const struct install *install)
+{
+	const struct session *session = install->session;
+	AUTO(buffer_clear) struct buffer why = {0};
+
+	if (handover_is_serving(session->layout, install->request.source.pod) &&
+	    stand_in_is_ruled_out(&install->before.snapshot.live.manifest, &install->bundle.main, &why))
+		report_warning(
+		        session->report,
+		        "the stand-in of an earlier handover still serves, and is not safe beside this change, as %s; to stop it, end the process handover-steer",
+		        why.data);
+}
+
 int install_check_handover(struct install *install, struct error *err)
 {
 	const struct handover_request request = request_of(install);
 
+	if (install->request.finds_out && install->change.restarts_pod)
+		warn_of_earlier_stand_in(install);
 	if (install->request.finds_out && !install->request.hands_over && install->change.restarts_pod &&
 	    !install->change.pod_is_down)
 		return handover_suggest(install->session, &request, err);

@@ -114,6 +114,18 @@ def test_after_a_kill_clients_are_served_and_resume_goes_back(selfhosted, guard,
     assert_nothing_left(selfhosted)
 
 
+def test_after_a_kill_a_repair_goes_in_behind_the_stand_in(selfhosted, guard, clients):
+    with undisturbed(clients):
+        start_and_kill(selfhosted, guard, CRASHES, at="is live")
+        eventually(lambda: len(processes(selfhosted, POD)) == 1, SLOW, interval=1)
+        unsafe = guard.run("set", POD, "--flag=etcd-prefix=/other", "--dry-run", timeout=SLOW)
+        assert "is not safe beside this change" in unsafe.stderr
+        result = guard.run("set", POD, CRASHES.replace("--add", "--drop"), "--flag=v=5", *QUICK, code=0,
+                           timeout=SLOW)
+    assert result.json["handover"] == "complete"
+    assert_nothing_left(selfhosted)
+
+
 def test_rollback_by_hand(selfhosted, guard, clients):
     good = live_text(selfhosted)
     with undisturbed(clients):
@@ -151,7 +163,7 @@ def test_the_stand_in_outlasts_a_failure_that_is_not_undone(selfhosted, guard, c
         consistently(lambda: processes(selfhosted, "handover-steer"), duration=3)
         guard.run("rollback", POD, code=0)
         assert watch.wait(SLOW).code == 0
-    assert watch.stderr.count("the stand-in goes on serving") <= 4
+    assert watch.stderr.count("go back with") == 1
     assert_nothing_left(selfhosted)
 
 
@@ -159,7 +171,7 @@ def test_the_kubelets_word_does_not_save_a_server_that_fails_its_probes(selfhost
     with undisturbed(clients):
         result = guard.run("set", POD, "--flag=anonymous-auth=false", *QUICK, "--skip-check=preflight",
                            "--wait-ready=1h", code=8, timeout=SLOW)
-    assert "401" in result.last_line
+    assert "its probe fails: GET https://127.0.0.1:6443/livez: HTTP 401" in result.stderr
     assert_nothing_left(selfhosted)
 
 
