@@ -7,7 +7,7 @@ import pytest
 
 from harness import consistently, eventually
 from harness.clients import Clients
-from harness.control_plane import NODE_IP, PKI, SLOW
+from harness.control_plane import NODE_IP, PKI, SLOW, encryption_with, new_key
 
 pytestmark = [pytest.mark.release_only, pytest.mark.long, pytest.mark.since("1.31")]
 
@@ -235,7 +235,7 @@ def test_a_plain_change_names_both_cures_and_the_flag_only_once(selfhosted, guar
 
 
 def test_a_reboot_leaves_nothing(selfhosted, guard):
-    """It comes last, as the clients do not survive it."""
+    """The clients do not survive it, so no later test may use them."""
     good = live_text(selfhosted)
     start_and_kill(selfhosted, guard, CRASHES, at="is live")
     said = selfhosted.reboot(before_kubelet=(guard.binary, "resume", "--boot"))
@@ -246,3 +246,26 @@ def test_a_reboot_leaves_nothing(selfhosted, guard):
     guard.under(*AS_THE_UNIT).run("resume", "--watch", code=0, timeout=SLOW)
     selfhosted.await_ready()
     assert_nothing_left(selfhosted)
+
+
+def test_a_client_at_localhost_is_named(selfhosted, guard):
+    kubeconfig = selfhosted.path("/etc/kubernetes/scheduler.conf")
+    usual = kubeconfig.read_text()
+    kubeconfig.write_text(usual.replace(NODE_IP, "localhost"))
+    result = guard.run("restart", POD, *QUICK, "--dry-run", timeout=SLOW)
+    kubeconfig.write_text(usual)
+    assert result.code == 0 and result.stderr.count("will have the usual outage") == 1
+    assert "kube-scheduler will have" in result.stderr
+
+
+def test_new_keys_are_refused_even_if_the_manifest_stays(selfhosted, guard):
+    """It comes last, as it leaves keys that rule a handover out."""
+    keys, first = selfhosted.path(f"{PKI}/keys.yaml"), new_key("first")
+    keys.write_text(encryption_with(first))
+    encrypt = ("set", POD, f"--flag=encryption-provider-config={PKI}/keys.yaml")
+    assert "a change of encryption" in guard.run(*encrypt, *QUICK, code=2, timeout=SLOW).last_line
+    assert "--handover" not in guard.run(*encrypt, *QUICK[1:], code=0, timeout=SLOW).stderr
+    guard.run("restart", POD, *QUICK, "--dry-run", code=0, timeout=SLOW)
+
+    keys.write_text(encryption_with(new_key("second"), first))
+    assert "since the server started" in guard.run("restart", POD, *QUICK, code=2, timeout=SLOW).last_line
