@@ -4,14 +4,6 @@
 #include "guard/codec/crypto.h"
 #include "guard/kube/object.h"
 
-#define API_ADMIN_CHECK "api-admin"
-#define API_KUBELET_CHECK "api-kubelet"
-#define IDENTITY_CHECK "cluster-identity"
-#define WRITE_CHECK "api-write"
-#define SECRETS_CHECK "api-secrets"
-#define TOKEN_CHECK "service-account-token"
-#define ADDRESS_CHECK "kubeconfig-address"
-
 const char *const cluster_check_names[] = {
         IDENTITY_CHECK, API_ADMIN_CHECK, API_KUBELET_CHECK, WRITE_CHECK,
         SECRETS_CHECK,  TOKEN_CHECK,     ADDRESS_CHECK,     NULL,

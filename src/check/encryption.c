@@ -128,7 +128,9 @@ int encryption_check_change(const struct encryption_step *step, struct checks *c
 	AUTO(survey_clear) struct survey survey = survey_of(step);
 	const struct keyring *live = &survey.rings[LIVE], *next = &survey.rings[NEXT];
 
-	if (keyring_equal(live, next) || survey.next.program != PROGRAM_API_SERVER)
+	survey.live_reads_all = step->live_has_other_keys;
+	if ((keyring_equal(live, next) && !survey.live_reads_all) ||
+	    survey.next.program != PROGRAM_API_SERVER)
 		return 0;
 	if (next->state != KEYRING_VALID) {
 		checks_add(checks, CHECK_ENCRYPTION, CHECK_NOT_SEEN, "%s", next->problem);

@@ -357,8 +357,7 @@ void etcd_check_after(const struct etcd_access *access, const struct etcd_cluste
 
 bool etcd_forces_new_cluster(const struct component *etcd)
 {
-	return etcd->program == PROGRAM_ETCD &&
-	       IS_ONE_OF(component_flag(etcd, "force-new-cluster"), "true", "True", "TRUE", "t", "T", "1");
+	return etcd->program == PROGRAM_ETCD && flag_is_true(component_flag(etcd, "force-new-cluster"));
 }
 
 void etcd_check_new_cluster(const struct etcd_cluster *cluster, bool api_serves, struct checks *checks)

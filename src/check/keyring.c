@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#define ENCRYPTED "k8s:enc:"
-
 enum {
 	AES_BLOCK = 16,
 	GCM_NONCE = 12,

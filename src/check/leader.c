@@ -48,7 +48,7 @@ static int find_election(const struct component *program, struct election *elect
 	const struct value *settings = value_get(election->config.root, "leaderElection");
 	const char *elects =
 	        text_or(component_flag(program, "leader-elect"), value_text(settings, "leaderElect"));
-	election->is_held = !IS_ONE_OF(elects, "false", "False", "FALSE", "f", "F", "0");
+	election->is_held = !flag_is_false(elects);
 	election->namespace = text_or(component_flag(program, "leader-elect-resource-namespace"),
 	                              text_or(value_text(settings, "resourceNamespace"), "kube-system"));
 	election->name =

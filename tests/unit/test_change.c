@@ -40,7 +40,7 @@ static const struct row {
 	/* As `live` of the node. NULL is a manifest that the node has not seen. */
 	const char *next;
 	enum earlier earlier;
-	bool is_restart, dependency_is_down, touches_encryption, last_working_is_outdated;
+	bool is_restart, dependency_is_down, touches_data, last_working_is_outdated;
 } rows[] = {
         {"a change", {GOOD, .live = "2"}, {CHANGE_UPDATE, 2, true}, .down = {CHANGE_REPAIR, 2, false}},
         {"over an edit", {GOOD, .live = "2*"}, {CHANGE_UPDATE, 3, true}, .down = {CHANGE_REPAIR, 2, false}},
@@ -81,7 +81,7 @@ static const struct row {
          {GOOD, .live = "2"},
          {CHANGE_UPDATE, 2, false},
          {CHANGE_REPAIR, 2, false},
-         .touches_encryption = true},
+         .touches_data = true},
         {"a new pod", {0}, {CHANGE_NEW_POD, REMOVED, true}, .down = {CHANGE_NEW_POD, REMOVED, true}},
         {"a new pod's second try",
          {.disk = "1u", .record = "1"},
@@ -176,7 +176,7 @@ static struct pod_change decide(const struct row *row, bool pod_is_down, int64_t
 	        .pod_is_down = pod_is_down,
 	        .dependency_is_down = row->dependency_is_down,
 	        .earlier = row->earlier == NO_TRIAL ? NULL : &earlier,
-	        .touches_encryption = row->touches_encryption,
+	        .touches_data = row->touches_data,
 	        .last_working_is_outdated = row->last_working_is_outdated,
 	};
 	struct pod_change change = change_decide(&terms, &facts);

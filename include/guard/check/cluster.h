@@ -7,6 +7,14 @@
 #include "guard/check/api.h"
 #include "guard/model/baseline.h"
 
+#define API_ADMIN_CHECK "api-admin"
+#define API_KUBELET_CHECK "api-kubelet"
+#define IDENTITY_CHECK "cluster-identity"
+#define WRITE_CHECK "api-write"
+#define SECRETS_CHECK "api-secrets"
+#define TOKEN_CHECK "service-account-token"
+#define ADDRESS_CHECK "kubeconfig-address"
+
 /* Time enough for one round on a busy node. A round takes this long only if a server hangs. */
 #define CLUSTER_CHECK_TIME SECONDS(3)
 

@@ -14,6 +14,8 @@ struct encryption_step {
 	const struct manifest *live, *next;
 	/* The side files that change with it, by their paths on the host. It may be NULL. */
 	const struct bundle_files *files;
+	/* The live server works, and its file of keys has changed since it started. */
+	bool live_has_other_keys;
 	/* How long etcd may be read. With none it is not asked. */
 	msec_t patience;
 };

@@ -5,6 +5,9 @@
 #include "guard/codec/crypto.h"
 #include "guard/etcd/client.h"
 
+/* How an encrypted value in etcd starts. */
+#define ENCRYPTED "k8s:enc:"
+
 /* One provider's key for one resource. */
 struct storage_key {
 	/* As the configuration names it, such as "secrets", "deployments.apps" or "*.*". */

@@ -76,8 +76,8 @@ int checkup_before(struct checkup *checkup, struct session *session, const struc
 	target.skipped = &options->skipped;
 	if (cluster_check_before(&checkup->cluster, &target, deadline, &stored->baseline, &answers, err) < 0)
 		return -1;
-	if (leader_check_before(&checkup->leader, &target, &program, deadline, &stored->baseline, &answers,
-	                        err) < 0)
+	if (leader_check_before(&checkup->leader, &target, &program, deadline_in(CLUSTER_CHECK_TIME),
+	                        &stored->baseline, &answers, err) < 0)
 		return -1;
 
 	ARRAY_FOREACH (answer, answers.list)
@@ -114,7 +114,7 @@ static msec_t patience_with(const struct check *failure, const struct checks *an
 		return NEVER;
 	/* An API server that lost its etcd for a while may be in the kubelet's back-off, or be restarting
 	 * anyway. */
-	if (program->program != PROGRAM_API_SERVER && checks_find(answers, "api-admin", CHECK_FAILED))
+	if (program->program != PROGRAM_API_SERVER && checks_find(answers, API_ADMIN_CHECK, CHECK_FAILED))
 		return NEVER;
 	if (!streq(failure->name, LEADER_CHECK))
 		return PATIENCE_WITH_REFUSAL;
@@ -183,13 +183,16 @@ int checkup_after(struct checkup *checkup, struct session *session, const struct
 	    verify_check(stored->verify, deadline, answers, err) < 0)
 		return -1;
 
+	checkup->has_seen_cluster |= checks_passed(answers, IDENTITY_CHECK);
+
 	msec_t patience = find_cause(checkup, &program);
 	*round = (struct check_round){
 	        .has_failure = checkup->cause != NULL,
 	        .patience = patience,
 	        .is_complete = is_well || !stored->verify,
 	        .leads = checkup->leader.leadership == LEADERSHIP_OURS,
-	        .has_served = checks_passed(answers, "api-admin") || checks_passed(answers, "api-kubelet"),
+	        .has_served =
+	                checks_passed(answers, API_ADMIN_CHECK) || checks_passed(answers, API_KUBELET_CHECK),
 	};
 	return 0;
 }

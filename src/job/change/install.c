@@ -219,7 +219,7 @@ static int note_what_runs(struct install *install, struct deadline deadline, str
 	struct commit *commit = &install->commit;
 	bool ask_server = request->terms.confirms && install->session->client && !turn->mirror_known;
 
-	if (request->terms.confirms && install->change.kind != CHANGE_UNFINISHED &&
+	if (request->terms.confirms && !install->keeps_baseline &&
 	    checkup_before(&install->trial.checkup, install->session, &request->checks,
 	                   &install->before.snapshot.live.manifest, &install->trial.stored, err) < 0)
 		return -1;
@@ -273,8 +273,6 @@ static bool certs_are_stale(struct install *install, struct deadline deadline)
 static enum phase_end check_again(struct install *install, struct deadline deadline, struct verdict *verdict,
                                   struct error *err)
 {
-	if (install_save_snapshot(install, err) < 0)
-		return PHASE_ERROR;
 	if (note_what_runs(install, deadline, err) < 0)
 		return PHASE_ERROR;
 	if (turn_mark(&install->turn, deadline, verdict, err) < 0)
@@ -436,6 +434,8 @@ static int run_phases(struct install *install, struct deadline deadline, struct 
 	if (install_check_handover(install, err) < 0)
 		return -1;
 	if (rehearse_change(install, deadline, err) < 0)
+		return -1;
+	if (install_save_snapshot(install, deadline, err) < 0)
 		return -1;
 
 	/* An admin's --timeout bounds the steps above, and then the wait for the node. */

@@ -11,7 +11,7 @@
 
 #define TIME_TO_READ_DATA SECONDS(30)
 #define TIME_TO_CONNECT SECONDS(4)
-#define TIME_FOR_SNAPSHOT MINUTES(10)
+#define TIME_FOR_SNAPSHOT_IN_OUTAGE SECONDS(30)
 
 static bool is_skipped(const struct install *install, const char *name)
 {
@@ -28,6 +28,17 @@ static struct encryption_step step_of(const struct install *install)
 	};
 }
 
+/* A newer etcd may convert the data for good, and another directory may not have it. */
+static bool puts_data_at_risk(const struct install *install)
+{
+	AUTO(component_clear) struct component live = component_of(&install->before.snapshot.live.manifest);
+	AUTO(component_clear) struct component next = component_of(&install->bundle.main);
+	AUTO_FREE char *live_dir = etcd_data_dir(&live);
+	AUTO_FREE char *next_dir = etcd_data_dir(&next);
+
+	return live.program == PROGRAM_ETCD && (!streq(live.image, next.image) || !streq(live_dir, next_dir));
+}
+
 int install_look_at_data(const struct install *install, struct change_facts *facts, struct error *err)
 {
 	const struct encryption_step step = step_of(install);
@@ -35,12 +46,13 @@ int install_look_at_data(const struct install *install, struct change_facts *fac
 	        .pod = install->request.source.pod,
 	        .to_revision = history_last_working(facts->snapshot),
 	        .service = facts->pod_is_down ? HAS_NEVER_SERVED : MAY_HAVE_SERVED,
+	        .serves_cluster = true,
 	        /* A pod that is up goes on writing, so what etcd holds now says too little. */
 	        .patience = facts->pod_is_down ? BRIEF_LOOK_AT_DATA : 0,
 	};
 	struct rollback_safety safety;
 
-	facts->touches_encryption = encryption_is_touched(&step);
+	facts->touches_data = encryption_is_touched(&step) || puts_data_at_risk(install);
 
 	/* Only a repair may fall back past the live manifest. */
 	if ((!facts->pod_is_down && !facts->earlier) || question.to_revision == NO_REVISION)
@@ -76,9 +88,20 @@ static int check_new_cluster(const struct install *install, struct checks *check
 	return 0;
 }
 
+/* The running server has read its keys when it started, which was after its manifest was written. */
+static bool keys_were_edited(const struct live_manifest *live)
+{
+	AUTO(component_clear) struct component server = component_of(&live->manifest);
+	AUTO_FREE char *path =
+	        component_host_path(&server, component_flag(&server, "encryption-provider-config"));
+	struct stat status;
+
+	return path && stat(path, &status) == 0 && msec_of(status.st_ctim) > msec_of(live->status.st_ctim);
+}
+
 int install_check_data(struct install *install, struct error *err)
 {
-	const struct encryption_step step = step_of(install);
+	struct encryption_step step = step_of(install);
 	AUTO(checks_clear) struct checks answers = {0};
 
 	if (!install->request.finds_out || !install->change.restarts_pod)
@@ -87,6 +110,8 @@ int install_check_data(struct install *install, struct error *err)
 	 */
 	if (check_new_cluster(install, &answers, err) < 0)
 		return -1;
+	step.live_has_other_keys =
+	        !install->change.pod_is_down && keys_were_edited(&install->before.snapshot.live);
 	if (!is_skipped(install, CHECK_PREFLIGHT) && !is_skipped(install, CHECK_ENCRYPTION) &&
 	    encryption_check_change(&step, &answers, err) < 0)
 		return -1;
@@ -106,18 +131,8 @@ int install_check_data(struct install *install, struct error *err)
 	                     failure->advice, failure->name);
 }
 
-/* A newer etcd may convert the data for good, and another directory may not have it. */
-static bool puts_data_at_risk(const struct install *install)
-{
-	AUTO(component_clear) struct component live = component_of(&install->before.snapshot.live.manifest);
-	AUTO(component_clear) struct component next = component_of(&install->bundle.main);
-	AUTO_FREE char *live_dir = etcd_data_dir(&live);
-	AUTO_FREE char *next_dir = etcd_data_dir(&next);
-
-	return live.program == PROGRAM_ETCD && (!streq(live.image, next.image) || !streq(live_dir, next_dir));
-}
-
-static int save_snapshot(const struct install *install, struct etcd_backup *backup, struct error *err)
+static int save_snapshot(const struct install *install, msec_t until, struct etcd_backup *backup,
+                         struct error *err)
 {
 	AUTO(etcd_access_clear) struct etcd_access access = access_of(install);
 	AUTO(etcd_client_clear) struct etcd_client client = {0};
@@ -127,26 +142,28 @@ static int save_snapshot(const struct install *install, struct etcd_backup *back
 		return -1;
 	if (etcd_backup_begin(session->layout, client.db_size, backup, err) < 0)
 		return -1;
-	report_progress(session->report, "saving a snapshot of etcd", monotonic_now() + TIME_FOR_SNAPSHOT);
-	int result = etcd_snapshot(&client, backup->fd, monotonic_now() + TIME_FOR_SNAPSHOT, err);
+	report_progress(session->report, "saving a snapshot of etcd", until);
+	int result = etcd_snapshot(&client, backup->fd, until, err);
 	report_progress(session->report, NULL, 0);
 	if (result < 0)
 		return -1;
 	return etcd_backup_keep(backup, install->request.source.pod, err);
 }
 
-int install_save_snapshot(struct install *install, struct error *err)
+int install_save_snapshot(const struct install *install, struct deadline deadline, struct error *err)
 {
 	AUTO(etcd_backup_clear) struct etcd_backup backup = {0};
 	struct report *report = install->session->report;
 
-	if (!install->request.finds_out || install->has_tried_snapshot || !puts_data_at_risk(install) ||
+	if (!install->request.finds_out || install->session->dry_run || !puts_data_at_risk(install) ||
 	    is_skipped(install, CHECK_ETCD_SNAPSHOT))
 		return 0;
-	install->has_tried_snapshot = true;
 
-	if (save_snapshot(install, &backup, err) == 0) {
-		report_detail(report, 0, "saved a snapshot of etcd as %s", backup.path);
+	msec_t until = deadline_for_requests(deadline).at;
+	if (install->change.pod_is_down)
+		until = earlier(until, monotonic_now() + TIME_FOR_SNAPSHOT_IN_OUTAGE);
+	if (save_snapshot(install, until, &backup, err) == 0) {
+		report_phase(report, "saved a snapshot of etcd as %s", backup.path);
 		return 0;
 	}
 	if (err->code >= FAILURE_SIGNAL)

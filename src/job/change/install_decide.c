@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "guard/check/verify.h"
 #include "guard/job/change/disruption.h"
 #include "guard/job/change/in_place.h"
 #include "guard/job/downgrade.h"
@@ -98,7 +99,12 @@ static int open_server(struct install *install, bool restarts_pod, struct change
 		return -1;
 
 	facts->pod_is_down |= is_leaving;
-	bool needs_peers = install->request.peers.selector && restarts_pod && !facts->pod_is_down;
+	/* A pod that has failed its checks may be the reason why there is no server, although it passes its
+	 * probes. */
+	bool has_failed = facts->earlier && facts->earlier->phase == CHANGE_FAILED &&
+	                  !history_is_confirmed(facts->snapshot);
+	bool needs_peers =
+	        install->request.peers.selector && restarts_pod && !facts->pod_is_down && !has_failed;
 	if (needs_peers && !session->client &&
 	    peers_are_an_external_etcd(session, &facts->snapshot->live.manifest)) {
 		report_warning(
@@ -201,6 +207,20 @@ static int look_at_dependencies(struct session *session, struct change_facts *fa
 	return 0;
 }
 
+/* A new baseline would be that of the manifest on trial, in which whatever it has broken does not count. */
+static void take_over_checks(struct install *install, struct stored_change *earlier)
+{
+	const struct checkup_options *options = &install->request.checks;
+	struct stored_change *stored = &install->trial.stored;
+
+	stored_change_clear(stored);
+	stored->baseline = TAKE(earlier->baseline);
+	ARRAY_FOREACH (name, options->skipped)
+		strings_add_once(&stored->baseline.skipped, *name);
+	if (!strings_contain(&options->skipped, VERIFY_CHECK))
+		stored->verify = xstrdup(options->verify ?: earlier->verify);
+}
+
 int install_decide(struct install *install, struct deadline deadline, struct verdict *verdict,
                    struct error *err)
 {
@@ -228,6 +248,9 @@ int install_decide(struct install *install, struct deadline deadline, struct ver
 		return -1;
 	if (refuse_by_disk(install, err) < 0)
 		return -1;
+
+	if (disk_read_change(disk, &earlier))
+		facts.earlier = &earlier;
 
 	bool restarts_pod =
 	        request->terms.is_in_place || !manifest_same_pod(&live->manifest, &install->bundle.main);
@@ -259,16 +282,15 @@ int install_decide(struct install *install, struct deadline deadline, struct ver
 	if (!snapshot_find_examined(&disk->snapshot, last_working) &&
 	    revision_examine(&disk->store, &disk->snapshot, last_working, err) < 0)
 		return -1;
-	if (disk_read_change(disk, &earlier))
-		facts.earlier = &earlier;
 	if (install_look_at_data(install, &facts, err) < 0)
 		return -1;
 
 	install->change = change_decide(&request->terms, &facts);
 	install->decided_at = monotonic_now();
-	if (install->change.kind == CHANGE_UNFINISHED) {
-		stored_change_clear(&install->trial.stored);
-		install->trial.stored = TAKE(earlier);
-	}
+	install->keeps_baseline =
+	        facts.earlier && !history_is_confirmed(&disk->snapshot) &&
+	        (install->change.kind == CHANGE_UNFINISHED || install->change.kind == CHANGE_NOTHING);
+	if (install->keeps_baseline)
+		take_over_checks(install, &earlier);
 	return 0;
 }

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "guard/job/change/rehearsal.h"
+
 /* The controller of our pod, or else our pod, or else the namespace. */
 static struct owner event_subject(const struct install *install)
 {
@@ -34,11 +36,15 @@ void install_post_event(const struct install *install, struct deadline deadline,
 		return;
 
 	if (failure || verdict->kind != VERDICT_OK) {
-		/* A trial's verdict may quote the container's log, which must stay on this node. */
+		/* A trial's verdict and a rehearsal's may quote the container's log, which must stay on this
+		 * node. */
 		const char *reason = text_or(install->trial.outcome.summary, verdict->reason);
 
-		buffer_printf(&message, "Installing revision %" PRId64 ": %.900s", revision,
-		              failure ? failure->message : reason);
+		if (checks_find(&install->checks, CHECK_REHEARSAL, CHECK_FAILED))
+			reason = "the rehearsal failed";
+		else if (failure)
+			reason = failure->message;
+		buffer_printf(&message, "Installing revision %" PRId64 ": %.900s", revision, reason);
 		event.reason = "StaticPodInstallerFailed";
 		event.warning = true;
 	} else {

@@ -18,7 +18,7 @@ int install_look_at_data(const struct install *install, struct change_facts *fac
 /* Fails with FAILURE_INPUT for a change that could not read etcd's data, or would remove its members. */
 int install_check_data(struct install *install, struct error *err);
 /* Saves one if etcd's image or data directory changes. It warns if it cannot, and fails only on a signal. */
-int install_save_snapshot(struct install *install, struct error *err);
+int install_save_snapshot(const struct install *install, struct deadline deadline, struct error *err);
 
 /* Refuses a handover that is not safe, or suggests one that was not asked for. */
 int install_check_handover(struct install *install, struct error *err);

@@ -19,7 +19,6 @@
 #define MOST_SEARCHED_NAMESPACES 300
 #define MOST_ENCRYPTION_KEYS 16
 
-#define ENCRYPTED "k8s:enc:"
 #define CONNECT_TIME SECONDS(2)
 
 int rehearsal_copy_start(struct rehearsal_copy *copy, const struct session *session, msec_t deadline,

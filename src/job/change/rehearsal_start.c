@@ -11,9 +11,6 @@
 #include "guard/store/rehearsal_view.h"
 #include "rehearsal_copy.h"
 
-#define WRITE_CHECK "api-write"
-#define SECRETS_CHECK "api-secrets"
-
 /* About twice what the pods take, so that the live ones keep some room to grow. */
 #define MEMORY_FOR_API_SERVER 768
 #define MEMORY_FOR_OTHERS 320

@@ -47,6 +47,7 @@ static int weigh_data(struct session *session, const struct rollback_request *re
 	const struct rollback_question question = {.pod = request->pod,
 	                                           .to_revision = request->to_revision,
 	                                           .service = MAY_HAVE_SERVED,
+	                                           .serves_cluster = true,
 	                                           .patience = BRIEF_LOOK_AT_DATA};
 	struct rollback_safety safety;
 

@@ -1,7 +1,9 @@
-/* An old kube-apiserver may lack a key. An old etcd may name data that has moved, or expel its peers. */
+/* An old kube-apiserver may lack a key. An old etcd may name data that has moved, be too old for it, or expel
+ * its peers. */
 #include "guard/job/change/rollback_safety.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "guard/check/etcd.h"
@@ -18,6 +20,17 @@ static int has_data(const char *data_dir)
 	if (data_dir && access(path, F_OK) == 0)
 		return 1;
 	return data_dir && errno == ENOENT ? 0 : -1;
+}
+
+/* etcd converts its data only once every member runs the later release. */
+static bool has_member_of_release(const struct etcd_cluster *cluster, struct release release)
+{
+	AUTO_FREE char *prefix = xformat("%" PRId64 ".%" PRId64 ".", release.major, release.minor);
+
+	ARRAY_FOREACH (member, cluster->members)
+		if (!member->is_local && after_prefix(member->version, prefix))
+			return true;
+	return false;
 }
 
 static int judge_etcd(const struct session *session, const struct rollback_question *question,
@@ -37,7 +50,20 @@ static int judge_etcd(const struct session *session, const struct rollback_quest
 		         "Apply a manifest that keeps the new data directory");
 		return 0;
 	}
-	if (!etcd_forces_new_cluster(&target) || question->patience == 0)
+	if (question->serves_cluster && has_data(live_dir) == 1 && has_data(target_dir) == 1 &&
+	    !streq(live_dir, target_dir)) {
+		snprintf(
+		        safety->harm, sizeof safety->harm,
+		        "the earlier etcd would start from the copy in %.250s, which lacks what has been written to %.250s since",
+		        target_dir, live_dir);
+		snprintf(safety->advice, sizeof safety->advice,
+		         "Apply a manifest that keeps the new data directory");
+		return 0;
+	}
+
+	bool is_downgrade = question->serves_cluster && question->service != HAS_NEVER_SERVED &&
+	                    release_is_before(component_release(&target), component_release(&live));
+	if ((!is_downgrade && !etcd_forces_new_cluster(&target)) || question->patience == 0)
 		return 0;
 
 	AUTO(etcd_access_clear)
@@ -48,7 +74,15 @@ static int judge_etcd(const struct session *session, const struct rollback_quest
 
 	if (etcd_cluster_ask(&access, monotonic_now() + ETCD_PATIENCE, &cluster, err) < 0)
 		return -1;
-	etcd_check_new_cluster(&cluster, false, &checks);
+	if (is_downgrade && !has_member_of_release(&cluster, component_release(&target))) {
+		snprintf(safety->harm, sizeof safety->harm,
+		         "the later etcd has run, and the earlier one may refuse its data");
+		snprintf(safety->advice, sizeof safety->advice,
+		         "Keep the new image, or restore the snapshot from before the change");
+		return 0;
+	}
+	if (etcd_forces_new_cluster(&target))
+		etcd_check_new_cluster(&cluster, false, &checks);
 
 	const struct check *failure = checks_find(&checks, NULL, CHECK_FAILED);
 	if (failure) {

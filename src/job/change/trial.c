@@ -105,6 +105,7 @@ static void follow_live_pod(struct trial *trial, const struct snapshot *snapshot
 		        later(trial->confirmation.pod.booted_at, trial->stored.booted_at);
 
 	AUTO(component_clear) struct component component = component_of(&snapshot->live.manifest);
+	trial->program = component.program;
 	trial->rules.knows_program = component.program != PROGRAM_OTHER && component.launch != LAUNCH_HIDDEN;
 	trial->rules.is_offline = !trial->session->client;
 
@@ -167,6 +168,7 @@ static int judge_rollback(struct trial *trial, int64_t to_revision, msec_t patie
 	        .to_revision = to_revision,
 	        /* Of a trial that we took over, we have not seen the start. */
 	        .service = trial->request.is_resumed ? MAY_HAVE_SERVED : HAS_NEVER_SERVED,
+	        .serves_cluster = trial->checkup.has_seen_cluster,
 	        .patience = patience,
 	        .etcd_peers = &trial->stored.baseline.etcd_peers,
 	};
@@ -209,6 +211,18 @@ static int undo(struct trial *trial, struct error *err)
 	return 0;
 }
 
+static void judge_removal(struct trial *trial)
+{
+	struct rollback_safety *safety = &trial->safety;
+
+	if (trial->program != PROGRAM_ETCD || !trial->confirmation.progress.has_served ||
+	    trial->confirmation.progress.has_failed)
+		return;
+	snprintf(safety->harm, sizeof safety->harm,
+	         "this member of etcd has joined, and the quorum may need it");
+	snprintf(safety->advice, sizeof safety->advice, "To take it out, run 'etcdctl member remove' first");
+}
+
 static int fail_revision(struct trial *trial, bool goes_back, struct error *err)
 {
 	const struct trial_progress *progress = &trial->confirmation.progress;
@@ -223,6 +237,8 @@ static int fail_revision(struct trial *trial, bool goes_back, struct error *err)
 			return -1;
 		trial->stored.keys_go_back = trial->safety.keys_go_back;
 	}
+	if (trial->stored.change.fallback == FALLBACK_REMOVAL)
+		judge_removal(trial);
 	if (trial->safety.harm[0])
 		trial_word_harmful_rollback(trial);
 	else if (goes_back && undo(trial, err) < 0)
@@ -262,6 +278,12 @@ static int act_on_new_pod(struct trial *trial, enum trial_action action, const s
 {
 	if (action == TRIAL_CONFIRM)
 		return confirm(trial, err);
+
+	/* The admin's command may need the directory and the environment of the run that began the trial. */
+	const struct check *cause = checkup_cause(&trial->checkup);
+	if (trial->request.is_resumed && cause && streq(cause->name, VERIFY_CHECK) &&
+	    !trial->confirmation.progress.has_failed)
+		action = TRIAL_GIVE_UP;
 
 	read_log(trial);
 	trial_word_unconfirmed(trial, manifest);
@@ -446,8 +468,11 @@ int trial_abandon(struct trial *trial, const char *why, struct error *err)
 
 void trial_interrupt(struct trial *trial, struct error *err)
 {
-	if (err->code == FAILURE_SIGNAL + SIGINT)
+	if (err->code == FAILURE_SIGNAL + SIGINT) {
 		close_file(trial);
+		if (trial->phase == TRIAL_JUDGING && trial->confirmation.progress.failing_since)
+			store_phase(trial, CHANGE_FAILED);
+	}
 	if (trial->phase == TRIAL_JUDGING && !version_is_set(&trial->outcome.went_back_to))
 		judge_rollback(trial, NO_REVISION, 0, &(struct error){0});
 	trial_word_interrupted(trial, err);

@@ -65,6 +65,12 @@ void trial_report_checks(const struct trial *trial)
 	strings_join(&passed, ", ", &names);
 	if (passed.count > 0)
 		report_phase(trial->session->report, "checked: %s", names.data);
+	ARRAY_FOREACH (answer, trial->checkup.answers.list)
+		if (answer->result == CHECK_NOT_SEEN && answer != alarm &&
+		    baseline_has_passed(&trial->stored.baseline, answer->name, answer->subject))
+			report_warning(trial->session->report,
+			               "check %s passed before the change, but could not be put again: %s",
+			               answer->name, answer->reason);
 	if (alarm && alarm->advice)
 		report_warning(trial->session->report, "%s. %s", alarm->reason, alarm->advice);
 	if (leader && trial->checkup.leader.leadership == LEADERSHIP_STANDBY)

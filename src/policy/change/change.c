@@ -142,12 +142,15 @@ struct pod_change change_decide(const struct change_terms *terms, const struct c
 	/* At boot nothing can be asked. So we go back only to what was running, and only if it can read etcd.
 	 */
 	change.goes_back_at_boot =
-	        change.fallback != FALLBACK_NONE && kind != CHANGE_REPAIR && !facts->touches_encryption;
+	        change.fallback != FALLBACK_NONE && kind != CHANGE_REPAIR && !facts->touches_data;
 
 	pod_probes_read(&live->manifest, &old_pod);
 	change.trial.old_grace_period = old_pod.grace_period;
 	/* A new member of the control plane may wait for peers that have yet to be set up. */
 	bool waits_for_peers = kind == CHANGE_NEW_POD && program_of(&facts->next->main) != PROGRAM_OTHER;
+	/* By the next boot it may have joined them, and then they need it. */
+	if (waits_for_peers)
+		change.goes_back_at_boot = false;
 	change.trial.is_repair = terms->adapts_trial && (kind == CHANGE_REPAIR || waits_for_peers);
 	/* It has stayed well before, so one look will do. */
 	if (terms->adapts_trial && kind == CHANGE_NOTHING && history_is_confirmed(snapshot))

@@ -18,6 +18,8 @@ struct checkup_options {
 struct checkup {
 	/* The answers of the latest round after the commit. */
 	struct checks answers;
+	/* In some round after the commit, a client has found this cluster's data. */
+	bool has_seen_cluster;
 
 	/* The rest is private. */
 	const struct check *cause;

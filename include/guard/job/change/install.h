@@ -65,7 +65,8 @@ struct install {
 
 	/* The rest is private. */
 	int cert_refetches;
-	bool has_tried_snapshot;
+	/* The checks are held to what worked before an earlier run made this manifest live. */
+	bool keeps_baseline;
 	char *selector;
 	struct guard guard;
 	/* When the guard was last seen to be clear, or 0. */

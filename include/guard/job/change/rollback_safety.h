@@ -12,6 +12,8 @@ struct rollback_question {
 	/* As go_back() takes it. */
 	int64_t to_revision;
 	enum service_record service;
+	/* The live etcd has been seen to serve this cluster's data, or must be taken to. */
+	bool serves_cluster;
 	/* How long etcd may take. With none it is not asked. */
 	msec_t patience;
 	/* Client addresses of etcd's other members, or NULL. */

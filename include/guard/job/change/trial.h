@@ -66,6 +66,7 @@ struct trial {
 	/* The rest is private. */
 	struct session *session;
 	struct trial_request request;
+	enum program program;
 	struct trial_rules rules;
 	struct confirmation confirmation;
 	struct deadline deadline;

@@ -40,8 +40,8 @@ struct change_facts {
 	const struct stored_change *earlier;
 	/* From history_release_that_ran(). */
 	struct release floor;
-	/* The new manifest may write what the live one cannot read. */
-	bool touches_encryption;
+	/* The new manifest may write what the live one cannot read, or write it elsewhere. */
+	bool touches_data;
 	/* The data has moved on, so that history_last_working() with its own files would no longer work. */
 	bool last_working_is_outdated;
 };
