@@ -50,16 +50,14 @@ static int refuse_empty_etcd(const struct install_request *request, const struct
 	AUTO_FREE char *path = xformat("%s/member", text_or(component_flag(&etcd, "data-dir"), "."));
 	AUTO(node_file_clear) struct node_file member = node_file_find(&(struct node_view){0}, &etcd, path);
 
-	/* A member that was added anew gets its data from the others. */
-	if (etcd.program != PROGRAM_ETCD || member.presence != FILE_MISSING ||
-	    streq(component_flag(&etcd, "initial-cluster-state"), "existing"))
+	if (etcd.program != PROGRAM_ETCD || member.presence != FILE_MISSING)
 		return 0;
 	error_set(err, FAILURE_INPUT,
 	          "check " CHECK_ETCD_DATA ": %.300s does not exist, so etcd would start with no data",
 	          member.host_path);
 	return fail_advising(
 	        err,
-	        "Move the data or restore a snapshot there. Nothing was changed; if you mean it, pass --skip-check " CHECK_ETCD_DATA);
+	        "Move the data or restore a snapshot there. Nothing was changed; for a member that was added anew, pass --skip-check " CHECK_ETCD_DATA);
 }
 
 static int start(struct invocation *invocation, char **pod, struct disk *disk, struct apply *apply,

@@ -237,7 +237,7 @@ static void add_turn(struct table *table, const struct turn_status *turn)
 	if (!is_empty(failure->holder.id)) {
 		buffer_printf(&text, "on node %s, so that change is refused on the others: %s",
 		              turn_holder_node(&failure->holder).text, failure->reason);
-		add_row(table, TONE_PENDING, "Rolled back", &text);
+		add_row(table, TONE_PENDING, failure->is_still_live ? "Failed" : "Rolled back", &text);
 	}
 }
 

@@ -194,9 +194,10 @@ static const char *flag_after_upgrade(struct search *search, const char *name, c
 
 	if (!search->knows_configuration)
 		return earlier;
-	/* If only the configuration has changed, the upgrade is meant to bring that in. */
+	/* If only the configuration has changed, the upgrade is meant to bring that in. But it does not move
+	 * etcd's data. */
 	if (configured)
-		return streq(ours, earlier) ? ours : configured;
+		return streq(ours, earlier) && !streq(name, "data-dir") ? ours : configured;
 
 	for (const char *const *flag = kubeadm_flags[newest_of(search)->program]; *flag; flag++) {
 		const char *constant = after_prefix(after_prefix(*flag, name), "=");
@@ -353,12 +354,24 @@ static bool is_extra_volume(const struct search *search, const struct value *ent
 	return false;
 }
 
+/* Whether the entry is etcd's own volume or mount, and not where the configuration has the data. */
+static bool is_moved_data(const struct search *search, const struct value *entry)
+{
+	const char *configured = value_text(search->section, "dataDir");
+	const char *path =
+	        text_or(value_text(entry, "mountPath"), value_text(value_get(entry, "hostPath"), "path"));
+
+	return configured && streq(value_text(entry, "name"), "etcd-data") && !streq(path, configured);
+}
+
 static const struct value *field_after_upgrade(const struct search *search, const struct value *const *field,
                                                const struct place *place)
 {
 	const struct value *ours = field[search->newest];
 	bool is_volume = place->merge_key && IS_ONE_OF(place->key, "volumes", "volumeMounts");
 
+	if (is_volume && is_moved_data(search, ours))
+		return NULL;
 	if (!search->knows_configuration || !is_volume || !ours ||
 	    is_one_of(value_text(ours, "name"), kubeadm_volumes))
 		return field_by_lineage(search, field);

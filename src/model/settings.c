@@ -77,6 +77,10 @@ static bool item_competes(const char *item, const struct setting *setting)
 {
 	AUTO_FREE char *key = xformat("%.*s", (int)strcspn(setting->value, "="), setting->value);
 
+	/* Of "NAME" and "-NAME", the controller manager takes the first. */
+	if (streq(setting->name, "controllers"))
+		return streq(after_prefix(item, "-"), setting->value) ||
+		       streq(item, after_prefix(setting->value, "-"));
 	return flag_has_keyed_items(setting->name) && item_matches(item, key) && !streq(item, setting->value);
 }
 
@@ -354,6 +358,14 @@ static bool runs_a_script(const struct value *container)
 	return false;
 }
 
+/* In a program that we do not know, the word after a switch may be a subcommand. */
+static bool may_be_a_switch(const struct component_flag *flag, const struct setting *setting)
+{
+	if (!flag->value_word || IS_ONE_OF(flag->value, "true", "false"))
+		return false;
+	return setting->kind == SETTING_UNSET || IS_ONE_OF(setting->value, "true", "false");
+}
+
 static int set_flag(struct pass *pass, const struct settings *settings, const struct setting *setting,
                     struct error *err)
 {
@@ -374,8 +386,14 @@ static int set_flag(struct pass *pass, const struct settings *settings, const st
 	if (component->program != PROGRAM_OTHER && component->program != PROGRAM_ETCD)
 		for (char *underscore; (underscore = strchr(name, '_'));)
 			*underscore = '-';
-	ARRAY_FOREACH (flag, component->flags)
-		has_word |= streq(flag->name, name);
+	ARRAY_FOREACH (flag, component->flags) {
+		if (!streq(flag->name, name))
+			continue;
+		has_word = true;
+		if (component->program == PROGRAM_OTHER && may_be_a_switch(flag, setting))
+			return fail(err, FAILURE_INPUT,
+			            "we cannot tell whether the word after --%s is its value", name);
+	}
 	if (!has_word && component_flag(component, name))
 		return fail(err, FAILURE_INPUT, "etcd gets --%s from an ETCD_* variable in env", name);
 

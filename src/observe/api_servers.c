@@ -27,6 +27,14 @@ static int family_of(const char *host)
 	return AF_UNSPEC;
 }
 
+static void format_address(const char *host, int64_t port, char *address, size_t size)
+{
+	if (family_of(host) == AF_INET)
+		snprintf(address, size, "%s:%" PRId64, host, port);
+	if (family_of(host) == AF_INET6)
+		snprintf(address, size, "[%s]:%" PRId64, host, port);
+}
+
 void api_servers_add(struct api_servers *servers, const char *node, const struct manifest *manifest,
                      const char *host_ip)
 {
@@ -35,19 +43,30 @@ void api_servers_add(struct api_servers *servers, const char *node, const struct
 	int64_t port = parse_number(component_flag(&component, "secure-port"));
 	struct api_server server = {0};
 
-	if (family_of(host) == AF_UNSPEC)
-		host = component_flag(&component, "advertise-address");
-	if (family_of(host) == AF_UNSPEC)
-		host = host_ip;
 	if (port <= 0 || port > UINT16_MAX)
 		port = program_info(PROGRAM_API_SERVER)->default_port;
+	if (family_of(host) == AF_UNSPEC) {
+		format_address(host_ip, port, server.node_address, sizeof server.node_address);
+		host = component_flag(&component, "advertise-address");
+	}
+	if (family_of(host) == AF_UNSPEC)
+		host = host_ip;
 
 	snprintf(server.node, sizeof server.node, "%s", node);
-	if (family_of(host) == AF_INET)
-		snprintf(server.address, sizeof server.address, "%s:%" PRId64, host, port);
-	if (family_of(host) == AF_INET6)
-		snprintf(server.address, sizeof server.address, "[%s]:%" PRId64, host, port);
+	format_address(host, port, server.address, sizeof server.address);
 	ARRAY_APPEND(*servers, server);
+}
+
+/* At an address that several name, such as a balancer's or loopback, any one would answer for them all. */
+static void avoid_shared_addresses(struct api_servers *servers)
+{
+	AUTO(strings_clear) struct strings seen = {0}, shared = {0};
+
+	ARRAY_FOREACH (server, *servers)
+		strings_add(strings_contain(&seen, server->address) ? &shared : &seen, server->address);
+	ARRAY_FOREACH (server, *servers)
+		if (strings_contain(&shared, server->address))
+			memcpy(server->address, server->node_address, sizeof server->address);
 }
 
 struct search {
@@ -85,7 +104,10 @@ int api_servers_list(struct api_servers *servers, struct client *client, const s
 	const struct query query = {
 	        .type = &pod_type, .namespace = manifest->namespace, .labels = text_or(selector, NULL)};
 
-	return kube_list(client, &query, &sink, deadline, err);
+	if (kube_list(client, &query, &sink, deadline, err) < 0)
+		return -1;
+	avoid_shared_addresses(servers);
+	return 0;
 }
 
 static enum api_server_state state_of(const struct http_exchange *exchange)

@@ -17,6 +17,8 @@ struct api_server {
 	char node[254];
 	/* "host:port", or empty. */
 	char address[64];
+	/* Likewise at its node's own address, if it listens on all. */
+	char node_address[64];
 	enum api_server_state state;
 };
 

@@ -269,6 +269,9 @@ static int look_at_own_pod(struct wait *wait, struct error *err)
 	}
 	if (disruption_judge(wait->session, &wait->disk.snapshot, mirror, &turn->service, err) < 0)
 		return -1;
+	/* A kubelet whose own API server is gone cannot delete the mirror pod, which so stays Ready. */
+	if (!wait->disk.snapshot.live.exists && !service_is_down(turn->service))
+		turn->service = SERVICE_DOWN;
 
 	struct turn_mark *mark = &turn->mark;
 	*mark = (struct turn_mark){.manifest = digest_of(&request->bundle->main_text),

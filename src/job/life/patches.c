@@ -59,6 +59,20 @@ static int put_file(const struct dir *dir, const char *name, const struct buffer
 	return dir_rename(dir, temporary, dir, name, 0, err);
 }
 
+/* A patch may be the only record of a change whose revision is gone. So a longer one is kept. */
+static int keep_if_longer(struct report *report, const struct dir *dir, const char *name,
+                          const struct buffer *text, struct error *err)
+{
+	AUTO(buffer_clear) struct buffer old = {0};
+	AUTO_FREE char *kept = xformat(".%s.old", name);
+
+	if (dir_read(dir, name, &old, NULL, &(struct error){0}) != LOOKUP_FOUND || old.size <= text->size)
+		return 0;
+	report_warning(report, "%s now keeps less than it did; the earlier text is in %s/%s", name, dir->path,
+	               kept);
+	return put_file(dir, kept, &old, err);
+}
+
 static int patch_pod(struct session *session, const struct patches_request *request, const struct dir *dir,
                      const char *pod, struct patches *patches, struct error *err)
 {
@@ -104,7 +118,10 @@ static int patch_pod(struct session *session, const struct patches_request *requ
 		if (is_as_wanted(dir, name, text))
 			continue;
 		patches->changed = true;
-		if (!session->dry_run && put_file(dir, name, text, err) < 0)
+		if (session->dry_run)
+			continue;
+		if (keep_if_longer(session->report, dir, name, text, err) < 0 ||
+		    put_file(dir, name, text, err) < 0)
 			return -1;
 	}
 	return 0;

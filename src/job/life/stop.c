@@ -108,8 +108,9 @@ static int open_sources(struct stop *stop, struct error *err)
 	/* Credentials that were named are meant to be used. */
 	if (err->code >= FAILURE_SIGNAL || (!session->client && (session->kubeconfig || session->context)))
 		return -1;
+	bool is_external = needs_peers && !session->client && peers_are_an_external_etcd(session, live);
 	client_close(&session->client);
-	if (!needs_peers)
+	if (!needs_peers || is_external)
 		return 0;
 	error_set(err, FAILURE_API, "the peers of %s cannot be seen, so it may be the last that works: %s",
 	          request->pod, err->message);
@@ -138,12 +139,16 @@ static int await_leave(struct stop *stop, struct deadline deadline, struct verdi
 		rules.timing.settle = 0;
 	guard_open(&stop->guard, session, &rules);
 
+	/* etcd can be asked without the API server. */
+	bool can_ask = session->client ||
+	               (!stop->request.offline && program_of(&stop->identity.main) == PROGRAM_ETCD);
+
 	/* A wait outdates what was seen before it. */
 	for (bool waited = true; waited;) {
 		waited = false;
 		if (guard_wait(&stop->guard, deadline, verdict, err) < 0)
 			return -1;
-		if (verdict->kind == VERDICT_OK && session->client && wanted.peers.selector &&
+		if (verdict->kind == VERDICT_OK && can_ask && wanted.peers.selector &&
 		    turn_wait(&stop->turn, session, &wanted, deadline, &waited, verdict, err) < 0)
 			return -1;
 		if (verdict->kind != VERDICT_OK || session->dry_run)

@@ -2,6 +2,7 @@
 #include "guard/job/status/next_step.h"
 
 #include "guard/base/file.h"
+#include "guard/job/life/kubeadm.h"
 #include "guard/node/container_log.h"
 #include "guard/policy/status/startup.h"
 #include "status_diagnosis.h"
@@ -178,7 +179,9 @@ static void choose_next_step(const struct node_status *status, const struct layo
 	struct verdict blocked = {0};
 	AUTO_FREE char *blocker_log = NULL;
 	msec_t now = wall_now();
+	AUTO_FREE char *restore_command = kubeadm_restore_command(layout, pod->snapshot.name, &pod->lost);
 
+	facts.restore_command = restore_command;
 	add_disk_facts(pod, now, &facts);
 	add_runtime_facts(status, pod, now, &facts);
 	add_cluster_facts(status, pod, now, &facts);
@@ -247,9 +250,22 @@ void status_judge_drift(const struct node_status *status, struct verdict *verdic
 	}
 }
 
+/* Whoever names a pod asks about that pod, and not about the rest of the node. */
+static bool cause_was_asked_about(const struct node_status *status)
+{
+	bool has_hidden = false;
+
+	ARRAY_FOREACH (pod, status->pods) {
+		has_hidden |= (*pod)->is_hidden;
+		if (!(*pod)->is_hidden && (*pod == status->cause.pod || pod_state_is_trouble((*pod)->state)))
+			return true;
+	}
+	return !has_hidden;
+}
+
 void status_judge_strictly(const struct node_status *status, bool offline, struct verdict *verdict)
 {
-	if (status->cause.check) {
+	if (status->cause.check && cause_was_asked_about(status)) {
 		verdict_set(verdict, VERDICT_UNHEALTHY, "%s", buffer_text(&status->diagnosis.reason));
 		verdict_advise(verdict, "%s", buffer_text(&status->diagnosis.advice));
 		verdict_blame(verdict, NULL, status->cause.pod ? status->cause.pod->snapshot.name : NULL);

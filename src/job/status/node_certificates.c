@@ -1,6 +1,7 @@
 /* Certificates are made together and so expire together. One answer names them all, with one command. */
 #include "guard/job/status/node_certificates.h"
 
+#include "guard/base/file.h"
 #include "guard/check/node.h"
 
 #define WARNING_TIME (MINUTES(60) * 24 * 30)
@@ -30,6 +31,18 @@ static struct node_certificate *add_file(struct node_certificates *all, const st
 	return known;
 }
 
+/* chmod and chown change a file too. But a write sets its time of modification, and mv that of its directory.
+ */
+static bool was_replaced_since(const char *path, msec_t since)
+{
+	AUTO_FREE char *directory = path_beside(path, ".");
+	struct stat of_file, of_directory;
+
+	if (stat(path, &of_file) < 0 || stat(directory, &of_directory) < 0)
+		return true;
+	return modified_at(&of_file) > since || modified_at(&of_directory) > since;
+}
+
 const char *node_certificates_add_pod(struct node_certificates *all, const char *pod,
                                       const struct component *component, msec_t started_at)
 {
@@ -44,7 +57,8 @@ const char *node_certificates_add_pod(struct node_certificates *all, const char 
 		strings_add_once(&known->pods, pod);
 		/* A time in the future is from before the clock was set back, and no restart would outdo it.
 		 */
-		if (!changed && started_at && file->changed_at > started_at && file->changed_at <= view.now)
+		if (!changed && started_at && file->changed_at > started_at && file->changed_at <= view.now &&
+		    was_replaced_since(known->path, started_at))
 			changed = known->path;
 	}
 	return changed;

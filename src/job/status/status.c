@@ -55,7 +55,8 @@ static void find_kubelet(const struct layout *layout, struct node_status *status
 		return;
 
 	status->kubelet = kubelet_process_find();
-	status->is_on_node = kubelet_kubeconfig(&status->kubelet) != NULL;
+	/* The kubelet of an external etcd has no kubeconfig. */
+	status->is_on_node = status->kubelet.pid || kubelet_kubeconfig(&status->kubelet);
 	status->admin_kubeconfig = path_beside(ours, "admin.conf");
 	if (access(status->admin_kubeconfig, R_OK) < 0)
 		free(TAKE(status->admin_kubeconfig));

@@ -6,6 +6,9 @@
 #include "guard/policy/pods/health.h"
 #include "guard/policy/status/startup.h"
 
+/* A member of etcd that is down for a longer turn is a fault. */
+#define LONGEST_USUAL_TURN MINUTES(3)
+
 /* What `diagnosis.check` says if no check explains why a pod is down. */
 #define A_POD_FAILS "static-pod"
 #define A_POD_IS_STOPPED "stopped"
@@ -136,7 +139,7 @@ void status_diagnose(struct node_status *status)
 
 		suspects[i] = suspect_of(pod);
 		if (pod->component.program == PROGRAM_ETCD && pod->turn.judgement.state == TURN_RUNNING &&
-		    !pod->turn.judgement.may_be_stuck)
+		    wall_now() - pod->turn.lease.since < LONGEST_USUAL_TURN)
 			symptoms.peer_is_restarting = true;
 	}
 

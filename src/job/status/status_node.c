@@ -50,12 +50,14 @@ static void find_lost_addresses(const struct pod_status *pod, struct strings *lo
 	if (!pod->component.host_network || !flags_are_known(&pod->component))
 		return;
 	named = addresses_listened_on(&pod->component);
-	/* A probe may reach the node through NAT, so its address counts only if the pod is down. */
-	ARRAY_FOREACH (container, pod->spec.containers) {
+	/* A probe may reach the node through NAT, so its address counts only if the program runs and is not
+	 * reached. */
+	for (size_t i = 0; pod->probes && i < pod->spec.containers.count; i++) {
 		struct address probed = {0};
 
-		address_set_host(&probed, text_or(container->liveness.host, ""));
-		if (pod_state_is_trouble(pod->run.on_node))
+		address_set_host(&probed, text_or(pod->spec.containers.items[i].liveness.host, ""));
+		if (pod->run.on_node == POD_UNREADY && !pod->is_starting &&
+		    pod->probes[i].failure == FAILED_UNREACHABLE)
 			ARRAY_APPEND(named, probed);
 	}
 	ARRAY_FOREACH (address, named)
@@ -141,7 +143,7 @@ static void check_certificates(const struct session *session, struct node_status
 		node_certificates_add_kubeconfig(&status->certificates, status->admin_kubeconfig, false);
 		node_certificates_add_kubeconfig(&status->certificates, super_admin, false);
 	}
-	if (status->is_on_node)
+	if (status->is_on_node && kubelet_kubeconfig(&status->kubelet))
 		node_certificates_add_kubeconfig(&status->certificates, kubelet_kubeconfig(&status->kubelet),
 		                                 true);
 	node_certificates_check(&status->certificates, session->node, restart.text, wall_now(),
@@ -179,9 +181,13 @@ static bool tells_of_damage(const char *line)
 	        "fatal error: fault",
 	};
 
-	for (size_t i = 0; line && i < LENGTH_OF(signs); i++)
+	/* They say some of that about a good file too, and Go says it about a flag that holds JSON. */
+	if (!line || strcasestr(line, "permission denied") || strstr(line, "timeout") ||
+	    strstr(line, "cannot allocate memory") || strstr(line, "json: "))
+		return false;
+	for (size_t i = 0; i < LENGTH_OF(signs); i++)
 		if (strstr(line, signs[i]))
-			return !strcasestr(line, "permission denied") && !strstr(line, "timeout");
+			return true;
 	return false;
 }
 

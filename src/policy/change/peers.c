@@ -229,6 +229,6 @@ void peers_judge_etcd_repair(const struct etcd_cluster *cluster, struct verdict 
 	const struct etcd_member *ours = etcd_local_member(cluster);
 
 	*verdict = (struct verdict){.kind = VERDICT_OK};
-	if (ours && ours->is_healthy)
+	if (ours && ours->is_caught_up)
 		peers_judge_etcd(cluster, 0, verdict);
 }

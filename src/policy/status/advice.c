@@ -165,6 +165,10 @@ static void advise_on_edit(const struct advisor *advisor)
 	if (facts->is_plain && is_at_fault) {
 		offer_to_edit(advisor);
 		offer_to_drop_edit(advisor);
+	} else if (facts->edit_is_upgrade && facts->restore_command) {
+		say(advisor, "It has been upgraded, and has lost changes. To put them back: %s",
+		    facts->restore_command);
+		offer_to_adopt(advisor, "To give them up");
 	} else if (facts->edit_is_upgrade) {
 		say(advisor, "It has been upgraded, as by 'kubeadm upgrade'");
 		offer_to_adopt(advisor, "To adopt it");

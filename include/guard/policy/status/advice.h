@@ -53,7 +53,8 @@ struct situation {
 	enum drift_kind drift;
 	struct maybe_revision edited_from; /* the usable revision that an edit was made to */
 	struct maybe_revision rollback_target;
-	bool edit_is_upgrade; /* to drop it would be a downgrade */
+	const char *restore_command; /* that puts back the changes which the edit has lost, or NULL */
+	bool edit_is_upgrade;        /* to drop it would be a downgrade */
 	bool has_long_worked; /* the live manifest was confirmed long ago, so it is not what has changed */
 	struct maybe_revision fell_back_from; /* by the startup monitor, whose manifest is still live */
 	struct maybe_revision interrupted;    /* a commit that did not finish */
