@@ -98,3 +98,12 @@ char *path_beside(const char *file, const char *path)
 		return xformat("./%s", path);
 	return xformat("%.*s/%s", (int)(slash - file), file, path);
 }
+
+const char *path_within(const char *path, const char *directory)
+{
+	const char *rest = after_prefix(path, directory);
+
+	if (rest && has_suffix(directory, "/"))
+		return rest - 1;
+	return rest && (*rest == '\0' || *rest == '/') ? rest : NULL;
+}

@@ -2,6 +2,8 @@
  */
 #include "guard/check/etcd.h"
 
+#include "guard/check/flags.h"
+
 #include <inttypes.h>
 
 enum {

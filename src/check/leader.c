@@ -6,6 +6,7 @@
 
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
+#include "guard/check/flags.h"
 
 /* How a program elects its leader. */
 struct election {

@@ -40,7 +40,7 @@ static bool creates_directory(const struct value *volumes, const char *directory
 		const struct value *source = value_get(volume, "hostPath");
 
 		if (streq(value_text(source, "type"), "DirectoryOrCreate") &&
-		    after_prefix(value_text(source, "path"), directory))
+		    path_within(value_text(source, "path"), directory))
 			return true;
 	}
 	return false;

@@ -1,6 +1,8 @@
 /* Small steps that several checks of the node take. */
 #include "node_inspection.h"
 
+#include "guard/base/file.h"
+
 void inspection_fail(struct inspection *inspection, const char *subject, const char *format, ...)
 {
 	va_list arguments;
@@ -41,8 +43,7 @@ static bool writes_to(const struct value *container, const struct value *volumes
 			if (!path || !streq(value_text(volume, "name"), value_text(mount, "name")))
 				continue;
 
-			AUTO_FREE char *as_directory = xformat("%s/", host_path);
-			if (after_prefix(as_directory, path))
+			if (path_within(host_path, path))
 				return true;
 		}
 	}

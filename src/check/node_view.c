@@ -18,13 +18,6 @@ void node_file_clear(struct node_file *file)
 	*file = (struct node_file){0};
 }
 
-static bool is_within(const char *path, const char *directory)
-{
-	const char *rest = after_prefix(path, directory);
-
-	return rest && (*rest == '\0' || *rest == '/');
-}
-
 /* The path with the links of its directory resolved. The file itself need not exist. */
 static char *real_place(const char *path)
 {
@@ -112,7 +105,7 @@ static enum file_presence look_in_image(const struct node_view *node, const stru
 	static const char *const provided[] = {"/dev", "/proc", "/sys", "/etc/ssl/certs", "/etc/hosts"};
 
 	for (size_t i = 0; i < LENGTH_OF(provided); i++)
-		if (is_within(path, provided[i]))
+		if (path_within(path, provided[i]))
 			return FILE_UNKNOWN;
 	if (!node)
 		return FILE_UNMOUNTED;

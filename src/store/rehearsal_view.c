@@ -15,14 +15,6 @@
 
 #define MOST_MOUNTS 200
 
-/* What follows `directory` in `path`: nothing, or a slash and more. NULL if the path is not within it. */
-static const char *path_within(const char *path, const char *directory)
-{
-	const char *rest = streq(directory, "/") ? path : after_prefix(path, directory);
-
-	return rest && (*rest == '\0' || *rest == '/') ? rest : NULL;
-}
-
 void rehearsal_view_replace(struct rehearsal_view *view, const char *path, const struct buffer *content)
 {
 	struct bundle_file file = {.name = xstrdup(path)};

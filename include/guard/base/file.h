@@ -25,6 +25,8 @@ int file_read(const char *path, size_t limit, struct buffer *content, struct err
 
 /* `path` as seen from the directory that holds `file`. The caller frees it. */
 char *path_beside(const char *file, const char *path);
+/* What follows `directory` in `path`: nothing, or a slash and more. NULL if the path is not within it. */
+const char *path_within(const char *path, const char *directory);
 
 static inline msec_t modified_at(const struct stat *status)
 {

@@ -6,6 +6,7 @@
 
 #include <sys/param.h>
 
+#include "guard/check/keyring.h"
 #include "guard/codec/self_signed.h"
 #include "guard/node/control_plane.h"
 

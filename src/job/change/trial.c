@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "guard/base/loop.h"
+#include "guard/check/verify.h"
 #include "guard/job/change/go_back.h"
 #include "guard/job/change/trial_report.h"
 #include "guard/node/container_log.h"

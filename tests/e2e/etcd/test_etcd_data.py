@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import shutil
 import stat
 import subprocess
 
@@ -87,6 +88,16 @@ def test_change_must_read_what_etcd_holds(node):
     node.encrypt(dropped, "--skip-check=encryption", code=LIVE)
 
 
+def test_key_that_was_dropped_by_an_edit_in_place_is_missed_before_a_restart(node):
+    first = new_key("first")
+    node.encrypt(encryption_with(first), code=LIVE)
+    node.store("secrets/default/a", first)
+    node.config.write_text(encryption_with(new_key("second")))
+    result = node.guard.run("restart", "kube-apiserver", "--offline", "--settle=0",
+                            *(f"--skip-check={name}" for name in NODE_CHECKS), code=REFUSED)
+    assert "with the aescbc key first" in result.stderr
+
+
 def test_rollback_takes_keys_back_unless_they_are_needed(node):
     first, second = new_key("first"), new_key("second")
     node.encrypt(encryption_with(first), code=LIVE)
@@ -162,6 +173,20 @@ def test_rollback_to_data_that_has_moved_warns(node):
     (node.member.mounts["/data"] / "etcd").rename(node.member.mounts["/data"] / "moved")
     node.change_etcd(data_dir="/data/moved", code=LIVE)
     assert "would start empty" in node.roll_back("etcd")
+
+
+def test_rollback_to_an_old_copy_of_the_data_warns(node):
+    node.member.stop()
+    shutil.copytree(node.member.mounts["/data"] / "etcd", node.member.mounts["/data"] / "copied")
+    node.change_etcd(data_dir="/data/copied", code=LIVE)
+    assert "would start from the copy" in node.roll_back("etcd")
+
+
+def test_rollback_of_the_last_member_to_an_earlier_release_warns(node):
+    node.change_etcd("--allow-downgrade", image="localhost/etcd:3.4.23", code=LIVE)
+    node.change_etcd(code=LIVE)
+    result = node.guard.run("rollback", "etcd", "--allow-downgrade", code=0)
+    assert "the earlier one may refuse its data" in result.stderr
 
 
 @pytest.mark.release_only

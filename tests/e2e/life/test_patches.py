@@ -100,8 +100,9 @@ def test_only_our_own_files_change_and_only_when_they_must(guard, kubeadm, tmp_p
     guard.run("set", POD, "--flag=v=3", *BLIND, code=7)
     assert upgrade_status(guard)["patches"] is None
     guard.run("set", POD, "--unset=v", *BLIND, code=7)
-    guard.run(*command, code=0)
-    assert [path.name for path in patches.iterdir()] == [f"{POD}+merge.yaml"]
+    assert "keeps less than it did" in guard.run(*command, code=0).stderr
+    [kept] = patches.glob(".*.old")
+    assert "--v=2" in kept.read_text() and set(patches.iterdir()) == {kept, patches / f"{POD}+merge.yaml"}
 
 
 def test_what_was_lost_comes_back_with_the_command_that_status_gives(guard, kubeadm, tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from harness import ROOT
+from harness import ROOT, pods
 from harness.revisions import untouched
 
 # With neither a server nor a runtime a change goes live, and cannot be confirmed. The node has no certificates.
@@ -69,6 +69,20 @@ def test_a_file_is_mounted_as_one_and_its_directory_is_made(guard, live, tmp_pat
 def test_refusal_changes_nothing(guard, live, flags, cause):
     with untouched(guard):
         assert cause in guard.run("set", "kube-apiserver", *flags, *BLIND, code=2).stderr
+
+
+def test_a_controller_that_is_turned_off_is_no_longer_turned_on(guard, live):
+    live.write_text(KUBEADMS.replace("    - kube-apiserver\n", "    - kube-apiserver\n    - --controllers=*,ttl\n"))
+    guard.run("set", "kube-apiserver", "--add=controllers=-ttl", *BLIND, code=7)
+    assert "--controllers=*,-ttl\n" in live.read_text()
+
+
+@pytest.mark.parametrize("flag", ["--flag=arp=false", "--unset=arp"])
+def test_a_subcommand_is_not_taken_for_the_value_of_a_switch(guard, flag):
+    container = pods.container(command=["kube-vip", "--arp", "manager"])
+    (guard.manifest_dir / "vip.yaml").write_text(yaml.safe_dump(pods.manifest("vip", containers=[container])))
+    with untouched(guard):
+        assert "the word after --arp" in guard.run("set", "vip", flag, *BLIND, code=2).last_line
 
 
 def test_behind_a_shell_it_points_to_edit(guard, live):

@@ -83,6 +83,18 @@ def test_new_pod_that_fails_is_removed_and_can_be_tried_again(cluster, guard, en
     node.apply("corrected", code=0)
 
 
+def test_rerun_of_a_change_that_has_failed_a_check_is_held_to_that_check(node):
+    for flags in (["--verify=false"], []):
+        assert "verify" in node.apply("second", "--rollback=never", "--wait-ready=2s", *flags, code=7).last_line
+    node.apply("second", "--skip-check=verify", code=0)
+
+
+def test_run_that_finishes_an_open_trial_puts_its_own_check(node):
+    node.abandon("second")
+    node.apply("second", "--verify=false", "--wait-ready=2s", code=8)
+    assert node.live() == "first"
+
+
 def test_good_change_shows_its_phases_and_no_routine_wait(node):
     lines = node.apply("second", "--ready-for=1s", code=0).stderr.splitlines()
     phases = [line.split(":")[0] for line in lines if re.search(r" \([\d.]+s\)$", line)]
