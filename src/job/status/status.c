@@ -110,7 +110,12 @@ static void judge_startup(const struct node_status *status, struct pod_status *p
 	for (size_t i = 0; program != PROGRAM_OTHER && status->pods.items[i] != pod; i++) {
 		const struct pod_status *other = status->pods.items[i];
 
-		if (other->run.container && program_needs(program, other->component.program))
+		if (!program_needs(program, other->component.program))
+			continue;
+		/* Its old pod may still be shutting down, and the new one has then yet to start. */
+		if (other->is_starting)
+			upheavals.dependency_started = now;
+		else if (other->run.container)
 			upheavals.dependency_started =
 			        later(upheavals.dependency_started, other->run.container->started_at);
 	}

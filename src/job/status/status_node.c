@@ -191,7 +191,8 @@ static bool tells_of_damage(const char *line)
 	return false;
 }
 
-static void check_database(const struct pod_status *pod, struct checks *checks)
+/* The pod must be stopped first, or the kubelet would start an empty cluster in the emptied directory. */
+static void check_database(const struct layout *layout, const struct pod_status *pod, struct checks *checks)
 {
 	const struct component *etcd = &pod->component;
 	AUTO_FREE char *data = component_host_path(etcd, component_flag(etcd, "data-dir"));
@@ -206,9 +207,10 @@ static void check_database(const struct pod_status *pod, struct checks *checks)
 	           pod->log_line);
 	checks_advise(
 	        checks,
-	        "Move %s aside, and keep it. If the other members have a quorum, replace this one: 'etcdctl member remove' and 'member add' there, and --initial-cluster-state=existing here. Otherwise restore a snapshot: 'etcdutl snapshot restore SNAPSHOT --data-dir %s --name %s --initial-cluster %s --initial-advertise-peer-urls %s'",
-	        data, shell_word(data).text, shell_word(name).text, shell_word(member).text,
-	        shell_word(url).text);
+	        "Run '%s', and move %s aside. If the other members have a quorum, replace this one: 'etcdctl member remove' and 'member add' there, and the flags that it prints here. Otherwise restore a snapshot: 'etcdutl snapshot restore SNAPSHOT --data-dir %s --name %s --initial-cluster %s --initial-advertise-peer-urls %s'. Then run '%s'",
+	        our_command(layout, "stop %s", shell_word(pod->snapshot.name).text).text, data,
+	        shell_word(data).text, shell_word(name).text, shell_word(member).text, shell_word(url).text,
+	        our_command(layout, "start %s", shell_word(pod->snapshot.name).text).text);
 }
 
 static void check_lost_flags(const struct layout *layout, const struct pod_status *pod, struct checks *checks)
@@ -301,7 +303,7 @@ static void check_pod(const struct session *session, struct node_status *status,
 {
 	check_lost_flags(session->layout, pod, &pod->checks);
 	check_decryption(session->layout, pod, &pod->checks);
-	check_database(pod, &pod->checks);
+	check_database(session->layout, pod, &pod->checks);
 	/* Anywhere else, as in a pod or on a copy of a node's files, what a manifest names would seem
 	 * missing. */
 	if (status->is_on_node)
