@@ -68,7 +68,7 @@ def wait_for_lost_node(jobs, lost, witness):
     eventually(lambda: not witness.works_now("etcd", lost))
     start(jobs)
     for job in jobs:
-        job.run.wait_for(f"waiting for healthy pods.*{lost.name}", LONG)
+        job.run.wait_for(f"for healthy pods.*{lost.name}", 120)
     assert not any(job.has_committed for job in jobs)
 
 
