@@ -332,11 +332,29 @@ static const char *advice_for(const struct call *call)
 	return "Unless the server is still starting, check that etcd runs, and listens at the server's --etcd-servers";
 }
 
-/* A server that is starting refuses in many ways, but it has its certificates from the first moment. */
+/* These are the server's own words. A KMS plugin that is away has others, and may come back. */
+static bool lacks_a_key(const struct call *call)
+{
+	static const char *const symptoms[] = {
+	        "no matching key was found",     "no matching prefix found",
+	        "tried to read encrypted data",  "invalid padding",
+	        "message authentication failed", "output array was not large enough",
+	};
+
+	for (size_t i = 0; i < LENGTH_OF(symptoms); i++)
+		if (call->exchange.status == 500 && strstr(call->error.message, symptoms[i]))
+			return true;
+	return false;
+}
+
+/* A server that is starting refuses in many ways, but it has its certificates and keys from the first moment.
+ */
 static bool is_certain(const struct api_link *link, const struct call *call)
 {
 	if (call->exchange.state == HTTP_UNTRUSTED)
 		return !strstr(call->error.message, "not yet valid");
+	if (lacks_a_key(call))
+		return true;
 	return call->answer == ANSWER_UNAUTHORIZED && !link->client->credentials.token;
 }
 

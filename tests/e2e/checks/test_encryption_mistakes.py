@@ -69,7 +69,7 @@ def test_key_that_is_in_use_is_not_dropped(plane, keys):
         assert f"aescbc key {in_use}" in plane.apply(plane.encrypting(), code=2, files=files).stderr
     assert plane.lab.path(ENCRYPTION).read_text() == encryption_with(*keys)
 
-    plane.assert_undone(plane.encrypting(), "api-secrets|informer-sync", files=files)
+    plane.assert_undone(plane.encrypting(), "api-secrets.*no matching key", files=files)
     assert plane.lab.path(ENCRYPTION).read_text() == encryption_with(*keys)
 
 
