@@ -75,7 +75,7 @@ const char *rehearsal_flags_obstacle(const struct component *component)
 		return "the container has no image";
 
 	collect_words(container, &words);
-	if (may_come_from_volume(words.items[0], container))
+	if (words.count == 0 || may_come_from_volume(words.items[0], container))
 		return "the program may come from a volume";
 
 	/* A later --version=false would overrule ours, and the program would really start. */
