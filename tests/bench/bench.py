@@ -14,6 +14,7 @@ import row_handover
 import row_install
 import row_lint
 import row_lists
+import row_rehearsal
 import row_status
 import row_turn
 import row_ungate
@@ -37,6 +38,7 @@ ROWS = {
     "status-2000": row_status.many_manifests,
     "status-outage": row_status.outage,
     "refusal": row_change.refusal,
+    "rehearsal": row_rehearsal.growth,
     "undoing": row_change.undoing,
     "checks": row_checks.good_change,
     "handover": row_handover.handover,

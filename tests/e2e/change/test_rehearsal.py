@@ -286,7 +286,8 @@ def test_with_too_little_memory_only_the_flags_are_rehearsed(change, guard, tmp_
 def test_a_skipped_check_does_not_refuse(change, guard):
     issuer = change(API, "--service-account-issuer=https://other.invalid", without=["service-account-issuer"])
     result = issuer.rehearse(guard, "--skip-check=service-account-token")
-    assert "and passes cluster-identity, api-admin, api-kubelet, api-secrets\n" in result.stderr, result
+    assert "and passes cluster-identity, api-admin, api-kubelet, api-secrets" in result.stderr, result
+    assert "service-account-token" not in result.stderr
 
     result = change(API, "--authorization-mode=RBCA").rehearse(guard, "--skip-check=rehearsal")
     assert result.code == 130 and "accepts its flags" in result.stderr, result
@@ -297,7 +298,7 @@ def test_a_skipped_check_does_not_refuse(change, guard):
 def test_the_timeout_ends_a_rehearsal(change, guard):
     """Left alone, this one would be refused, and in no less than 15 s."""
     no_rbac = change(API, "--authorization-mode=Node", without=["authorization-mode"])
-    result = no_rbac.start(guard, "--timeout=12s").wait()
+    result = no_rbac.rehearse(guard, "--timeout=12s", wait="11s")
     assert "the time ran out while" in result.stderr and "rehearsal failed" not in result.stderr, result
 
 

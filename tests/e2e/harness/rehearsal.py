@@ -53,13 +53,13 @@ class Change:
             words.append(f"--file={Path(SETTINGS, name)}={copy}")
         return words
 
-    def start(self, guard, *flags):
+    def start(self, guard, *flags, wait="9m"):
         """The wait comes after the rehearsal, and keeps the change from being committed."""
-        return guard.start(*self.arguments(), "--min-wait=9m", *flags)
+        return guard.start(*self.arguments(), f"--min-wait={wait}", *flags)
 
-    def rehearse(self, guard, *flags):
+    def rehearse(self, guard, *flags, **options):
         """Gives the Result, whose code is 2 after a refusal, and 130 if the change would have gone on."""
-        process = self.start(guard, *flags)
+        process = self.start(guard, *flags, **options)
         eventually(lambda: not process.running or re.search("rehearsed: |change goes on", process.stderr),
                    SLOW)
         if process.running:

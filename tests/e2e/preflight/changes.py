@@ -160,6 +160,10 @@ def make_files(node):
     def anonymous(*paths):
         return {"enabled": True, "conditions": [{"path": path} for path in paths]}
 
+    def authorization(name):
+        return api("AuthorizationConfiguration", "v1beta1",
+                   authorizers=[{"type": "Node", "name": "node"}, {"type": "RBAC", "name": name}])
+
     def audit(level):
         return {"apiVersion": "audit.k8s.io/v1", "kind": "Policy",
                 "rules": [{"level": level, "resources": [{"group": "", "resources": ["configmaps"]}]}]}
@@ -184,8 +188,8 @@ def make_files(node):
         "probes-only.yaml": api("AuthenticationConfiguration", "v1beta1",
                                 anonymous=anonymous("/livez", "/readyz", "/healthz")),
         "no-readyz.yaml": api("AuthenticationConfiguration", "v1beta1", anonymous=anonymous("/livez")),
-        "authorization.yaml": api("AuthorizationConfiguration", "v1beta1", authorizers=[
-            {"type": "Node", "name": "node"}, {"type": "RBAC", "name": "our-rbac"}]),
+        "authorization.yaml": authorization("rbac"),
+        "bad-authorization.yaml": authorization("our-rbac"),
         "admission.yaml": api("AdmissionConfiguration",
                               plugins=[{"name": "PodSecurity", "configuration": pod_security}]),
         "scheduler.yaml": scheduler(profiles=[{"schedulerName": "default-scheduler"},

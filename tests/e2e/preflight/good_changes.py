@@ -81,13 +81,14 @@ def audits(node):
 
 
 def encrypts(node):
-    node.kubectl("create", "secret", "generic", "sealed", "--from-literal=a=b", check=False)
+    node.kubectl("create", "secret", "generic", f"at-{time.time_ns()}", "--from-literal=a=b", check=False)
     return b"k8s:enc:aescbc:v1:key1:" in node.path("/var/lib/etcd/member/snap/db").read_bytes()
 
 
 def allows_low_node_port(node):
+    node.kubectl("delete", "service", "low", check=False)
     return node.kubectl("create", "service", "nodeport", "low", "--tcp=80", "--node-port=20001",
-                        "--dry-run=server", check=False).code == 0
+                        check=False).code == 0
 
 
 def is_trusted_as(node, name, authority):
@@ -113,7 +114,7 @@ def lease_seconds(node, name):
 
 
 def etcd_says(node, text):
-    return text in node.kubectl("--namespace=kube-system", "logs", f"etcd-{node.name}", check=False).stdout
+    return any(text in log.read_text() for log in node.path("/var/log/pods").glob("*_etcd-*/etcd/*.log"))
 
 
 def etcd_takes_cipher(node, cipher):
@@ -137,7 +138,7 @@ GOOD_CHANGES = [
          flags("--heartbeat-interval=250", "--election-timeout=2500")),
     good(ETCD, 1, "Only strong ciphers",
          lambda node: (etcd_takes_cipher(node, "ECDHE-ECDSA-AES128-GCM-SHA256")
-                       and not etcd_takes_cipher(node, "ECDHE-ECDSA-AES128-SHA")),
+                       and not etcd_takes_cipher(node, "ECDHE-ECDSA-CHACHA20-POLY1305")),
          flags("--cipher-suites=TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,"
                "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256")),
     good(ETCD, 1, "The same data at another path in the container",
@@ -159,7 +160,7 @@ GOOD_CHANGES = [
          lambda node: '"imagePullPolicy": "Always"' in try_pod(node).stdout,
          flags("--enable-admission-plugins=NodeRestriction,AlwaysPullImages")),
     good(API, 1, "CIS: no profiling",
-         lambda node: "NotFound" in node.kubectl("get", "--raw=/debug/pprof/cmdline", check=False).stderr,
+         lambda node: "NotFound" in node.kubectl("get", "--raw=/debug/pprof/symbol", check=False).stderr,
          flags("--profiling=false")),
     good(API, 1, "Only TLS 1.3",
          lambda node: [status_of(node, f"{SERVER}/livez", "--tls-max", most) for most in ("1.2", "1.3")]
@@ -180,7 +181,8 @@ GOOD_CHANGES = [
          unset("oidc-issuer-url", "oidc-client-id", "oidc-username-prefix", "oidc-ca-file"),
          config("authentication-config", "authentication.yaml")),
     good(API, 2, "Structured authorization",
-         lambda node: 'name="our-rbac"' in node.kubectl("get", "--raw=/metrics").stdout,
+         lambda node: "authorization_config_controller_last_config" in node.kubectl("get",
+                                                                                    "--raw=/metrics").stdout,
          unset("authorization-mode"), config("authorization-config", "authorization.yaml")),
     good(API, 2, "Encryption at rest", encrypts, config("encryption-provider-config", "encryption.yaml")),
     good(API, 2, "A public certificate for one name",

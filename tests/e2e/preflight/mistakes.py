@@ -140,6 +140,8 @@ MISTAKES = [
             config("audit-policy-file", "bad-audit.yaml"), flags("--audit-log-path=-")),
     mistake(API, "An OIDC issuer over plain HTTP", REHEARSAL, "https",
             OIDC, flags("--oidc-issuer-url=http://127.0.0.1:5556")),
+    mistake(API, "A name of one's own for the RBAC authorizer", REHEARSAL, "expected name rbac",
+            unset("authorization-mode"), config("authorization-config", "bad-authorization.yaml")),
     mistake(API, "The Node authorizer dropped", REHEARSAL, "api-kubelet", flags("--authorization-mode=RBAC")),
     mistake(API, "Another service-account issuer, without the old one", REHEARSAL, "service-account-token",
             flags("--service-account-issuer=https://issuer.example.test")),
