@@ -1,9 +1,8 @@
 /*
- * installer-guard-steer PORT PID INODE
- *	Steers new TCP connections for PORT to the listening socket INODE of process PID. It exits with 0 once
- *that has begun, and goes on in the background until PID ends or it gets SIGTERM. Until then it keeps open
- *every descriptor that it was given, but for the standard three. installer-guard-steer --check Only finds out
- *whether the kernel accepts the BPF program.
+ * "installer-guard-steer PORT PID INODE" steers new TCP connections for PORT to the listening socket INODE of
+ * process PID. It exits with 0 once that has begun, and goes on in the background until PID ends or it gets
+ * SIGTERM. Until then it keeps open every descriptor that it was given, but for the standard three. With
+ * "--check" alone, it only finds out whether the kernel accepts the BPF program.
  *
  * It is a program of its own so that it can outlive installer-guard, and so that only it needs libbpf and
  * CAP_BPF. A failure is one line on standard output, which installer-guard quotes.

@@ -59,6 +59,8 @@ static void print_result(struct invocation *invocation, const struct resumed_tri
 	ARRAY_FOREACH (resumed, *trials)
 		put_trial(json, *resumed);
 	json_end_array(json);
+	if (trials->handover != HANDOVER_NONE)
+		json_put_string(json, "handover", handover_outcome_name(trials->handover));
 }
 
 static int run(struct invocation *invocation, struct error *err)
@@ -85,7 +87,7 @@ static int run(struct invocation *invocation, struct error *err)
 	if (invocation->json)
 		print_result(invocation, &trials);
 	else if (result == 0 && invocation->verdict.kind == VERDICT_OK && trials.count == 0 &&
-	         !options->watch)
+	         trials.handover == HANDOVER_NONE && !options->watch)
 		print_line(TONE_PLAIN, "There is no trial to finish.");
 	return result;
 }

@@ -154,7 +154,9 @@ static int probe_on_host_network(struct runtime *runtime, const struct socket_pe
 
 	/* During a handover the stand-in would answer, as it does the kubelet's probes. */
 	result->is_steered = steering_find(probe->port) > 0;
-	if (result->is_steered && (reached.count > 0 || all.count == 0))
+	struct in6_addr parsed;
+	bool is_name = inet_pton(AF_INET, host, &parsed) != 1 && inet_pton(AF_INET6, host, &parsed) != 1;
+	if (result->is_steered && (reached.count > 0 || all.count == 0 || is_name))
 		host = UNSTEERED_ADDRESS;
 	return send_probe(probe, host, deadline, result, err);
 }

@@ -46,6 +46,7 @@ static int parse(const struct value *root, struct stored_handover *stored, struc
 	stored->pod = read_string(&in, root, "pod");
 	stored->started_at = clamp(read_integer(&in, root, "started_at"), 0, NEVER);
 	stored->stand_in = read_string(&in, root, "stand_in");
+	digest_parse(value_text(root, "manifest_sha256"), &stored->manifest);
 	stored->slice = read_string(&in, root, "slice");
 	stored->node = read_string(&in, root, "node");
 	stored->manifest_dir = read_string(&in, root, "manifest_dir");
@@ -116,6 +117,7 @@ int handover_file_write(struct store *store, const struct stored_handover *store
 	json_put_string(&json, "phase", phase_names[stored->phase]);
 	json_put_integer(&json, "started_at", stored->started_at);
 	json_put_string(&json, "stand_in", stored->stand_in);
+	json_put_string(&json, "manifest_sha256", stored->manifest.hex);
 	json_put_integer(&json, "port", stored->port);
 	json_put_string(&json, "slice", stored->slice);
 	json_put_string(&json, "node", stored->node);

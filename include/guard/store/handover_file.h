@@ -6,6 +6,7 @@
 #pragma once
 
 #include "guard/base/clock.h"
+#include "guard/codec/crypto.h"
 #include "guard/store/store.h"
 
 enum handover_phase {
@@ -28,6 +29,8 @@ struct stored_handover {
 	msec_t started_at;
 	/* The name of the stand-in's pod. */
 	const char *stand_in;
+	/* The manifest of which it is a copy. */
+	struct digest manifest;
 	/* The port that is steered. */
 	int port;
 	/* The EndpointSlice that we add in the namespace "default", or NULL. */

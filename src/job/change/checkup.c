@@ -13,10 +13,10 @@
 #define USUAL_LEASE SECONDS(15)
 #define LEAST_TIME_TO_VERIFY SECONDS(10)
 
-static struct cluster_target target_of(const struct session *session, const struct control_plane *plane)
+struct cluster_target checkup_target(const struct session *session, const struct component *api_server)
 {
 	return (struct cluster_target){
-	        .api_server = control_plane_find(plane, PROGRAM_API_SERVER),
+	        .api_server = api_server,
 	        .kubeconfig = session->kubeconfig,
 	        .context = session->context,
 	        .manifest_dir = session->layout->manifest_dir,
@@ -57,7 +57,8 @@ int checkup_before(struct checkup *checkup, struct session *session, const struc
 	struct control_plane plane = control_plane_read(session->layout->manifest_dir);
 	AUTO(component_clear) struct component program = component_of(live);
 	AUTO(checks_clear) struct checks answers = {0};
-	struct cluster_target target = target_of(session, &plane);
+	struct cluster_target target =
+	        checkup_target(session, control_plane_find(&plane, PROGRAM_API_SERVER));
 	AUTO(etcd_view_clear) struct etcd_view etcd = {0};
 	const msec_t began = monotonic_now();
 
@@ -151,7 +152,8 @@ int checkup_after(struct checkup *checkup, struct session *session, const struct
 	AUTO(control_plane_clear)
 	struct control_plane plane = control_plane_read(session->layout->manifest_dir);
 	AUTO(component_clear) struct component program = component_of(manifest);
-	const struct cluster_target target = target_of(session, &plane);
+	const struct cluster_target target =
+	        checkup_target(session, control_plane_find(&plane, PROGRAM_API_SERVER));
 	const struct runtime_container *container = NULL;
 	AUTO(etcd_view_clear) struct etcd_view etcd = {0};
 	struct checks *answers = &checkup->answers;

@@ -12,6 +12,7 @@
 #include "guard/base/file.h"
 #include "guard/base/loop.h"
 #include "guard/check/cluster.h"
+#include "guard/job/change/checkup.h"
 #include "guard/node/listeners.h"
 #include "guard/node/steering.h"
 #include "guard/policy/change/stand_in.h"
@@ -36,9 +37,8 @@ struct handover {
 	struct session *session;
 	struct stored_handover stored;
 	int lock;
-	/* These two are zero in a process that has taken the handover over. */
+	/* It is zero in a process that has taken the handover over. */
 	struct rehearsal_pod stand_in;
-	struct digest copied_manifest;
 };
 
 const char *handover_outcome_name(enum handover_outcome outcome)
@@ -69,18 +69,6 @@ void handover_free(struct handover **pointer)
 	stored_handover_clear(&handover->stored);
 	close_fd(&handover->lock);
 	free(handover);
-}
-
-static struct cluster_target target_of(const struct session *session, const struct component *server)
-{
-	return (struct cluster_target){
-	        .api_server = server,
-	        .kubeconfig = session->kubeconfig,
-	        .context = session->context,
-	        .manifest_dir = session->layout->manifest_dir,
-	        .node = session->node,
-	        .may_write = true,
-	};
 }
 
 /* Asks as the admin, and verifies the certificate. Neither the real server's address nor the spare is
@@ -252,7 +240,7 @@ static int begin(struct handover *handover, const struct handover_request *reque
 	const struct snapshot *snapshot = &request->disk->snapshot;
 	AUTO(component_clear) struct component live = component_of(&snapshot->live.manifest);
 	AUTO(buffer_clear) struct buffer manifest = {0};
-	struct cluster_target target = target_of(session, &live);
+	struct cluster_target target = checkup_target(session, &live);
 	struct rehearsal_setting spare = {0};
 	const struct runtime_container *container;
 	size_t servers;
@@ -297,7 +285,7 @@ int handover_begin(struct handover **begun, struct session *session, const struc
 {
 	struct handover *handover = handover_new(session);
 
-	handover->copied_manifest = request->disk->snapshot.live.version.manifest;
+	handover->stored.manifest = request->disk->snapshot.live.version.manifest;
 	int result = begin(handover, request, err);
 	report_progress(session->report, NULL, 0);
 
@@ -310,7 +298,7 @@ int handover_begin(struct handover **begun, struct session *session, const struc
 
 int handover_verify(const struct handover *handover, const struct snapshot *snapshot, struct error *err)
 {
-	if (!digest_equal(&handover->copied_manifest, &snapshot->live.version.manifest))
+	if (!digest_equal(&handover->stored.manifest, &snapshot->live.version.manifest))
 		error_set(err, FAILURE_INPUT, "someone has changed %s since its stand-in started",
 		          snapshot->live_name);
 	else if (!steering_find(handover->stored.port))
@@ -352,15 +340,22 @@ static int judge_real_server(struct handover *handover, struct obstacle *obstacl
 		obstacle->reason = "it is on trial";
 		return 0;
 	}
-	if (disk_read_change(&disk, &change) && change.phase == CHANGE_FAILED) {
-		*obstacle = (struct obstacle){.reason = "it has failed its trial", .is_final = true};
+
+	/* A trial can end with no verdict, so any other manifest than the stand-in's needs proof that it
+	 * works. */
+	bool has_failed = disk_read_change(&disk, &change) && change.phase == CHANGE_FAILED &&
+	                  !history_is_confirmed(&disk.snapshot);
+	bool is_unproven = !digest_equal(&disk.snapshot.live.version.manifest, &handover->stored.manifest) &&
+	                   !history_has_worked(&disk.snapshot);
+	if (has_failed || is_unproven) {
+		*obstacle = (struct obstacle){.reason = "it has not passed its trial", .is_final = true};
 		return 0;
 	}
 
 	/* A server that is about to be replaced is ready too, so we first make sure whose answer it will be.
 	 */
 	AUTO(component_clear) struct component live = component_of(&disk.snapshot.live.manifest);
-	const struct cluster_target target = target_of(session, &live);
+	const struct cluster_target target = checkup_target(session, &live);
 	if (handover_find_server(session, &disk.snapshot, &pod, &server, err) < 0)
 		return -1;
 	if (server && ask_if_ready(&target, &is_ready, err) < 0)
@@ -519,9 +514,12 @@ int handover_finish(struct handover *handover, msec_t patience, enum handover_ou
 		/* A server that is only slow may be the result of a rollback, and another would go a step
 		 * further. */
 		if (obstacle.is_final)
-			verdict_advise(why, "Repair it, or go back with '%s'; then hand back with '%s'",
-			               our_command(layout, "rollback %s", pod).text,
-			               our_command(layout, "resume").text);
+			verdict_advise(
+			        why,
+			        "Repair it, go back with '%s', or if it works now, record that with '%s'; then hand back with '%s'",
+			        our_command(layout, "rollback %s", pod).text,
+			        our_command(layout, "adopt %s", pod).text,
+			        our_command(layout, "resume").text);
 		else
 			verdict_advise(why, "Look with '%s', and once it works, hand back with '%s'",
 			               our_command(layout, "status").text,
@@ -569,6 +567,9 @@ int handover_resume(struct session *ours, msec_t patience, enum handover_outcome
 	if (!stored->pod || handover->lock < 0)
 		return 0;
 
+	/* The first run's kubeconfig may have been a temporary file. The node's own credentials then serve.
+	 */
+	bool has_kubeconfig = !stored->kubeconfig || access(stored->kubeconfig, R_OK) == 0;
 	struct layout layout = *ours->layout;
 	layout.manifest_dir = stored->manifest_dir;
 	AUTO(session_clear)
@@ -576,8 +577,8 @@ int handover_resume(struct session *ours, msec_t patience, enum handover_outcome
 	        .report = ours->report,
 	        .layout = &layout,
 	        .node = stored->node,
-	        .kubeconfig = text_or(ours->kubeconfig, stored->kubeconfig),
-	        .context = text_or(ours->context, stored->context),
+	        .kubeconfig = text_or(ours->kubeconfig, has_kubeconfig ? stored->kubeconfig : NULL),
+	        .context = text_or(ours->context, has_kubeconfig ? stored->context : NULL),
 	        .runtime = runtime_await(text_or(ours->runtime_endpoint, stored->runtime_endpoint)),
 	};
 	handover->session = &session;

@@ -5,6 +5,7 @@
 
 #include "guard/base/file.h"
 #include "guard/base/signals.h"
+#include "guard/check/flags.h"
 #include "guard/node/control_plane.h"
 #include "guard/node/kubelet_process.h"
 #include "guard/node/memory_use.h"
@@ -68,22 +69,35 @@ int handover_find_server(struct session *session, const struct snapshot *snapsho
 }
 
 /* The stand-in shares the node's files, so it would take up a bad one just as the new server does. */
-static int check_side_files(const struct handover_request *request, const struct component *live,
-                            struct error *err)
+static int check_side_file(const struct handover_request *request, const struct component *live,
+                           const char *flag, const char *named, struct error *err)
 {
-	for (const char *const *flag = stand_in_reloaded_flags; *flag && request->side_files; flag++) {
-		AUTO_FREE char *named = component_host_path(live, component_flag(live, *flag));
-		AUTO_FREE char *path = named ? realpath(named, NULL) : NULL;
-		const struct bundle_file *file = path ? bundle_files_find(request->side_files, path) : NULL;
-		enum side_file_news news = SIDE_FILE_SAME;
+	AUTO_FREE char *on_host = component_host_path(live, named);
+	AUTO_FREE char *path = on_host ? realpath(on_host, NULL) : NULL;
+	const struct bundle_file *file = path ? bundle_files_find(request->side_files, path) : NULL;
+	enum side_file_news news = SIDE_FILE_SAME;
 
-		if (file &&
-		    side_file_compare(&request->disk->store, &request->disk->snapshot, file, &news, err) < 0)
+	if (!file || !is_one_of(flag, stand_in_reloaded_flags))
+		return 0;
+	if (side_file_compare(&request->disk->store, &request->disk->snapshot, file, &news, err) < 0)
+		return -1;
+	if (news == SIDE_FILE_DIFFERS)
+		return fail(err, FAILURE_INPUT, "it changes the file of --%s, which the stand-in uses too",
+		            flag);
+	return 0;
+}
+
+int handover_check_side_files(const struct handover_request *request, struct error *err)
+{
+	AUTO(component_clear) struct component live = component_of(&request->disk->snapshot.live.manifest);
+	AUTO(flag_files_clear) struct flag_files files = flag_files_of(&live);
+
+	if (!request->side_files)
+		return 0;
+	ARRAY_FOREACH (file, files.list)
+		if (check_side_file(request, &live, file->flag, file->path, err) < 0 ||
+		    check_side_file(request, &live, file->key_flag, file->key_path, err) < 0)
 			return -1;
-		if (news == SIDE_FILE_DIFFERS)
-			return fail(err, FAILURE_INPUT,
-			            "it changes the file of --%s, which the stand-in uses too", *flag);
-	}
 	return 0;
 }
 
@@ -156,7 +170,7 @@ static int find_obstacle(struct session *session, const struct handover_request 
 	if (strings_contain(request->skipped_checks, "api-admin"))
 		return fail(err, FAILURE_INPUT,
 		            "with --skip-check api-admin, nothing would show when to hand back");
-	if (check_side_files(request, &live, err) < 0)
+	if (handover_check_side_files(request, err) < 0)
 		return -1;
 	if (handover_refuse_second(session, &request->disk->store, err) < 0)
 		return -1;

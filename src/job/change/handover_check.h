@@ -6,6 +6,8 @@
 
 /* Fails with FAILURE_INPUT, and says why, unless a handover is safe. It changes nothing. */
 int handover_check(struct session *session, const struct handover_request *request, struct error *err);
+/* The part of that which fails for a side file that a running server reads again. */
+int handover_check_side_files(const struct handover_request *request, struct error *err);
 /* For a change without one: says so if it takes down the only API server, and a handover would not. */
 int handover_suggest(struct session *session, const struct handover_request *request, struct error *err);
 

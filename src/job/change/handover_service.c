@@ -57,6 +57,14 @@ int service_add_slice(struct client *client, const char *name, struct deadline d
 int service_delete_slice(struct client *client, const char *name, struct deadline deadline, struct error *err)
 {
 	AUTO(call_clear) struct call call = call_for(slice_request("delete", name));
+	AUTO(call_clear) struct call look = call_for(slice_request("get", name));
+
+	/* If we were not allowed to create it, a deletion would be refused too. */
+	look.request.tolerated = ANSWER_NOT_FOUND;
+	if (client_call(client, &look, 1, deadline, err) < 0)
+		return -1;
+	if (look.answer == ANSWER_NOT_FOUND)
+		return 0;
 
 	call.request.tolerated = ANSWER_NOT_FOUND;
 	return client_call(client, &call, 1, deadline, err);

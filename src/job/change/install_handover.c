@@ -26,7 +26,9 @@ static bool needs_stand_in(const struct install *install)
 {
 	if (!install->request.hands_over || !install->change.restarts_pod)
 		return false;
-	return install->handover || install->change.kind != CHANGE_REPAIR ||
+
+	bool is_retry = install->change.kind == CHANGE_REPAIR || install->change.kind == CHANGE_RESTART;
+	return install->handover || !is_retry ||
 	       !handover_is_serving(install->session->layout, install->request.source.pod);
 }
 
@@ -34,10 +36,16 @@ static bool needs_stand_in(const struct install *install)
 static void warn_of_earlier_stand_in(const struct install *install)
 {
 	const struct session *session = install->session;
+	const struct handover_request request = request_of(install);
 	AUTO(buffer_clear) struct buffer why = {0};
+	struct error problem = {0};
 
-	if (handover_is_serving(session->layout, install->request.source.pod) &&
-	    stand_in_is_ruled_out(&install->before.snapshot.live.manifest, &install->bundle.main, &why))
+	if (!handover_is_serving(session->layout, install->request.source.pod))
+		return;
+	if (!stand_in_is_ruled_out(&install->before.snapshot.live.manifest, &install->bundle.main, &why) &&
+	    handover_check_side_files(&request, &problem) < 0)
+		buffer_puts(&why, problem.message);
+	if (why.size > 0)
 		report_warning(
 		        session->report,
 		        "the stand-in of an earlier handover still serves, and is not safe beside this change, as %s; to stop it, end the process handover-steer",

@@ -416,6 +416,8 @@ static bool finish_handover(struct resume *resume)
 		else
 			note_failure(resume, NULL, &problem, true);
 	}
+	if (resume->mode != RESUME_BOOT)
+		resume->trials->handover = outcome;
 	return outcome == HANDOVER_OPEN;
 }
 

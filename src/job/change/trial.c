@@ -9,6 +9,7 @@
 #include "guard/base/loop.h"
 #include "guard/check/verify.h"
 #include "guard/job/change/go_back.h"
+#include "guard/job/change/handover.h"
 #include "guard/job/change/trial_report.h"
 #include "guard/node/container_log.h"
 
@@ -469,7 +470,9 @@ int trial_abandon(struct trial *trial, const char *why, struct error *err)
 
 void trial_interrupt(struct trial *trial, struct error *err)
 {
-	if (err->code == FAILURE_SIGNAL + SIGINT) {
+	/* A stand-in goes only once the trial is over, so that must not be cancelled. */
+	if (err->code == FAILURE_SIGNAL + SIGINT &&
+	    !handover_is_serving(trial->session->layout, trial->request.pod)) {
 		close_file(trial);
 		if (trial->phase == TRIAL_JUDGING && trial->confirmation.progress.failing_since)
 			store_phase(trial, CHANGE_FAILED);

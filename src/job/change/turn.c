@@ -238,7 +238,7 @@ static bool may_have_committed(const struct turn *turn)
 	AUTO(disk_clear) struct disk disk = {0};
 	struct error ignored = {0};
 
-	if (!turn->own.lease.mark.is_set)
+	if (!turn->own.lease.mark.is_set || turn->interrupts)
 		return false;
 	return disk_read(turn->session->layout, turn->pod, &disk, &ignored) < 0 ||
 	       digest_equal(&disk.snapshot.live.version.manifest, &turn->own.lease.mark.manifest);

@@ -80,6 +80,7 @@ static int read_change(struct wait *wait, struct error *err)
 	turn->mark = (struct turn_mark){0};
 	turn->mirror_known = false;
 	turn->fence = NEVER;
+	turn->interrupts = request->purpose == TURN_TO_INTERRUPT;
 	if (request->purpose == TURN_TO_INTERRUPT)
 		turn->candidate.change = (struct change_id){0};
 	else if (request->revision == NO_REVISION)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "guard/base/loop.h"
+#include "guard/job/change/handover.h"
 #include "guard/job/change/turn_wait.h"
 #include "guard/job/life/adopt.h"
 #include "guard/kube/pods.h"
@@ -327,6 +328,24 @@ static void report_done(const struct stop *stop)
 		             stop->result->revision);
 }
 
+/* A stand-in that an earlier handover has left would go on writing to etcd. With no manifest, it is ended. */
+static int end_handover(struct session *session, const char *pod, struct verdict *verdict, struct error *err)
+{
+	enum handover_outcome outcome;
+	struct verdict why;
+
+	if (!handover_is_serving(session->layout, pod))
+		return 0;
+	if (handover_resume(session, 0, &outcome, &why, err) < 0)
+		return -1;
+	if (handover_is_serving(session->layout, pod)) {
+		verdict_set(verdict, VERDICT_UNCONFIRMED, "the stand-in of a handover still serves for %s",
+		            pod);
+		verdict_advise(verdict, "Run this again once that handover's process has ended");
+	}
+	return 0;
+}
+
 int stop_run(struct session *session, const struct stop_request *request, struct stop_result *result,
              struct verdict *verdict, struct error *err)
 {
@@ -360,6 +379,8 @@ int stop_run(struct session *session, const struct stop_request *request, struct
 
 	if (await_exit(&stop, verdict, err) < 0)
 		return fail_advising(err, "The manifest is out. Run this again to see the pod exit");
+	if (verdict->kind == VERDICT_OK && end_handover(session, request->pod, verdict, err) < 0)
+		return -1;
 	if (verdict->kind != VERDICT_OK)
 		return 0;
 	turn_release(&stop.turn);

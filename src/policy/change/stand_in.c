@@ -36,6 +36,7 @@ const char *const stand_in_reloaded_flags[] = {
         "requestheader-client-ca-file",
         "tls-cert-file",
         "tls-private-key-file",
+        "tls-sni-cert-key",
         "etcd-certfile",
         "etcd-keyfile",
         "kubelet-client-certificate",

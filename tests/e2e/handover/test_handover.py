@@ -114,6 +114,18 @@ def test_after_a_kill_clients_are_served_and_resume_goes_back(selfhosted, guard,
     assert_nothing_left(selfhosted)
 
 
+def test_ctrl_c_after_the_commit_hands_back_to_no_server_that_is_untried(selfhosted, guard, clients):
+    good = live_text(selfhosted)
+    with undisturbed(clients):
+        run = guard.start("set", POD, "--flag=authorization-mode=RBAC", *QUICK, "--skip-check=preflight")
+        run.wait_for("is live", SLOW)
+        selfhosted.signal(run, signal.SIGINT)
+        run.wait(SLOW)
+        assert guard.run("resume", "-o=json", code=8, timeout=SLOW).json["handover"] == "complete"
+    assert live_text(selfhosted) == good
+    assert_nothing_left(selfhosted)
+
+
 def test_after_a_kill_a_repair_goes_in_behind_the_stand_in(selfhosted, guard, clients):
     with undisturbed(clients):
         start_and_kill(selfhosted, guard, CRASHES, at="is live")

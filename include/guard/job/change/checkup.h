@@ -27,6 +27,9 @@ struct checkup {
 	struct leader_checker leader;
 };
 
+/* The node's own API server, which may be NULL, as this session reaches it. */
+struct cluster_target checkup_target(const struct session *session, const struct component *api_server);
+
 /* These functions fail only on a stop signal. This one notes in `stored` what works while `live` runs. */
 int checkup_before(struct checkup *checkup, struct session *session, const struct checkup_options *options,
                    const struct manifest *live, struct stored_change *stored, struct error *err);

@@ -1,6 +1,7 @@
 /* Finishes the trials whose process is gone, each on the terms that it was started with. */
 #pragma once
 
+#include "guard/job/change/handover.h"
 #include "guard/job/change/trial.h"
 
 enum resume_mode {
@@ -26,6 +27,8 @@ struct resumed_trial {
 struct resumed_trials {
 	struct resumed_trial **items;
 	size_t count;
+	/* What became of the node's handover, which ends after its trial. */
+	enum handover_outcome handover;
 };
 
 void resumed_trials_clear(struct resumed_trials *trials);

@@ -45,6 +45,8 @@ struct turn {
 	bool mirror_known;
 	/* We restart etcd, and this node's API server served before, so it is waited for afterwards. */
 	bool awaits_api_server;
+	/* The manifest stays, so the disk cannot tell whether the pod has been stopped. */
+	bool interrupts;
 	/* It is set if the commit needs the turn. */
 	struct turn_mark mark;
 	/* The time by which the commit must be made, on the boot clock, or NEVER. */
