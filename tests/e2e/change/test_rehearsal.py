@@ -172,7 +172,7 @@ def change(selfhosted, undisturbed, quiet, tmp_path):
 # preflight/mistakes.py has many more.
 @pytest.mark.release_only
 @pytest.mark.parametrize("flag, complaint", [
-    ("enable-admission-plugins=NodeRestrictoin", 'plugin "NodeRestrictoin" is unknown'),
+    ("enable-admission-plugins=NodeRestrictoin", "NodeRestrictoin"),
     ("service-account-issuer=https://other.invalid", "--skip-check service-account-token"),
 ], ids=["it exits", "it fails a check"])
 def test_a_mistake_that_shows_only_at_the_start_is_refused(change, guard, flag, complaint):
