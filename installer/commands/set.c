@@ -111,13 +111,12 @@ static int look_at_mounts(const struct set_options *options, struct settings *se
                           struct strings *missing, struct error *err)
 {
 	ARRAY_FOREACH (mount, settings->list) {
-		struct stat status;
+		/* A side file is a regular one, whether or not it exists yet. */
+		struct stat status = {.st_mode = S_IFREG};
 
 		if (mount->kind != SETTING_MOUNT)
 			continue;
-		if (is_side_file(options, mount->name)) {
-			mount->host_path_type = "File";
-		} else if (stat(mount->name, &status) < 0) {
+		if (!is_side_file(options, mount->name) && stat(mount->name, &status) < 0) {
 			if (errno != ENOENT)
 				return fail_errno(err, FAILURE_INPUT, "--mount %s", mount->name);
 			find_missing(mount->name, missing);

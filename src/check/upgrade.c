@@ -512,6 +512,12 @@ static bool find_fields(struct search *search, const struct value *const *field,
 	return true;
 }
 
+static void add_manifest(struct search *search, const struct manifest *manifest)
+{
+	search->roots[search->components.count] = manifest->document.root;
+	ARRAY_APPEND(search->components, component_of(manifest));
+}
+
 static void find_changes(struct search *search, const struct lineage *lineage,
                          const struct manifest *successor)
 {
@@ -520,12 +526,10 @@ static void find_changes(struct search *search, const struct lineage *lineage,
 	search->newest = lineage->count - 1;
 	search->has_successor = successor != NULL;
 	search->roots = arena_alloc(&search->arena, lineage->count + 1, sizeof(void *));
-	for (size_t at = 0; at < lineage->count + search->has_successor; at++) {
-		const struct manifest *manifest = at < lineage->count ? lineage->items[at] : successor;
-
-		search->roots[at] = manifest->document.root;
-		ARRAY_APPEND(search->components, component_of(manifest));
-	}
+	ARRAY_FOREACH (manifest, *lineage)
+		add_manifest(search, *manifest);
+	if (successor)
+		add_manifest(search, successor);
 
 	find_flags(search);
 	/* kubeadm writes no args, so the second patch has them all, and no flag may come twice. */

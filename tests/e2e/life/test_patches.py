@@ -28,8 +28,8 @@ def kubeadm(guard, tmp_path):
              "nodeRegistration": {"criSocket": f"unix://{scratch}/none.sock"}},
             {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration",
              "kubernetesVersion": version}]))
-        result = run([kubernetes_program("kubeadm"), "init", "phase", "control-plane", "scheduler", "--dry-run",
-                      f"--config={config}"], env={"KUBEADM_INIT_DRYRUN_DIR": str(scratch)})
+        result = run([kubernetes_program("kubeadm"), "init", "phase", "control-plane", "scheduler",
+                      "--dry-run", f"--config={config}"], env={"KUBEADM_INIT_DRYRUN_DIR": str(scratch)})
         assert result.code == 0, result
         (guard.manifest_dir / f"{POD}.yaml").write_text((scratch / f"{POD}.yaml").read_text())
         return live(guard)

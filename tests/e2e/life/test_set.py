@@ -1,4 +1,4 @@
-"""`set`, and --file on `edit`, on the disk alone. tests/unit/test_settings.c has each way to write a manifest."""
+"""`set`, and --file on `edit`, on the disk alone. tests/unit/test_settings.c has each style of YAML."""
 
 import pytest
 import yaml
@@ -6,7 +6,7 @@ import yaml
 from harness import ROOT, pods
 from harness.revisions import untouched
 
-# With neither a server nor a runtime a change goes live, and cannot be confirmed. The node has no certificates.
+# With neither a server nor a runtime a change goes live unconfirmed. The node has no certificates.
 BLIND = ["--offline", "--settle=0", "-o=json", "--skip-check=preflight"]
 KUBEADMS = (ROOT / "tests/data/manifests/kubeadm/kube-apiserver.yaml").read_text()
 
@@ -23,7 +23,8 @@ def audit(guard, tmp_path):
     (guard.home / "policy.yaml").write_text("rules: []\n")
     return ["set", "kube-apiserver", "--flag", f"audit-policy-file={tmp_path}/etc/audit/policy.yaml",
             "--flag", f"audit-log-path={tmp_path}/log/audit/api.log", "--mount", f"{tmp_path}/etc/audit",
-            "--mount", f"{tmp_path}/log/audit:rw", "--file", f"{tmp_path}/etc/audit/policy.yaml=./policy.yaml"]
+            "--mount", f"{tmp_path}/log/audit:rw",
+            "--file", f"{tmp_path}/etc/audit/policy.yaml=./policy.yaml"]
 
 
 def test_audit_line_adds_only_lines_and_is_repeatable(guard, live, audit, tmp_path):
@@ -72,7 +73,8 @@ def test_refusal_changes_nothing(guard, live, flags, cause):
 
 
 def test_a_controller_that_is_turned_off_is_no_longer_turned_on(guard, live):
-    live.write_text(KUBEADMS.replace("    - kube-apiserver\n", "    - kube-apiserver\n    - --controllers=*,ttl\n"))
+    program = "    - kube-apiserver\n"
+    live.write_text(KUBEADMS.replace(program, f"{program}    - --controllers=*,ttl\n"))
     guard.run("set", "kube-apiserver", "--add=controllers=-ttl", *BLIND, code=7)
     assert "--controllers=*,-ttl\n" in live.read_text()
 

@@ -1,4 +1,4 @@
-"""`stop`, `start` and `remove` on the disk alone, where nothing shows the pod, and so each ends with exit 7."""
+"""`stop`, `start` and `remove` on the disk alone, where no pod can be seen, so each ends with exit 7."""
 
 import pytest
 
