@@ -1,20 +1,32 @@
-# Changes a static pod on every control-plane node. Ansible starts on all at once, and the nodes take turns.
-#   ansible-playbook -i INVENTORY ansible.yaml -e manifest=kube-apiserver.yaml.j2
+# Makes the same changes on every control-plane node. Each node keeps its own manifests, with its own addresses.
+# Ansible starts on all nodes at once, and they take turns.
+#   ansible-playbook -i INVENTORY ansible.yaml
 - hosts: control_plane
   become: true
+  any_errors_fatal: true
   vars:
-    # Not in the manifest directory, where the kubelet would start it unguarded.
-    desired: /etc/kubernetes/desired-{{ manifest | basename }}
+    changes:
+      - pod: kube-apiserver
+        settings:
+          - --flag=profiling=false
+          - --flag=tls-min-version=VersionTLS12
+          - --add=enable-admission-plugins=DenyServiceExternalIPs
+      - pod: kube-controller-manager
+        settings: [--flag=profiling=false, --flag=terminated-pod-gc-threshold=1000]
+      - pod: kube-scheduler
+        settings: [--flag=profiling=false]
   tasks:
-    - name: Render this node's manifest
-      ansible.builtin.template:
-        src: "{{ manifest }}"
-        dest: "{{ desired }}"
-        mode: "0600"
-      changed_when: false
-
-    - name: Apply it
+    - name: Change each pod
       ansible.builtin.command:
-        argv: [installer-guard, apply, "{{ desired }}", --output=json]
-      register: applied
-      changed_when: (applied.stdout | from_json).changed
+        argv: "{{ ['installer-guard', 'set', item.pod, '--output=json'] + item.settings }}"
+      loop: "{{ changes }}"
+      register: result
+      # A loop would go on after a failure.
+      when: result is not defined or result.rc | default(1) == 0
+      changed_when: (result.stdout | from_json).changed
+
+    - name: Keep the changes through 'kubeadm upgrade --patches /etc/kubernetes/patches'
+      ansible.builtin.command:
+        argv: [installer-guard, patches, /etc/kubernetes/patches, --output=json]
+      register: patches
+      changed_when: (patches.stdout | from_json).changed

@@ -55,8 +55,7 @@ def test_edit_then_rerun_then_restart(selfhosted, guard, tmp_path):
 
 
 def test_ansible_reports_a_change_once(selfhosted, guard, binary, tmp_path):
-    template = tmp_path / "kube-scheduler.yaml.j2"
-    template.write_text(selfhosted.with_flags("kube-scheduler", "--v={{ 1 + 2 }}"))
+    wanted = '{"changes": [{"pod": "kube-scheduler", "settings": ["--flag=v=3"]}]}'
     (tmp_path / "inventory").write_text("[control_plane]\ncp1 ansible_connection=local ansible_become=false "
                                         "ansible_python_interpreter=/usr/bin/python3\n")
 
@@ -64,10 +63,10 @@ def test_ansible_reports_a_change_once(selfhosted, guard, binary, tmp_path):
         variables = [f"PATH={binary.parent}:/usr/bin:/bin", f"HOME={tmp_path}", "LC_ALL=C.UTF-8",
                      f"ANSIBLE_REMOTE_TEMP={tmp_path}"]
         recap = selfhosted.run("env", *variables, "ansible-playbook", "-i", tmp_path / "inventory", "-e",
-                               f"manifest={template}", ROOT / "docs/examples/ansible.yaml", timeout=SLOW)
+                               wanted, ROOT / "docs/examples/ansible.yaml", timeout=SLOW)
         return int(re.search(r"changed=(\d+)", recap.stdout)[1])
 
-    assert [changes(), changes()] == [1, 0]
+    assert [changes(), changes()] == [2, 0]
     assert "--v=3" in live(selfhosted, "kube-scheduler").read_text()
 
 
@@ -113,7 +112,7 @@ def test_history_and_metrics_tell_of_it(selfhosted, guard):
     revisions = guard.run("history", "kube-scheduler", "-o=json", code=0).json["revisions"]
     assert [(each["cause"], each["user"], each["outcome"]) for each in revisions] == [
         ("found", None, None), ("edit", "ada", "ready"), ("restart", "root", "ready"),
-        ("apply", "root", "ready")]
+        ("set", "root", "ready")]
     assert "rolled-back" in guard.run("history", "kube-apiserver", code=0).stdout
 
     metrics = guard.run("status", "-o=prometheus", code=0).stdout
