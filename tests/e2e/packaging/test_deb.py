@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from harness import consistently, eventually, pods
+from harness.baseline import assert_takes_a_baseline
 from harness.host import BOOT, RESUME_PATH, SETTINGS, Host
 from harness.releases import released_package
 from harness.revisions import Revision, fingerprint, live_revision, static_pod
@@ -81,6 +82,10 @@ def test_installing_enables_only_what_looks_after_trials(host):
     assert host.our_units("list-unit-files", "disabled") == {UNGATE, *TIMERS}
     assert host.our_units("list-unit-files", "enabled") == {BOOT, RESUME_PATH}
     assert host.our_units("list-units", "active,activating,failed") == {RESUME_PATH}
+
+
+def test_it_takes_a_first_baseline(deb, systemd):
+    assert_takes_a_baseline(Host(systemd), ["dpkg", "--install", systemd.share(deb)])
 
 
 def test_with_no_credentials_a_unit_says_what_is_missing(host):

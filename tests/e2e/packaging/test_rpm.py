@@ -3,6 +3,7 @@
 import pytest
 
 from harness import ROOT
+from harness.baseline import assert_takes_a_baseline
 from harness.host import BOOT, RESUME_PATH, SETTINGS, Host
 from harness.releases import released_package
 from harness.revisions import Revision, fingerprint
@@ -67,6 +68,12 @@ def test_install_reinstall_and_erase_under_systemd(rpm, systemd):
     [saved] = host.path(SETTINGS).iterdir()
     assert saved.name == "common.conf.rpmsave" and 'NODE_NAME="edited"' in saved.read_text()
     assert fingerprint(host.path("/etc/kubernetes")) == node
+
+
+def test_it_takes_a_first_baseline(rpm, systemd):
+    host = Host(systemd)
+    assert_takes_a_baseline(host, ["rpm", "--upgrade", "--replacepkgs", "--nodeps", systemd.share(rpm)])
+    host.run("rpm", "--erase", "installer-guard")
 
 
 def test_upgrade_from_the_first_release(rpm, systemd, tmp_path):
