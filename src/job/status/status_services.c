@@ -70,6 +70,11 @@ static int check_etcd(msec_t deadline, struct node_status *status, struct error 
 	ARRAY_FOREACH (answer, answers.list) {
 		bool is_about_data = IS_ONE_OF(answer->name, CHECK_ETCD_ALARMS, CHECK_ETCD_QUOTA);
 
+		if (status->quorum_is_lost_elsewhere && status->etcd.sight == ETCD_UNANSWERED) {
+			answer->reason =
+			        "etcd has no quorum: its other members do not answer, and this one cannot without them";
+			answer->advice = "Bring back the other members, and leave this one as it is";
+		}
 		/* A quota that is nearly used up stops no change, but is what `status` is there to warn of.
 		 */
 		if (streq(answer->name, CHECK_ETCD_QUOTA) && answer->advice)
