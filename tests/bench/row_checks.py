@@ -21,4 +21,7 @@ def good_change(stage):
             before, *_, last = map(int, ROUND.findall(result.stderr))
             seconds.append((before + last) / 1000)
         print(f"  {pod:<26}{statistics.median(seconds):8.2f} s   {len(seconds)} runs")
-        target("seconds, at worst", max(seconds), 1)
+        if pod == "etcd":
+            print("  no target: the last round waits until the API server has found etcd again")
+        else:
+            target("seconds, at worst", max(seconds), 1)
