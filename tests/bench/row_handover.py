@@ -1,5 +1,6 @@
 """What clients lose to a change of kube-apiserver and to a restart of etcd, beside a plain edit."""
 
+import collections
 import contextlib
 import time
 
@@ -36,6 +37,8 @@ def _measure(clients, name, action):
     for place, each in counts.items():
         print(f"  {name + ', ' + place:<32}{len(each['failures']):6} of {each['requests']:<6} failed; "
               f"longest gap {each['longest_gap']:.2f} s; {restarts} restarts of controllers")
+        for fault, times in collections.Counter(each["failures"]).items():
+            print(f"  {'':<32}{times:6} {fault}")
     return (sum(len(each["failures"]) for each in counts.values()),
             max(each["longest_gap"] for each in counts.values()), restarts)
 
