@@ -36,7 +36,8 @@ def test_every_command_keeps_the_live_files_name(guard, ending):
     assert 3 in revisions_on_disk(guard, "etcd") and 1 not in revisions_on_disk(guard, "etcd")
 
     live.write_text(plain_manifest("edited"))
-    assert f"--manifest {live}" in guard.run("status", code=1).stdout
+    shown = guard.run("status", code=1).stdout
+    assert f"{live}: edited" in shown and "installer-guard adopt etcd" in shown
     live.write_text("broken: [")
     guard.run("rollback", "etcd", code=0)
     assert_live(2)
