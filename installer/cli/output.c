@@ -128,9 +128,9 @@ static const struct {
 	const char *action;
 	enum tone tone;
 } change_words[] = {
-        [CHANGE_ADD] = {.action = "add", .tone = TONE_GOOD},
-        [CHANGE_REPLACE] = {.action = "change", .tone = TONE_PENDING},
-        [CHANGE_REMOVE] = {.action = "remove", .tone = TONE_PENDING},
+        [FILE_CHANGE_ADD] = {.action = "add", .tone = TONE_GOOD},
+        [FILE_CHANGE_REPLACE] = {.action = "change", .tone = TONE_PENDING},
+        [FILE_CHANGE_REMOVE] = {.action = "remove", .tone = TONE_PENDING},
 };
 
 static void put_changes(struct json_writer *json, const struct commit *commit)

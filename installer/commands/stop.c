@@ -66,7 +66,7 @@ static void print_result(struct invocation *invocation, const char *pod, const s
 		           state_name(done));
 		ARRAY_FOREACH (change, result->commit.changes)
 			print_line(TONE_PENDING, "  %s  %s",
-			           change->kind == CHANGE_REMOVE ? "remove" : "change", change->path);
+			           change->kind == FILE_CHANGE_REMOVE ? "remove" : "change", change->path);
 	}
 }
 

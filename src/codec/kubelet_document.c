@@ -5,7 +5,7 @@
 
 #include "guard/codec/document.h"
 #include "guard/codec/yaml.h"
-#include "guard/codec/yaml_dialect.h"
+#include "yaml_dialect.h"
 
 #define JSON_SPACE " \t\r\n"
 #define BYTE_ORDER_MARK "\ufeff"

@@ -7,8 +7,8 @@
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
 #include "guard/codec/json_write.h"
-#include "guard/codec/yaml_dialect.h"
-#include "guard/codec/yaml_scalar.h"
+#include "yaml_dialect.h"
+#include "yaml_scalar.h"
 
 enum {
 	FLUSH_SIZE = 65536

@@ -1,9 +1,9 @@
 /* go-yaml began as a port of libyaml, and each has since learned things that the other has not. */
-#include "guard/codec/yaml_dialect.h"
+#include "yaml_dialect.h"
 
 #include "guard/base/limits.h"
 #include "guard/base/text.h"
-#include "guard/codec/yaml_scalar.h"
+#include "yaml_scalar.h"
 
 /* Each place that is rewritten costs one more pass over the file. */
 #define MOST_BYTES_RESCANNED MIB(32)

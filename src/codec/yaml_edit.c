@@ -8,8 +8,8 @@
 #include "guard/codec/document.h"
 #include "guard/codec/json_write.h"
 #include "guard/codec/kubelet_document.h"
-#include "guard/codec/yaml_dialect.h"
-#include "guard/codec/yaml_scalar.h"
+#include "yaml_dialect.h"
+#include "yaml_scalar.h"
 
 /* An event of libyaml, with its place as offsets into the text. */
 struct node {

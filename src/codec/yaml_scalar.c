@@ -1,5 +1,5 @@
 /* Types scalars as go-yaml does, since that is how Kubernetes reads them. */
-#include "guard/codec/yaml_scalar.h"
+#include "yaml_scalar.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* libcurl tells us which sockets and which time it waits for, and the loop calls it back for each. */
-#include "guard/http/connections.h"
+#include "connections.h"
 
 #include <pthread.h>
 

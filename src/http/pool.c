@@ -1,9 +1,9 @@
 /* Starts and cancels exchanges, and replaces connections that can no longer be trusted. */
 #include "guard/http/pool.h"
 
+#include "connections.h"
 #include "guard/base/loop.h"
 #include "guard/codec/crypto.h"
-#include "guard/http/connections.h"
 
 int http_initialise(struct error *err)
 {

@@ -186,7 +186,7 @@ void disk_report_commit(struct session *session, const struct commit *commit)
 		return;
 	ARRAY_FOREACH (change, commit->changes)
 		report_detail(session->report, 2, "%s %s",
-		              change->kind == CHANGE_REMOVE ? "removed" : "wrote", change->path);
+		              change->kind == FILE_CHANGE_REMOVE ? "removed" : "wrote", change->path);
 }
 
 void disk_report_duplicates(struct session *session, const struct strings *paths)

@@ -3,9 +3,9 @@
 
 #include <ctype.h>
 
+#include "exec_plugin.h"
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
-#include "guard/kube/exec_plugin.h"
 
 #define BLANKS " \t\r\n"
 

@@ -1,5 +1,5 @@
 /* The plugin is told what we want in KUBERNETES_EXEC_INFO, and answers on its standard output. */
-#include "guard/kube/exec_plugin.h"
+#include "exec_plugin.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -14,7 +14,7 @@ static const char *const phase_names[] = {
 
 void stored_change_format(const struct stored_change *stored, struct buffer *text)
 {
-	const struct pod_change *change = &stored->change;
+	const struct change *change = &stored->change;
 	struct json_writer json = {0};
 
 	json_begin_object(&json, NULL);
@@ -52,7 +52,7 @@ int stored_change_parse(const struct value *root, struct stored_change *stored, 
 {
 	struct reader in = {0};
 
-	stored->change = (struct pod_change){
+	stored->change = (struct change){
 	        .kind = read_choice(&in, root, "kind", kind_names),
 	        .fallback = read_choice(&in, root, "fallback", fallback_names),
 	        .goes_back_at_boot = read_bool(&in, root, "goes_back_at_boot"),

@@ -13,7 +13,7 @@
 #define RUNTIME_INTERVAL 250
 #define LEAST_CLOCK_STEP 250
 #define PROBE_INTERVAL SECONDS(1)
-/* After a failure that retrying has not mended, such as a credential plugin's. */
+/* After a failure that retrying has not repaired, such as a credential plugin's. */
 #define API_RETRY_INTERVAL SECONDS(1)
 
 void static_pod_watch_open(struct static_pod_watch *watch, const struct evidence_sources *sources,

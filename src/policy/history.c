@@ -212,7 +212,7 @@ int64_t history_last_good(const struct snapshot *snapshot)
 	return snapshot->last_known_good;
 }
 
-/* One search for the way back. */
+/* One search for the rollback target. */
 struct search {
 	const struct snapshot *snapshot;
 	/* Whether a manifest that we expect the kubelet to drop will do. */
@@ -347,8 +347,8 @@ static struct version back_from_live(struct search *search)
 		return back_by_number(search, INT64_MAX);
 
 	/*
-	 * Another installer made the labelled revision live, and the edit may be an attempt to mend it. So we
-	 * return to it only if the startup monitor vouches for it, or if there is nothing else.
+	 * Another installer made the labelled revision live, and the edit may be an attempt to repair it. So
+	 * we return to it only if the startup monitor vouches for it, or if there is nothing else.
 	 */
 	if (labelled.revision == snapshot->last_known_good && is_usable(search, &labelled))
 		return labelled;
@@ -359,12 +359,13 @@ static struct version back_from_live(struct search *search)
 	return lower;
 }
 
-struct version history_way_back(const struct snapshot *snapshot, struct strings *passed_over)
+struct version history_previous(const struct snapshot *snapshot, struct strings *passed_over)
 {
 	AUTO(search_clear) struct search search = {.snapshot = snapshot};
 	struct version found = back_from_live(&search);
 
-	/* Our idea of what the kubelet drops may be wrong, so it never takes away the only way back. */
+	/* Our idea of what the kubelet drops may be wrong, so it never takes away the only rollback target.
+	 */
 	if (found.revision == NO_REVISION) {
 		search_clear(&search);
 		search.is_last_resort = true;
@@ -384,7 +385,7 @@ struct version history_rollback_target(const struct snapshot *snapshot)
 	if (snapshot->live.activation == pending && pending->rollback &&
 	    is_usable(&search, &pending->version))
 		return pending->version;
-	return history_way_back(snapshot, NULL);
+	return history_previous(snapshot, NULL);
 }
 
 int64_t history_last_working(const struct snapshot *snapshot)
@@ -436,7 +437,7 @@ static bool only_unconfirmed_since(const struct snapshot *snapshot, int64_t revi
 struct release history_release_that_ran(const struct snapshot *snapshot, enum live_sighting sighting)
 {
 	const struct release live = release_of(&snapshot->live.manifest);
-	int64_t previous = history_way_back(snapshot, NULL).revision;
+	int64_t previous = history_previous(snapshot, NULL).revision;
 	const struct examined_revision *before = snapshot_find_examined(snapshot, previous);
 
 	if (snapshot->live.manifest.revision_label || (before && before->manifest.revision_label))
@@ -462,7 +463,7 @@ int64_t history_next_to_examine(const struct snapshot *snapshot)
 
 	int64_t target = history_rollback_target(snapshot).revision;
 	if (snapshot_find_examined(snapshot, target))
-		target = history_way_back(snapshot, NULL).revision;
+		target = history_previous(snapshot, NULL).revision;
 	if (snapshot_find_examined(snapshot, target))
 		return NO_REVISION;
 	return target;
@@ -484,13 +485,13 @@ const char *history_reason_to_keep(const struct snapshot *snapshot, int64_t revi
 {
 	const struct live_manifest *live = &snapshot->live;
 	const struct version *pending = &snapshot->record.pending.version;
-	int64_t way_back = history_way_back(snapshot, NULL).revision;
-	const struct examined_revision *target = snapshot_find_examined(snapshot, way_back);
+	int64_t previous = history_previous(snapshot, NULL).revision;
+	const struct examined_revision *target = snapshot_find_examined(snapshot, previous);
 	const struct examined_revision *itself = snapshot_find_examined(snapshot, revision);
 
 	if (revision == live->version.revision || revision == history_cluster_revision(snapshot))
 		return "live";
-	if (revision == way_back)
+	if (revision == previous)
 		return "the rollback target";
 	if (revision == snapshot->last_known_good || revision == history_last_good(snapshot))
 		return "the last known good";
@@ -523,11 +524,11 @@ void history_forget_removed(const struct snapshot *snapshot, const struct revisi
 
 		if (gone.version.revision == start || revisions_contain(on_disk, gone.version.revision))
 			continue;
-		/* While the way back leads through it, it shows that someone else made a change there. */
+		/* While a rollback leads through it, it shows that someone else made a change there. */
 		if (gone.source == SOURCE_FOUND && version_is_set(&gone.previous) &&
 		    is_linked_to(record, gone.version.revision))
 			continue;
-		/* The way back passes over it from now on, as it did while we remembered it. */
+		/* A rollback passes over it from now on, as it did while we remembered it. */
 		ARRAY_FOREACH (entry, record->revisions)
 			if (version_is_set(&gone.previous) && version_is_set(&entry->previous) &&
 			    entry->previous.revision == gone.version.revision)

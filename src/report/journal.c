@@ -1,5 +1,5 @@
 /* Writes structured entries to the journal. */
-#include "guard/report/journal.h"
+#include "journal.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

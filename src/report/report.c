@@ -7,7 +7,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "guard/report/journal.h"
+#include "journal.h"
 
 /* One message, for all who listen. */
 struct line {

@@ -6,22 +6,22 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "fallback_file.h"
 #include "guard/base/file.h"
 #include "guard/policy/change/removal_plan.h"
-#include "guard/store/fallback_file.h"
 #include "guard/store/history_file.h"
-#include "guard/store/leftovers.h"
 #include "guard/store/records.h"
 #include "guard/store/removal_file.h"
-#include "guard/store/reserve.h"
-#include "guard/store/scratch.h"
 #include "guard/store/side_files.h"
-#include "guard/store/stage.h"
+#include "leftovers.h"
+#include "reserve.h"
+#include "scratch.h"
+#include "stage.h"
 
 /* One attempt at a plan. */
 struct attempt {
 	const struct snapshot *snapshot;
-	const struct wish *wish;
+	const struct plan_request *request;
 	const struct plan *plan;
 	enum records_home home;
 	/* The new text of the history file. It may be empty. */
@@ -35,7 +35,7 @@ struct attempt {
 void commit_clear(struct commit *commit)
 {
 	cert_stamps_clear(&commit->cert_stamps);
-	changes_clear(&commit->changes);
+	file_changes_clear(&commit->changes);
 	free(TAKE(commit->saved_path));
 	strings_clear(&commit->warnings);
 }
@@ -96,7 +96,7 @@ static int stage_objects(struct transaction *transaction, const char *parent,
 static int stage_certs(const struct attempt *attempt, const struct bundle_objects *certs, struct error *err)
 {
 	for (size_t i = 0; i < LENGTH_OF(groups); i++) {
-		struct place *place = transaction_place(attempt->transaction, attempt->wish->cert_dir,
+		struct place *place = transaction_place(attempt->transaction, attempt->request->cert_dir,
 		                                        groups[i], STAGE_IN_CERTS, err);
 
 		if (!place)
@@ -113,12 +113,12 @@ static int stage_certs(const struct attempt *attempt, const struct bundle_object
 }
 
 /*
- * A directory that exists is mended in place, as a running pod may have it mounted. The manifests come last,
- * so that it does not look whole too soon. But one that restarts the pod for its files comes first: once they
- * are replaced, nothing else would tell a rerun that the pod has the old ones.
+ * A directory that exists is repaired in place, as a running pod may have it mounted. The manifests come
+ * last, so that it does not look whole too soon. But one that restarts the pod for its files comes first:
+ * once they are replaced, nothing else would tell a rerun that the pod has the old ones.
  */
-static int mend_revision(struct transaction *transaction, struct place *place, const struct bundle *bundle,
-                         const struct bundle_files *manifests, struct error *err)
+static int repair_revision(struct transaction *transaction, struct place *place, const struct bundle *bundle,
+                           const struct bundle_files *manifests, struct error *err)
 {
 	AUTO(strings_clear) struct strings names = {0};
 
@@ -171,7 +171,7 @@ static int stage_revision(const struct attempt *attempt, const struct plan_step 
 
 	int result;
 	if (place->dir.path)
-		result = mend_revision(transaction, place, bundle, &manifests, err);
+		result = repair_revision(transaction, place, bundle, &manifests, err);
 	else
 		result = stage_tree(transaction, resources, name, &bundle->objects, &manifests, err);
 	free(manifests.items);
@@ -256,8 +256,8 @@ static int stage_manifest_removal(const struct attempt *attempt, struct error *e
 	AUTO_FREE char *name = xformat("%s" REMOVAL_SUFFIX, attempt->snapshot->name);
 	AUTO(buffer_clear) struct buffer note = {0};
 
-	struct removal removal = {.is_stop = attempt->wish->terms.purpose == PLAN_TO_STOP,
-	                          .at = attempt->wish->now};
+	struct removal removal = {.is_stop = attempt->request->terms.purpose == PLAN_TO_STOP,
+	                          .at = attempt->request->now};
 	snprintf(removal.user, sizeof removal.user, "%s", text_or(attempt->commit->author.user, ""));
 	removal_file_format(attempt->snapshot, &removal, &note);
 	if (attempt->home == RECORDS_USUAL && stage_private_file(attempt, name, &note, err) < 0)
@@ -358,14 +358,15 @@ static void warn_of_side_file_left(const struct attempt *attempt, const struct s
 
 	buffer_printf(&text, "%s does not go back with the manifest: %s", change->path, cause->message);
 	if (!is_removal(attempt))
-		buffer_printf(&text, "; once that is mended, run '%s'",
-		              our_command(attempt->wish->layout, "rollback --pod %s --to-revision %" PRId64,
-		                          attempt->snapshot->name, attempt->plan->version.revision)
+		buffer_printf(&text, "; once that is repaired, run '%s'",
+		              our_command(attempt->request->layout,
+		                          "rollback --pod %s --to-revision %" PRId64, attempt->snapshot->name,
+		                          attempt->plan->version.revision)
 		                      .text);
 	strings_add_once(&attempt->commit->warnings, text.data);
 }
 
-/* Stages the changes that write a file, or those that remove one. Only a file that the wish names can stop
+/* Stages the changes that write a file, or those that remove one. Only a file that the request names can stop
  * us. */
 static int stage_side_files(struct attempt *attempt, const struct plan_step *step, struct error *err)
 {
@@ -472,7 +473,7 @@ static int finish(const struct attempt *attempt, struct error *err)
 		return 0;
 	if (records_write(store, attempt->snapshot->name, &plan->outcome, attempt->home, err) < 0)
 		return -1;
-	if (attempt->wish->kind == WISH_ROLL_BACK)
+	if (attempt->request->kind == PLAN_ROLL_BACK)
 		return 0;
 	return dir_sync(&store->records, err);
 }
@@ -538,13 +539,13 @@ static size_t bookkeeping_size(const struct attempt *attempt)
 /* Enough to undo this commit twice over: what it replaces is written again, and what it writes is saved. */
 static size_t reserve_size(const struct attempt *attempt)
 {
-	const struct wish *wish = attempt->wish;
+	const struct plan_request *request = attempt->request;
 	size_t size = bookkeeping_size(attempt);
 
-	if (wish->bundle)
-		size += wish->bundle->main_text.size;
-	if (wish->side_files)
-		ARRAY_FOREACH (file, *wish->side_files)
+	if (request->bundle)
+		size += request->bundle->main_text.size;
+	if (request->side_files)
+		ARRAY_FOREACH (file, *request->side_files)
 			size += file->content.size;
 	return reserve_pieces_for(2 * size, attempt->snapshot->host_files.count);
 }
@@ -579,7 +580,7 @@ static int carry_out_rollback(struct store *store, struct attempt attempt, struc
 	if (is_removal(&attempt))
 		warning = xformat("%s; so 'status' will call the manifest missing", err->message);
 	else
-		warning = xformat("%s; until that is mended, the record is a dot-file in %s", err->message,
+		warning = xformat("%s; until that is repaired, the record is a dot-file in %s", err->message,
 		                  store->layout->manifest_dir);
 	attempt.home = RECORDS_SPARE;
 	if (carry_out(store, attempt, err) < 0)
@@ -610,15 +611,15 @@ static void warn_of_withheld(const struct store *store, const char *pod, const s
 	ARRAY_APPEND(*warnings, text.data);
 }
 
-static struct history_entry history_entry_for(const struct snapshot *snapshot, const struct wish *wish,
-                                              const struct commit *commit)
+static struct history_entry history_entry_for(const struct snapshot *snapshot,
+                                              const struct plan_request *request, const struct commit *commit)
 {
 	struct history_entry entry = {
-	        .at = wish->now,
+	        .at = request->now,
 	        .author = commit->author,
 	        .version = commit->version,
 	        .tried = commit->tried,
-	        .is_rollback = wish->kind == WISH_ROLL_BACK,
+	        .is_rollback = request->kind == PLAN_ROLL_BACK,
 	};
 	/* If we only finish an interrupted rollback, its target is live already. */
 	const struct version *left = &snapshot->live.version;
@@ -630,33 +631,34 @@ static struct history_entry history_entry_for(const struct snapshot *snapshot, c
 	return entry;
 }
 
-/* Completes the wish, and reads the side files. */
-static int prepare(struct store *store, struct snapshot *snapshot, struct wish *wish, struct commit *commit,
-                   struct error *err)
+/* Completes the request, and reads the side files. */
+static int prepare(struct store *store, struct snapshot *snapshot, struct plan_request *request,
+                   struct commit *commit, struct error *err)
 {
-	wish->layout = store->layout;
-	wish->now = wall_now();
-	wish->side_files = commit->side_files;
-	wish->owner = geteuid();
-	wish->group = getegid();
-	wish->terms = commit->terms;
+	request->layout = store->layout;
+	request->now = wall_now();
+	request->side_files = commit->side_files;
+	request->owner = geteuid();
+	request->group = getegid();
+	request->terms = commit->terms;
 	if (commit->mirror_known)
-		wish->replaced_hash = commit->mirror_hash;
+		request->replaced_hash = commit->mirror_hash;
 
-	if (side_files_read(store, wish->side_files, snapshot, err) == 0)
+	if (side_files_read(store, request->side_files, snapshot, err) == 0)
 		return 0;
-	if (wish->kind != WISH_ROLL_BACK)
+	if (request->kind != PLAN_ROLL_BACK)
 		return -1;
 	ARRAY_APPEND(commit->warnings, xformat("no side file goes back with the manifest: %s", err->message));
 	return 0;
 }
 
-static int follow_plan(struct store *store, const struct snapshot *snapshot, const struct wish *wish,
-                       const struct plan *plan, struct commit *commit, struct error *err)
+static int follow_plan(struct store *store, const struct snapshot *snapshot,
+                       const struct plan_request *request, const struct plan *plan, struct commit *commit,
+                       struct error *err)
 {
 	AUTO(buffer_clear) struct buffer history = {0};
 	const struct attempt attempt = {.snapshot = snapshot,
-	                                .wish = wish,
+	                                .request = request,
 	                                .plan = plan,
 	                                .home = RECORDS_USUAL,
 	                                .history = &history,
@@ -668,15 +670,15 @@ static int follow_plan(struct store *store, const struct snapshot *snapshot, con
 	ARRAY_FOREACH (change, plan->side.withheld)
 		warn_of_withheld(store, snapshot->name, change, &commit->warnings);
 
-	const struct history_entry entry = history_entry_for(snapshot, wish, commit);
+	const struct history_entry entry = history_entry_for(snapshot, request, commit);
 	/* The history would take a removal that was asked for to be a rollback, so the note alone tells of
 	 * it. */
-	if (!is_removal(&attempt) || (snapshot->live.exists && wish->terms.purpose == PLAN_TO_CHANGE))
+	if (!is_removal(&attempt) || (snapshot->live.exists && request->terms.purpose == PLAN_TO_CHANGE))
 		history_file_extend(store, snapshot, &entry, &history, &commit->warnings);
 
 	if (commit->dry_run)
 		return carry_out(store, attempt, err);
-	if (wish->kind != WISH_ROLL_BACK)
+	if (request->kind != PLAN_ROLL_BACK)
 		return carry_out_install(store, attempt, err);
 
 	/* The room is taken back at once, for the next rollback. Whether all of it is left is no matter now.
@@ -688,59 +690,60 @@ static int follow_plan(struct store *store, const struct snapshot *snapshot, con
 	return result;
 }
 
-static int fulfil(struct store *store, struct snapshot *snapshot, struct wish wish, struct commit *commit,
-                  struct error *err)
+static int fulfil(struct store *store, struct snapshot *snapshot, struct plan_request request,
+                  struct commit *commit, struct error *err)
 {
 	AUTO(plan_clear) struct plan plan = {0};
 	AUTO(revisions_clear) struct revisions needed = {0};
 
-	if (prepare(store, snapshot, &wish, commit, err) < 0)
+	if (prepare(store, snapshot, &request, commit, err) < 0)
 		return -1;
-	plan_needs(snapshot, &wish, &needed);
+	plan_needs(snapshot, &request, &needed);
 	ARRAY_FOREACH (revision, needed)
 		if (revision_examine(store, snapshot, *revision, err) < 0)
 			return -1;
-	if (plan_make(snapshot, &wish, &plan, err) < 0)
+	if (plan_make(snapshot, &request, &plan, err) < 0)
 		return -1;
-	return follow_plan(store, snapshot, &wish, &plan, commit, err);
+	return follow_plan(store, snapshot, &request, &plan, commit, err);
 }
 
 int commit_revision(struct store *store, struct snapshot *snapshot, int64_t revision,
                     const struct bundle *bundle, const char *cert_dir, struct commit *commit,
                     struct error *err)
 {
-	const struct wish wish = {
-	        .kind = WISH_INSTALL_REVISION, .revision = revision, .bundle = bundle, .cert_dir = cert_dir};
+	const struct plan_request request = {
+	        .kind = PLAN_INSTALL_REVISION, .revision = revision, .bundle = bundle, .cert_dir = cert_dir};
 
-	return fulfil(store, snapshot, wish, commit, err);
+	return fulfil(store, snapshot, request, commit, err);
 }
 
 int commit_plain(struct store *store, struct snapshot *snapshot, const struct bundle *bundle,
                  struct commit *commit, struct error *err)
 {
-	const struct wish wish = {.kind = WISH_INSTALL_MANIFEST, .revision = NO_REVISION, .bundle = bundle};
+	const struct plan_request request = {
+	        .kind = PLAN_INSTALL_MANIFEST, .revision = NO_REVISION, .bundle = bundle};
 
-	return fulfil(store, snapshot, wish, commit, err);
+	return fulfil(store, snapshot, request, commit, err);
 }
 
 int commit_rollback(struct store *store, struct snapshot *snapshot, int64_t revision, struct commit *commit,
                     struct error *err)
 {
-	const struct wish wish = {.kind = WISH_ROLL_BACK, .revision = revision};
+	const struct plan_request request = {.kind = PLAN_ROLL_BACK, .revision = revision};
 
-	return fulfil(store, snapshot, wish, commit, err);
+	return fulfil(store, snapshot, request, commit, err);
 }
 
 int commit_removal(struct store *store, struct snapshot *snapshot, struct commit *commit, struct error *err)
 {
 	AUTO(plan_clear) struct plan plan = {0};
-	struct wish wish = {.kind = WISH_ROLL_BACK, .revision = NO_REVISION};
+	struct plan_request request = {.kind = PLAN_ROLL_BACK, .revision = NO_REVISION};
 
-	if (prepare(store, snapshot, &wish, commit, err) < 0)
+	if (prepare(store, snapshot, &request, commit, err) < 0)
 		return -1;
-	if (removal_plan_make(snapshot, &wish.terms, &plan, err) < 0)
+	if (removal_plan_make(snapshot, &request.terms, &plan, err) < 0)
 		return -1;
-	return follow_plan(store, snapshot, &wish, &plan, commit, err);
+	return follow_plan(store, snapshot, &request, &plan, commit, err);
 }
 
 int commit_undo_interrupted(struct store *store, struct snapshot *snapshot, struct commit *commit,

@@ -1,5 +1,5 @@
 /* Reads and formats <pod>.fallbacks. */
-#include "guard/store/fallback_file.h"
+#include "fallback_file.h"
 
 #include "guard/codec/json_write.h"
 #include "guard/store/stored_file.h"

@@ -16,7 +16,7 @@ static bool defined_it_last(const struct store *store, const char *pod, const st
 		return manifest_same_name(&snapshot.live.manifest, manifest);
 
 	const struct examined_revision *before =
-	        snapshot_find_examined(&snapshot, history_way_back(&snapshot, NULL).revision);
+	        snapshot_find_examined(&snapshot, history_previous(&snapshot, NULL).revision);
 	return before && manifest_same_name(&before->manifest, manifest);
 }
 

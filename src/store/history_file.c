@@ -113,8 +113,9 @@ static bool read_for_writing(const struct store *store, const char *pod, struct 
 			return true;
 		error_set(&problem, FAILURE_GENERAL, "%s/%s is %s", store->records.path, name, pinned);
 	}
-	ARRAY_APPEND(*warnings, xformat("the history is not kept up until its file is mended or removed: %s",
-	                                problem.message));
+	ARRAY_APPEND(*warnings,
+	             xformat("the history is not kept up until its file is repaired or removed: %s",
+	                     problem.message));
 	return false;
 }
 

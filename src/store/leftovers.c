@@ -1,10 +1,10 @@
 /* Sweeps our own directories, and those on the host in which we have ever staged a side file. */
-#include "guard/store/leftovers.h"
+#include "leftovers.h"
 
 #include "guard/codec/json_write.h"
 #include "guard/store/records.h"
-#include "guard/store/scratch.h"
 #include "guard/store/stored_file.h"
+#include "scratch.h"
 
 #define HOST_DIRS_FILE "host-directories"
 #define HOST_DIRS_VERSION 1

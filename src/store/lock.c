@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "guard/base/file.h"
-#include "guard/store/lock_holder.h"
+#include "lock_holder.h"
 
 /* Stands in for the lock on a directory that another user has locked. Only its owner can open it. */
 #define SPARE_LOCK ".installer-guard-lock"

@@ -1,5 +1,5 @@
 /* Finds out whose a lock is. flock(2) has no call for that, so /proc is the only witness. */
-#include "guard/store/lock_holder.h"
+#include "lock_holder.h"
 
 #include <glob.h>
 #include <sys/sysmacros.h>

@@ -3,10 +3,10 @@
 
 #include "guard/store/failure_file.h"
 #include "guard/store/history_file.h"
-#include "guard/store/leftovers.h"
 #include "guard/store/records.h"
-#include "guard/store/scratch.h"
 #include "guard/store/side_files.h"
+#include "leftovers.h"
+#include "scratch.h"
 
 /*
  * Even a rename needs room if the directory has to grow. Then the revision is deleted where it is. Its

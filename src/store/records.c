@@ -9,8 +9,8 @@
 
 #include "guard/base/limits.h"
 #include "guard/model/bundle.h"
-#include "guard/store/scratch.h"
 #include "guard/store/stored_file.h"
+#include "scratch.h"
 
 #define NEW_FILE "new.tmp"
 

@@ -1,5 +1,5 @@
 /* Sets room aside, and gives it back. */
-#include "guard/store/reserve.h"
+#include "reserve.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Names for work in progress, and the removal of leftovers. */
-#include "guard/store/scratch.h"
+#include "scratch.h"
 
 #include "guard/base/file.h"
 #include "guard/model/names.h"

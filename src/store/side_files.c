@@ -194,8 +194,8 @@ static void find_holders(const struct store *store, const char *pod, struct host
 	}
 }
 
-int side_files_read(const struct store *store, const struct bundle_files *wished, struct snapshot *snapshot,
-                    struct error *err)
+int side_files_read(const struct store *store, const struct bundle_files *requested,
+                    struct snapshot *snapshot, struct error *err)
 {
 	side_files_clear(&snapshot->side_files);
 	host_files_clear(&snapshot->host_files);
@@ -203,8 +203,8 @@ int side_files_read(const struct store *store, const struct bundle_files *wished
 		return -1;
 	ARRAY_FOREACH (file, snapshot->side_files)
 		add_host_file(file->path, &snapshot->host_files);
-	if (wished)
-		ARRAY_FOREACH (file, *wished)
+	if (requested)
+		ARRAY_FOREACH (file, *requested)
 			add_host_file(file->name, &snapshot->host_files);
 	find_holders(store, snapshot->name, &snapshot->host_files);
 	return 0;
@@ -286,7 +286,7 @@ void side_files_inspect(const struct store *store, const char *pod, int64_t revi
 int side_files_after_rollback(const struct store *store, const char *pod, int64_t revision,
                               struct bundle_files *files, struct error *err)
 {
-	const struct side_wish wish = {
+	const struct side_request request = {
 	        .revision = revision, .is_rollback = true, .keys_go_back = true, .saved_as = NO_REVISION};
 	AUTO(snapshot_clear) struct snapshot snapshot = {0};
 	AUTO(side_plan_clear) struct side_plan plan = {0};
@@ -294,7 +294,7 @@ int side_files_after_rollback(const struct store *store, const char *pod, int64_
 
 	if (snapshot_read(store, pod, &snapshot, err) < 0 || side_files_read(store, NULL, &snapshot, err) < 0)
 		return -1;
-	if (side_plan_make(&snapshot, &wish, &plan, &unreported, err) < 0)
+	if (side_plan_make(&snapshot, &request, &plan, &unreported, err) < 0)
 		return -1;
 
 	ARRAY_FOREACH (change, plan.changes) {

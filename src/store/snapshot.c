@@ -4,9 +4,9 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "fallback_file.h"
 #include "guard/base/file.h"
 #include "guard/store/failure_file.h"
-#include "guard/store/fallback_file.h"
 #include "guard/store/records.h"
 
 static int ascending(const void *a, const void *b)

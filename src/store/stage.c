@@ -1,17 +1,17 @@
 /* Compares what should be on disk with what is, and stages the difference. What is right is left alone. */
-#include "guard/store/stage.h"
+#include "stage.h"
 
 #include <libgen.h>
 #include <unistd.h>
 
-static void note(struct changes *changes, enum change_kind kind, const char *dir, const char *name)
+static void note(struct file_changes *changes, enum file_change_kind kind, const char *dir, const char *name)
 {
-	ARRAY_APPEND(*changes, (struct change){.kind = kind, .path = xformat("%s/%s", dir, name)});
+	ARRAY_APPEND(*changes, (struct file_change){.kind = kind, .path = xformat("%s/%s", dir, name)});
 }
 
 /* Notes a change, unless the file is as it should be. */
 static int compare_file(const struct dir *dir, const char *path, const struct bundle_file *file,
-                        struct changes *changes, struct error *err)
+                        struct file_changes *changes, struct error *err)
 {
 	AUTO(buffer_clear) struct buffer content = {0};
 	struct stat status;
@@ -20,7 +20,7 @@ static int compare_file(const struct dir *dir, const char *path, const struct bu
 	if (lookup == LOOKUP_FAILED)
 		return -1;
 	if (lookup == LOOKUP_ABSENT) {
-		note(changes, CHANGE_ADD, path, file->name);
+		note(changes, FILE_CHANGE_ADD, path, file->name);
 		return 0;
 	}
 	if (S_ISREG(status.st_mode) && (status.st_mode & ALLPERMS) == file->mode &&
@@ -30,12 +30,12 @@ static int compare_file(const struct dir *dir, const char *path, const struct bu
 		if (buffer_equal(&content, &file->content))
 			return 0;
 	}
-	note(changes, CHANGE_REPLACE, path, file->name);
+	note(changes, FILE_CHANGE_REPLACE, path, file->name);
 	return 0;
 }
 
 static int put_file(struct transaction *transaction, struct place *place, const struct bundle_file *file,
-                    struct changes *changes, struct error *err)
+                    struct file_changes *changes, struct error *err)
 {
 	size_t before = changes->count;
 
@@ -85,13 +85,13 @@ int stage_manifest(struct transaction *transaction, struct place *place, const s
 int stage_bookkeeping(struct transaction *transaction, struct place *place, const struct bundle_file *file,
                       struct error *err)
 {
-	AUTO(changes_clear) struct changes unlisted = {0};
+	AUTO(file_changes_clear) struct file_changes unlisted = {0};
 
 	return put_file(transaction, place, file, &unlisted, err);
 }
 
 static int compare_files(const struct dir *dir, const char *path, const struct bundle_files *files,
-                         struct changes *changes, struct error *err)
+                         struct file_changes *changes, struct error *err)
 {
 	AUTO(strings_clear) struct strings names = {0};
 
@@ -102,13 +102,13 @@ static int compare_files(const struct dir *dir, const char *path, const struct b
 			return -1;
 	ARRAY_FOREACH (name, names)
 		if (!bundle_files_find(files, *name))
-			note(changes, CHANGE_REMOVE, path, *name);
+			note(changes, FILE_CHANGE_REMOVE, path, *name);
 	return 0;
 }
 
 /* Notes the changes, and returns whether anything has the object's name. */
 static enum lookup compare_object(const struct dir *group, const char *group_path,
-                                  const struct bundle_object *object, struct changes *changes,
+                                  const struct bundle_object *object, struct file_changes *changes,
                                   struct error *err)
 {
 	AUTO(dir_close) struct dir dir = {0};
@@ -123,9 +123,9 @@ static enum lookup compare_object(const struct dir *group, const char *group_pat
 
 	/* The directory itself is listed only where no file would tell of the change. */
 	if (lookup == LOOKUP_ABSENT && object->files.count == 0)
-		note(changes, CHANGE_ADD, group_path, object->name);
+		note(changes, FILE_CHANGE_ADD, group_path, object->name);
 	if (lookup == LOOKUP_FOUND && (!dir.path || (status.st_mode & ACCESSPERMS) != DIRECTORY_MODE))
-		note(changes, CHANGE_REPLACE, group_path, object->name);
+		note(changes, FILE_CHANGE_REPLACE, group_path, object->name);
 
 	if (compare_files(&dir, path, &object->files, changes, err) < 0)
 		return LOOKUP_FAILED;
@@ -154,7 +154,7 @@ int stage_removal(struct transaction *transaction, struct place *place, const ch
 		return 0;
 
 	warn_if_link(transaction, place, name);
-	note(&transaction->changes, CHANGE_REMOVE, place->path, name);
+	note(&transaction->changes, FILE_CHANGE_REMOVE, place->path, name);
 	if (!transaction->dry_run && !transaction_add_move(transaction, MOVE_AWAY, place, name, err))
 		return -1;
 	return 0;
@@ -201,7 +201,8 @@ int stage_host_file(struct transaction *transaction, const char *path, const str
 	if (!transaction->dry_run && write_host_file(transaction, place, name, state, content, err) < 0)
 		return -1;
 	warn_if_link(transaction, place, name);
-	note(&transaction->changes, lookup == LOOKUP_FOUND ? CHANGE_REPLACE : CHANGE_ADD, place->path, name);
+	note(&transaction->changes, lookup == LOOKUP_FOUND ? FILE_CHANGE_REPLACE : FILE_CHANGE_ADD,
+	     place->path, name);
 	return 0;
 }
 

@@ -4,7 +4,7 @@
 #include "guard/model/bundle.h"
 #include "guard/model/names.h"
 #include "guard/store/lock.h"
-#include "guard/store/scratch.h"
+#include "scratch.h"
 
 /* More than the blocks that a file system needs for a new directory and a few entries. */
 #define ROOM_TO_SPARE 65536

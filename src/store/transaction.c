@@ -3,15 +3,15 @@
 
 #include <stdio.h>
 
-#include "guard/store/leftovers.h"
-#include "guard/store/scratch.h"
+#include "leftovers.h"
+#include "scratch.h"
 
 /* Beside it, the Go installer and our first release empty "installer", and the cert syncer "cert-sync". */
 #define CERT_STAGING "installer-guard"
 /* Each needs a write by the cert syncer between two of our renames. */
 #define MOST_EXCHANGES_BACK 5
 
-void changes_clear(struct changes *changes)
+void file_changes_clear(struct file_changes *changes)
 {
 	ARRAY_FOREACH (change, *changes)
 		free(change->path);
@@ -153,7 +153,7 @@ static int apply(const struct move *move, struct error *err)
 static void note_overtaken(struct transaction *transaction, const struct move *move)
 {
 	AUTO_FREE char *path = xformat("%s/%s", move->place->path, move->name);
-	struct changes *changes = &transaction->changes;
+	struct file_changes *changes = &transaction->changes;
 	size_t kept = 0;
 
 	ARRAY_FOREACH (change, *changes) {
@@ -300,5 +300,5 @@ void transaction_clear(struct transaction *transaction)
 		free(*place);
 	}
 	ARRAY_CLEAR(transaction->places);
-	changes_clear(&transaction->changes);
+	file_changes_clear(&transaction->changes);
 }

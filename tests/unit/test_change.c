@@ -27,7 +27,7 @@ enum earlier {
 };
 
 struct outcome {
-	enum pod_change_kind kind;
+	enum change_kind kind;
 	int64_t goes_to;
 	bool at_boot;
 };
@@ -137,10 +137,10 @@ static const struct trial_rules usual = {
 
 /* Where the record sends a rollback, once the plan for the change has been carried out. */
 static int64_t target_after_commit(const struct snapshot *snapshot, const struct bundle *next,
-                                   const struct pod_change *change)
+                                   const struct change *change)
 {
-	const struct wish wish = {
-	        .kind = WISH_INSTALL_MANIFEST,
+	const struct plan_request request = {
+	        .kind = PLAN_INSTALL_MANIFEST,
 	        .revision = NO_REVISION,
 	        .bundle = next,
 	        .terms = {.replaces_broken = change->replaces_broken, .last_working = change->last_working},
@@ -148,11 +148,11 @@ static int64_t target_after_commit(const struct snapshot *snapshot, const struct
 	};
 	AUTO(plan_clear) struct plan plan = {0};
 
-	assert_int_equal(plan_make(snapshot, &wish, &plan, &(struct error){0}), 0);
+	assert_int_equal(plan_make(snapshot, &request, &plan, &(struct error){0}), 0);
 	return record_find(&plan.intent, plan.version.revision)->previous.revision;
 }
 
-static struct pod_change decide(const struct row *row, bool pod_is_down, int64_t *goes_to)
+static struct change decide(const struct row *row, bool pod_is_down, int64_t *goes_to)
 {
 	AUTO(snapshot_clear) struct snapshot snapshot = {0};
 	AUTO(bundle_clear) struct bundle next = {0};
@@ -179,7 +179,7 @@ static struct pod_change decide(const struct row *row, bool pod_is_down, int64_t
 	        .touches_data = row->touches_data,
 	        .last_working_is_outdated = row->last_working_is_outdated,
 	};
-	struct pod_change change = change_decide(&terms, &facts);
+	struct change change = change_decide(&terms, &facts);
 
 	*goes_to = change.fallback == FALLBACK_REMOVAL ? REMOVED : STAYS;
 	if (change.fallback == FALLBACK_REVISION)
@@ -187,7 +187,7 @@ static struct pod_change decide(const struct row *row, bool pod_is_down, int64_t
 	return change;
 }
 
-static void expect_interruptions(const char *name, const struct pod_change *change,
+static void expect_interruptions(const char *name, const struct change *change,
                                  const struct outcome *expected)
 {
 	static const struct {
@@ -237,7 +237,7 @@ TEST(each_kind_of_change_in_each_state_after_each_interruption)
 			        xformat("%s, with the pod %s", row->name, is_down ? "down" : "up");
 			const struct outcome *expected = is_down ? &row->down : &row->up;
 			int64_t goes_to;
-			const struct pod_change change = decide(row, is_down, &goes_to);
+			const struct change change = decide(row, is_down, &goes_to);
 
 			expect_number(name, goes_to, expected->goes_to);
 			if (change.kind != CHANGE_NEW_POD)

@@ -90,11 +90,12 @@ static struct change_id id_of_marking(const char *mark, const char *content)
 
 TEST(a_side_file_is_the_same_change_at_any_time)
 {
-	const struct change_id bad = id_of_marking("10:00", "bad"), mended = id_of_marking("10:00", "mended");
+	const struct change_id bad = id_of_marking("10:00", "bad"),
+	                       repaired = id_of_marking("10:00", "repaired");
 
 	assert_string_equal(bad.exact.hex, id_of_marking("10:05", "bad").exact.hex);
-	assert_string_not_equal(bad.exact.hex, mended.exact.hex);
-	assert_string_equal(bad.shape.hex, mended.shape.hex);
+	assert_string_not_equal(bad.exact.hex, repaired.exact.hex);
+	assert_string_equal(bad.shape.hex, repaired.shape.hex);
 }
 
 TEST(each_restart_is_a_change_of_its_own)

@@ -211,7 +211,7 @@ TEST(after_a_fallback)
 	static const struct {
 		const char *name;
 		struct node_text node;
-		int64_t way_back, last_good;
+		int64_t target, last_good;
 		bool edited;
 	} rows[] = {
 	        {"from ours", {.disk = "5 6 7", OURS_TO_7, .live = "6", FELL_BACK}, 5, 6, false},
@@ -244,7 +244,7 @@ TEST(after_a_fallback)
 		AUTO(snapshot_clear) struct snapshot snapshot = {0};
 
 		snapshot_from(&row->node, &snapshot);
-		expect_number(row->name, history_rollback_target(&snapshot).revision, row->way_back);
+		expect_number(row->name, history_rollback_target(&snapshot).revision, row->target);
 		expect_number(row->name, history_last_good(&snapshot), row->last_good);
 		expect_number(row->name, history_is_edited(&snapshot), row->edited);
 	}

@@ -181,43 +181,43 @@ TEST(it_takes_evidence_to_call_our_pod_down)
 		const char *name;
 		struct readiness readiness;
 		char mirror;
-		enum pod_service service;
+		enum pod_state service;
 		bool mirror_is_old;
 	} rows[] = {
-	        {"nothing is seen", {.state = POD_UNSEEN}, '-', .service = SERVICE_IN_FLUX},
-	        {"Ready", {.state = POD_WELL}, 'H', .service = SERVICE_UP},
-	        {"unready", {.state = POD_UNREADY}, 'U', .service = SERVICE_DOWN},
-	        {"crashing", {.state = POD_FAILING}, 'C', .service = SERVICE_FAILING},
+	        {"nothing is seen", {.state = POD_UNSEEN}, '-', .service = POD_UNSEEN},
+	        {"Ready", {.state = POD_WELL}, 'H', .service = POD_WELL},
+	        {"unready", {.state = POD_UNREADY}, 'U', .service = POD_UNREADY},
+	        {"crashing", {.state = POD_FAILING}, 'C', .service = POD_FAILING},
 	        {"an old pod is Ready",
 	         {.state = POD_NOT_STARTED},
 	         'H',
-	         .service = SERVICE_IN_FLUX,
+	         .service = POD_UNSEEN,
 	         .mirror_is_old = true},
 	        {"an old pod crashes",
 	         {.state = POD_NOT_STARTED},
 	         'C',
-	         .service = SERVICE_DOWN,
+	         .service = POD_UNREADY,
 	         .mirror_is_old = true},
 	        {"it crashed behind a frozen mirror pod",
 	         {.state = POD_FAILING, .from_node = true},
 	         'H',
-	         .service = SERVICE_FAILING},
+	         .service = POD_FAILING},
 	        {"the runtime does not run it",
 	         {.state = POD_NOT_STARTED, .from_node = true},
 	         '-',
-	         .service = SERVICE_DOWN},
+	         .service = POD_UNREADY},
 	        {"it fails its probe",
 	         {.state = POD_UNREADY, .from_node = true},
 	         '-',
-	         .service = SERVICE_DOWN},
+	         .service = POD_UNREADY},
 	        {"the old pod still serves",
 	         {.state = POD_NOT_STARTED, .from_node = true, .old_pod_runs = true},
 	         '-',
-	         .service = SERVICE_IN_FLUX},
+	         .service = POD_UNSEEN},
 	        {"it serves before the kubelet says so",
 	         {.state = POD_DOUBTFUL, .from_node = true},
 	         'U',
-	         .service = SERVICE_UP},
+	         .service = POD_WELL},
 	};
 
 	ARRAY_FOREACH (row, ROWS(rows)) {

@@ -39,16 +39,16 @@ struct install_text {
 };
 
 /* The plan's description, or else the error's message. */
-static char *plan_for(const struct node_text *node, struct wish wish)
+static char *plan_for(const struct node_text *node, struct plan_request request)
 {
 	AUTO(snapshot_clear) struct snapshot snapshot = {0};
 	AUTO(plan_clear) struct plan plan = {0};
 	struct buffer out = {0};
 	struct error err;
 
-	wish.layout = &layout;
+	request.layout = &layout;
 	snapshot_from(node, &snapshot);
-	if (plan_make(&snapshot, &wish, &plan, &err) < 0)
+	if (plan_make(&snapshot, &request, &plan, &err) < 0)
 		return xstrdup(err.message);
 	describe(&plan, &out);
 	return out.data;
@@ -57,20 +57,21 @@ static char *plan_for(const struct node_text *node, struct wish wish)
 static char *plan_to_install(const struct node_text *node, const struct install_text *install)
 {
 	AUTO(bundle_clear) struct bundle bundle = {0};
-	struct wish wish = {.kind = WISH_INSTALL_MANIFEST, .revision = NO_REVISION, .bundle = &bundle};
+	struct plan_request request = {
+	        .kind = PLAN_INSTALL_MANIFEST, .revision = NO_REVISION, .bundle = &bundle};
 
 	manifest_text_of(text_or(install->pod, "etcd"), install->label, 0, &bundle.main_text);
 	assert_int_equal(manifest_parse(&bundle.main_text, &bundle.main, &(struct error){0}), 0);
 	if (install->revision > 0) {
-		wish.kind = WISH_INSTALL_REVISION;
-		wish.revision = install->revision;
+		request.kind = PLAN_INSTALL_REVISION;
+		request.revision = install->revision;
 	}
 	if (install->with_extras) {
-		wish.cert_dir = "/certs";
+		request.cert_dir = "/certs";
 		ARRAY_APPEND(bundle.secondary_manifests,
 		             (struct bundle_file){.name = xstrdup("monitor-pod.yaml")});
 	}
-	return plan_for(node, wish);
+	return plan_for(node, request);
 }
 
 #define OURS_1_2 .disk = "1 2", .record = "1 2<1", .last = 2
@@ -91,7 +92,7 @@ TEST(steps_of_an_install)
 	        {"a rerun",
 	         {OURS_1_2, .live = "2"},
 	         {.revision = 2, .label = 2, .with_extras = true},
-	         "write 2, certs, intent, mend, activate 2; after 1"},
+	         "write 2, certs, intent, repair, activate 2; after 1"},
 	        {"a rerun after a crash",
 	         {.disk = "1 2", .record = "1 2<1", .last = 1, .pending = 2, .live = "2"},
 	         {.revision = 2, .label = 2, .with_extras = true},
@@ -201,8 +202,8 @@ TEST(steps_of_a_rollback)
 	};
 
 	ARRAY_FOREACH (row, ROWS(rows)) {
-		AUTO_FREE char *steps =
-		        plan_for(&row->node, (struct wish){.kind = WISH_ROLL_BACK, .revision = row->to});
+		AUTO_FREE char *steps = plan_for(
+		        &row->node, (struct plan_request){.kind = PLAN_ROLL_BACK, .revision = row->to});
 
 		expect_text(row->name, steps, row->steps);
 	}
@@ -219,14 +220,15 @@ TEST(a_link_to_a_higher_number_is_dropped_only_once_the_rollback_has_happened)
 	         .pending_is_rollback = true,
 	         .live = "6"},
 	};
-	const struct wish wish = {.kind = WISH_ROLL_BACK, .revision = NO_REVISION, .layout = &layout};
+	const struct plan_request request = {
+	        .kind = PLAN_ROLL_BACK, .revision = NO_REVISION, .layout = &layout};
 
 	ARRAY_FOREACH (node, ROWS(nodes)) {
 		AUTO(snapshot_clear) struct snapshot snapshot = {0};
 		AUTO(plan_clear) struct plan plan = {0};
 
 		snapshot_from(node, &snapshot);
-		assert_int_equal(plan_make(&snapshot, &wish, &plan, &(struct error){0}), 0);
+		assert_int_equal(plan_make(&snapshot, &request, &plan, &(struct error){0}), 0);
 		assert_int_equal(plan.version.revision, 6);
 		assert_true(version_is_set(&record_find(&plan.intent, 5)->previous));
 		assert_false(version_is_set(&record_find(&plan.outcome, 5)->previous));
@@ -262,14 +264,14 @@ TEST(a_fallback_is_remembered_until_its_revision_is_tried_again)
 		AUTO(bundle_clear) struct bundle bundle = {0};
 		AUTO(plan_clear) struct plan plan = {0};
 		AUTO(buffer_clear) struct buffer text = {0};
-		const struct wish wish = {
-		        .kind = WISH_INSTALL_REVISION, .revision = revision, .bundle = &bundle};
+		const struct plan_request request = {
+		        .kind = PLAN_INSTALL_REVISION, .revision = revision, .bundle = &bundle};
 		struct error err;
 
 		snapshot_from(&node, &snapshot);
 		manifest_text_of("etcd", revision, 0, &text);
 		assert_int_equal(bundle_read_plain(&bundle, &text, &err), 0);
-		assert_int_equal(plan_make(&snapshot, &wish, &plan, &err), 0);
+		assert_int_equal(plan_make(&snapshot, &request, &plan, &err), 0);
 		assert_int_equal(revisions_contain(&plan.failed, 7), revision != 7);
 		assert_int_equal(record_find(&plan.intent, revision)->previous.revision, 6);
 		assert_false(version_is_set(&plan.intent.confirmed));

@@ -83,18 +83,18 @@ static void check(const struct row *row)
 	AUTO(bundle_files_clear) struct bundle_files files = {0};
 	AUTO(strings_clear) struct strings warnings = {0};
 	AUTO(buffer_clear) struct buffer action = {0}, afterwards = {0};
-	struct side_wish wish = {.revision = 4, .files = &files, .saved_as = NO_REVISION};
+	struct side_request request = {.revision = 4, .files = &files, .saved_as = NO_REVISION};
 
 	prepare(row, &snapshot);
 	if (row->roll_back_to > 0) {
-		wish.revision = row->roll_back_to;
-		wish.is_rollback = true;
-		wish.keys_go_back = row->keys_go_back;
+		request.revision = row->roll_back_to;
+		request.is_rollback = true;
+		request.keys_go_back = row->keys_go_back;
 	} else if (row->install != '=') {
 		ARRAY_APPEND(files, (struct bundle_file){.name = xstrdup(PATH)});
 		text_of(row->install, &files.items[0].content);
 	}
-	assert_int_equal(side_plan_make(&snapshot, &wish, &plan, &warnings, &(struct error){0}), 0);
+	assert_int_equal(side_plan_make(&snapshot, &request, &plan, &warnings, &(struct error){0}), 0);
 
 	ARRAY_FOREACH (change, plan.changes)
 		buffer_printf(&action, "%sput %c", change->to_save ? "save, " : "",
@@ -115,8 +115,8 @@ TEST(what_an_install_does)
 	         .afterwards = "aaab"},
 	        {"one that is right already", NULL, .on_host = 'a', .install = 'a', .action = "",
 	         .afterwards = "aaaa"},
-	        {"an edit becomes the way back", "-aa", .on_host = 'x', .install = 'b', .action = "put b",
-	         .afterwards = "-axb"},
+	        {"an edit becomes the rollback target", "-aa", .on_host = 'x', .install = 'b',
+	         .action = "put b", .afterwards = "-axb"},
 	        {"an edit in place is the change", "-aa", .on_host = 'x', .install = 'x', .action = "",
 	         .afterwards = "-aax"},
 	        {"replaced keys are saved", "-aK", .on_host = 'K', .install = 'b', .action = "save, put b",

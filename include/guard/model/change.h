@@ -8,7 +8,7 @@
 #include "guard/model/component.h"
 #include "guard/model/stored_trial.h"
 
-enum pod_change_kind {
+enum change_kind {
 	/* The manifest is live already, as a revision. */
 	CHANGE_NOTHING,
 	/* The running pod stays. Someone's edit becomes a revision, or the new text means the same pod. */
@@ -34,8 +34,8 @@ enum change_fallback {
 };
 
 /* Zero changes nothing, and never goes back. */
-struct pod_change {
-	enum pod_change_kind kind;
+struct change {
+	enum change_kind kind;
 	enum change_fallback fallback;
 	/* A reboot during the trial goes back before the kubelet starts. Otherwise the trial goes on after
 	 * it. */
@@ -58,7 +58,7 @@ struct pod_change {
 
 enum change_phase {
 	CHANGE_ON_TRIAL,
-	/* The trial has failed, and the way back has begun. Side files may have gone back already. */
+	/* The trial has failed, and the rollback has begun. Side files may have gone back already. */
 	CHANGE_GOING_BACK,
 	/* The trial has ended with evidence against the manifest, which has stayed live. */
 	CHANGE_FAILED,
@@ -67,7 +67,7 @@ enum change_phase {
 /* What the trial's own file, whose format older releases read, has no room for. Zero is empty. */
 struct stored_change {
 	/* Its trial's rules are in that file. */
-	struct pod_change change;
+	struct change change;
 	enum change_phase phase;
 	/* That of the trial to which it belongs. */
 	msec_t started_at;

@@ -45,7 +45,7 @@ struct examined_revision {
 	bool unreadable;
 	/* Why we expect the kubelet to drop its manifest, or NULL. */
 	char *why_dropped;
-	/* It failed its trial, and we went back from it. Known only for those on the way back. */
+	/* It failed its trial, and we went back from it. Known only for those that a rollback would pass. */
 	bool was_undone;
 };
 
@@ -60,7 +60,7 @@ struct snapshot {
 	struct live_manifest live;
 	/* The revisions that have a directory, in ascending order. */
 	struct revisions on_disk;
-	/* Some of those, and always the ones that the way back leads to or passes over. */
+	/* Some of those, and always the ones that a rollback leads to or passes over. */
 	ARRAY(struct examined_revision *) examined;
 	/* The startup monitor's choice, or NO_REVISION. */
 	int64_t last_known_good;

@@ -28,7 +28,7 @@ struct trial_rules {
 	msec_t old_grace_period;
 	/*
 	 * The old pod was down too, so going back gains nothing unless the new one fails. It may be unready
-	 * only because it waits for a peer that has yet to be mended.
+	 * only because it waits for a peer that has yet to be repaired.
 	 */
 	bool is_repair;
 	/* The pod is the one that we went back to. It cannot be undone, but gets its chance as if it could.

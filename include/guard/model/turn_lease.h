@@ -25,7 +25,7 @@ struct turn_mark {
 	bool is_set;
 	/*
 	 * etcd and kube-apiserver share one turn, so a change to one holds the other's Lease as well. That
-	 * Lease is only reserved, and the turn is judged by the first. Release 0.2.0 takes this for an
+	 * Lease is only reserved, and the turn is judged by the first. Release 0.2 takes this for an
 	 * ordinary mark.
 	 */
 	bool is_reservation;
@@ -71,7 +71,7 @@ struct turn_lease {
 	/* By the holder's clock, and so only for people to read. It may be 0. */
 	msec_t since;
 	struct turn_mark mark;
-	/* The latest comes first, and is the only one that release 0.2.0 knows. The list has no gaps. */
+	/* The latest comes first, and is the only one that release 0.2 knows. The list has no gaps. */
 	union {
 		struct failed_change failure;
 		struct failed_change failures[MOST_FAILED_CHANGES];

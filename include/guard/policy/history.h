@@ -1,6 +1,6 @@
 /*
- * What is live, whether it was edited, what the way back is, and what must be kept. `status`, `prune` and
- * `rollback` all ask here, so they cannot disagree. docs/disk.md states the rules.
+ * What is live, whether it was edited, what the rollback target is, and what must be kept. `status`, `prune`
+ * and `rollback` all ask here, so they cannot disagree. docs/disk.md states the rules.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ void history_note_copy(struct snapshot *snapshot, int64_t revision, msec_t writt
 int64_t history_cluster_revision(const struct snapshot *snapshot);
 /* What the startup monitor says, if it wrote the live manifest; else NULL. */
 const struct fallback *history_fallback(const struct snapshot *snapshot);
-/* Whether the startup monitor has fallen back from this revision, which is then no way back. */
+/* Whether the startup monitor has fallen back from this revision, which is then no rollback target. */
 bool history_has_failed(const struct snapshot *snapshot, int64_t revision);
 /* The live version or, after a fallback, that of the manifest which the startup monitor has annotated. */
 struct version history_live_as_stored(const struct snapshot *snapshot);
@@ -53,8 +53,8 @@ int64_t history_last_good(const struct snapshot *snapshot);
  * unset. A revision that has not been examined is taken to be usable. `passed_over` may be NULL; it receives
  * a sentence about each nearer revision that is not usable.
  */
-struct version history_way_back(const struct snapshot *snapshot, struct strings *passed_over);
-/* Where `rollback` goes: the way back, except that an interrupted rollback is only finished. */
+struct version history_previous(const struct snapshot *snapshot, struct strings *passed_over);
+/* Where `rollback` goes: to the previous revision, except that an interrupted rollback is only finished. */
 struct version history_rollback_target(const struct snapshot *snapshot);
 /*
  * The nearest revision behind the live manifest that was confirmed or, with none, that is not known to have
@@ -77,13 +77,13 @@ enum live_sighting {
  */
 struct release history_release_that_ran(const struct snapshot *snapshot, enum live_sighting sighting);
 
-/* A revision that the way back or the target rests on and that has not been examined, or NO_REVISION. */
+/* A revision that the previous one or the target rests on and that has not been examined, or NO_REVISION. */
 int64_t history_next_to_examine(const struct snapshot *snapshot);
 
 /* Why `prune` must keep a revision whatever its flags say, or NULL. */
 const char *history_reason_to_keep(const struct snapshot *snapshot, int64_t revision);
 
-/* Drops from `record` the revisions that are not `on_disk`, unless the way back starts from them. */
+/* Drops from `record` the revisions that are not `on_disk`, unless a rollback starts from them. */
 void history_forget_removed(const struct snapshot *snapshot, const struct revisions *on_disk,
                             struct record *record);
 /* Amends `record` for a finished rollback to `target`, so that repeated rollbacks come to an end. */

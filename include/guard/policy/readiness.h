@@ -28,7 +28,7 @@ struct readiness {
 	bool from_node;
 	/* The state is POD_WELL only by the word of a mirror pod that is not fresh. */
 	bool needs_fresh_mirror;
-	/* It is failing in a way that waiting will not mend. */
+	/* It is failing in a way that waiting will not repair. */
 	bool hopeless;
 	/* The probes of the container that keeps the pod unready, or NULL. */
 	const struct container_probes *failing_probes;

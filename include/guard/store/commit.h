@@ -34,7 +34,7 @@ struct commit {
 
 	/* The rest is the result. This is what is live afterwards. */
 	struct version version;
-	struct changes changes;
+	struct file_changes changes;
 	/* Anything but our records has changed. */
 	bool changed;
 	/* It has failed because of `not_after`. */

@@ -49,9 +49,10 @@ void side_files_inspect(const struct store *store, const char *pod, int64_t revi
 int side_files_after_rollback(const struct store *store, const char *pod, int64_t revision,
                               struct bundle_files *files, struct error *err);
 
-/* Adds to the snapshot the pod's list, and what is on the host at its paths and those of `wished`, if any. */
-int side_files_read(const struct store *store, const struct bundle_files *wished, struct snapshot *snapshot,
-                    struct error *err);
+/* Adds to the snapshot the pod's list, and what is on the host at its paths and those of `requested`, if any.
+ */
+int side_files_read(const struct store *store, const struct bundle_files *requested,
+                    struct snapshot *snapshot, struct error *err);
 /* The name of our copy of a content, in the directory of records. The caller frees it. */
 char *side_file_copy_name(const char *pod, const struct digest *digest);
 /* Fails if the copy is missing or has changed. */

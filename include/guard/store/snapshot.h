@@ -6,7 +6,7 @@
 #include "guard/store/revision.h"
 
 /*
- * Reads the live manifest, the record and the list of revisions, and examines those on the way back. It
- * borrows `name`. Call snapshot_clear() even if it fails.
+ * Reads the live manifest, the record and the list of revisions, and examines those that a rollback would
+ * pass. It borrows `name`. Call snapshot_clear() even if it fails.
  */
 int snapshot_read(const struct store *store, const char *name, struct snapshot *snapshot, struct error *err);

@@ -7,24 +7,24 @@
 #include "guard/store/cert_stamp.h"
 #include "guard/store/store.h"
 
-enum change_kind {
-	CHANGE_ADD,
-	CHANGE_REPLACE,
-	CHANGE_REMOVE
+enum file_change_kind {
+	FILE_CHANGE_ADD,
+	FILE_CHANGE_REPLACE,
+	FILE_CHANGE_REMOVE
 };
 
-struct change {
-	enum change_kind kind;
+struct file_change {
+	enum file_change_kind kind;
 	char *path;
 };
 
 /* Zero is empty. */
-struct changes {
-	struct change *items;
+struct file_changes {
+	struct file_change *items;
 	size_t count;
 };
 
-void changes_clear(struct changes *changes);
+void file_changes_clear(struct file_changes *changes);
 
 /* A rename cannot leave its mount, so each kind of place has staging of its own. */
 enum staging {
@@ -63,7 +63,7 @@ struct transaction {
 	const char *pod;
 	bool dry_run;
 	/* What is added, replaced and removed. */
-	struct changes changes;
+	struct file_changes changes;
 	struct strings *warnings;
 	/* None of the first `timed_moves` is made after this time on the boot clock. */
 	msec_t not_after;

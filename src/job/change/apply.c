@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 
+#include "ending.h"
 #include "guard/base/diff.h"
 #include "guard/base/file.h"
 #include "guard/base/limits.h"
-#include "guard/job/change/ending.h"
 #include "guard/job/life/kubeadm.h"
 #include "guard/model/restart_mark.h"
 #include "guard/model/side_file_diff.h"

@@ -27,7 +27,7 @@ static bool is_the_kubelets_runtime(struct session *session)
 }
 
 int disruption_judge(struct session *session, const struct snapshot *snapshot, const struct pod *mirror,
-                     enum pod_service *service, struct error *err)
+                     enum pod_state *service, struct error *err)
 {
 	const struct evidence_sources sources = {.runtime = session->runtime, .node = session->node};
 	const struct deadline patience = deadline_in(TIME_TO_FAIL_PROBES);
@@ -57,19 +57,19 @@ int disruption_judge(struct session *session, const struct snapshot *snapshot, c
 	*service = service_judge(&pod.evidence, &readiness, wall_now());
 	if (readiness.from_node && !mirror && pod.evidence.sandboxes->list.count == 0 &&
 	    !is_the_kubelets_runtime(session))
-		*service = SERVICE_IN_FLUX;
+		*service = POD_UNSEEN;
 	return 0;
 }
 
 int disruption_pod_is_down(struct session *session, const char *pod, bool *down, struct error *err)
 {
 	AUTO(disk_clear) struct disk disk = {0};
-	enum pod_service service;
+	enum pod_state service;
 
 	if (disk_read(session->layout, pod, &disk, err) < 0)
 		return -1;
 	if (disruption_judge(session, &disk.snapshot, NULL, &service, err) < 0)
 		return -1;
-	*down = service_is_down(service);
+	*down = pod_state_is_down(service);
 	return 0;
 }

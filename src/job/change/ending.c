@@ -1,5 +1,5 @@
 /* The journal and the JSON document have the whole verdict in one text. A person gets it in four parts. */
-#include "guard/job/change/ending.h"
+#include "ending.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* The one path back, for `rollback` and for a failed trial. */
-#include "guard/job/change/go_back.h"
+#include "go_back.h"
 
 #include <inttypes.h>
 

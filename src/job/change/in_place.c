@@ -1,5 +1,5 @@
 /* Stops a static pod's containers through the runtime, and sees the kubelet start them again. */
-#include "guard/job/change/in_place.h"
+#include "in_place.h"
 
 #include "guard/base/loop.h"
 #include "guard/model/probe.h"

@@ -7,11 +7,11 @@
 #include <inttypes.h>
 
 #include "guard/base/loop.h"
-#include "guard/job/change/in_place.h"
 #include "guard/job/change/preflight.h"
-#include "guard/job/change/rehearsal.h"
 #include "guard/job/change/turn_wait.h"
+#include "in_place.h"
 #include "internal.h"
+#include "rehearsal.h"
 
 /* How long a look at the installer pods stays fresh. */
 #define LOOK_LIFETIME SECONDS(1)

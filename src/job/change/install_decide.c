@@ -6,11 +6,11 @@
 
 #include "guard/check/verify.h"
 #include "guard/job/change/disruption.h"
-#include "guard/job/change/in_place.h"
 #include "guard/job/downgrade.h"
 #include "guard/kube/pods.h"
 #include "guard/policy/change/peers.h"
 #include "guard/policy/change/rerun.h"
+#include "in_place.h"
 
 /* How long the API server gets to answer at all. An admin with a pod to repair should not be kept waiting. */
 #define SERVER_PATIENCE SECONDS(10)
@@ -174,7 +174,7 @@ static int look_at_mirror(struct install *install, struct deadline deadline, str
 	const struct query query = {.namespace = manifest->namespace, .name = name, .node = session->node};
 	AUTO(pod_set_clear) struct pod_set mirrors = {0};
 	const struct pod_sink sink = pod_set_sink(&mirrors);
-	enum pod_service service;
+	enum pod_state service;
 
 	if (runtime_present(session->runtime) || !session->client || !install->request.terms.confirms ||
 	    !facts->snapshot->live.exists)
@@ -184,7 +184,7 @@ static int look_at_mirror(struct install *install, struct deadline deadline, str
 	if (disruption_judge(session, facts->snapshot, pod_set_find(&mirrors, manifest->namespace, name),
 	                     &service, err) < 0)
 		return -1;
-	facts->pod_is_down = service == SERVICE_FAILING;
+	facts->pod_is_down = service == POD_FAILING;
 	return 0;
 }
 
@@ -194,7 +194,7 @@ static int look_at_dependencies(struct session *session, struct change_facts *fa
 
 	for (; need != PROGRAM_OTHER && !facts->dependency_is_down; need = program_info(need)->needs) {
 		AUTO(disk_clear) struct disk disk = {0};
-		enum pod_service service;
+		enum pod_state service;
 		struct error ignored = {0};
 
 		if (disk_read(session->layout, program_info(need)->name, &disk, &ignored) < 0 ||
@@ -202,7 +202,7 @@ static int look_at_dependencies(struct session *session, struct change_facts *fa
 			continue;
 		if (disruption_judge(session, &disk.snapshot, NULL, &service, err) < 0)
 			return -1;
-		facts->dependency_is_down = service_is_down(service);
+		facts->dependency_is_down = pod_state_is_down(service);
 	}
 	return 0;
 }
@@ -259,7 +259,7 @@ int install_decide(struct install *install, struct deadline deadline, struct ver
 	if (request->terms.is_in_place && in_place_check(session, disk, err) < 0)
 		return -1;
 	if (restarts_pod) {
-		enum pod_service service;
+		enum pod_state service;
 
 		facts.floor = downgrade_floor(session, &disk->snapshot);
 		if (install_is_plain(install) && !request->terms.is_restart &&
@@ -267,7 +267,7 @@ int install_decide(struct install *install, struct deadline deadline, struct ver
 			return -1;
 		if (disruption_judge(session, &disk->snapshot, NULL, &service, err) < 0)
 			return -1;
-		facts.pod_is_down = service_is_down(service);
+		facts.pod_is_down = pod_state_is_down(service);
 	}
 	if (is_first && request->finds_out &&
 	    find_out(install, restarts_pod, &facts, deadline_length(deadline), err) < 0)

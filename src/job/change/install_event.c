@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "guard/job/change/rehearsal.h"
+#include "rehearsal.h"
 
 /* The controller of our pod, or else our pod, or else the namespace. */
 static struct owner event_subject(const struct install *install)

@@ -1,5 +1,5 @@
 /* A rehearsal has two parts: the program parses its flags, and then it starts. This decides what refuses. */
-#include "guard/job/change/rehearsal.h"
+#include "rehearsal.h"
 
 #include "rehearsal_pod.h"
 #include "rehearsal_start.h"

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "guard/job/change/rehearsal.h"
 #include "guard/model/component.h"
+#include "rehearsal.h"
 
 /* Zero is empty. */
 struct rehearsal_findings {

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "go_back.h"
 #include "guard/base/signals.h"
-#include "guard/job/change/go_back.h"
 #include "guard/job/change/handover.h"
 #include "guard/job/change/rollback_safety.h"
 #include "guard/job/downgrade.h"
@@ -65,7 +65,7 @@ static int weigh_data(struct session *session, const struct rollback_request *re
 int rollback_run(struct session *session, const struct rollback_request *request, struct deadline deadline,
                  struct rollback_result *result, struct verdict *verdict, struct error *err)
 {
-	const struct go_back_request way_back = {.pod = request->pod, .to_revision = request->to_revision};
+	const struct go_back_request target = {.pod = request->pod, .to_revision = request->to_revision};
 	struct commit *commit = &result->commit;
 	bool confirms = request->confirms && !session->dry_run;
 
@@ -78,7 +78,7 @@ int rollback_run(struct session *session, const struct rollback_request *request
 	if (confirms && note_old_pod(session, request->pod, commit, err) < 0)
 		return -1;
 
-	if (go_back(session, &way_back, deadline, commit, &result->from_revision, verdict, err) < 0)
+	if (go_back(session, &target, deadline, commit, &result->from_revision, verdict, err) < 0)
 		return -1;
 	if (verdict->kind != VERDICT_OK)
 		return 0;

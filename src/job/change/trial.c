@@ -6,12 +6,12 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "go_back.h"
 #include "guard/base/loop.h"
 #include "guard/check/verify.h"
-#include "guard/job/change/go_back.h"
 #include "guard/job/change/handover.h"
-#include "guard/job/change/trial_report.h"
 #include "guard/node/container_log.h"
+#include "trial_report.h"
 
 enum {
 	LOG_LINES = 20

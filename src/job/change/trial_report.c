@@ -1,5 +1,5 @@
 /* The words of a trial. Each piece of advice must be safe to follow at the moment that it is given. */
-#include "guard/job/change/trial_report.h"
+#include "trial_report.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -110,7 +110,7 @@ static bool edit_mark(struct turn_lease *lease, const void *context)
 		return false;
 
 	/* Once we have repaired the pod, nothing else would tell the others what broke it. */
-	if (inherits && turn->service == SERVICE_FAILING &&
+	if (inherits && turn->service == POD_FAILING &&
 	    digest_equal(&lease->mark.manifest, &turn->candidate.live))
 		turn_note_failure(lease, "its pod failed, and the manifest was replaced");
 	lease->holder = turn->candidate.self;
@@ -120,7 +120,7 @@ static bool edit_mark(struct turn_lease *lease, const void *context)
 }
 
 /*
- * Release 0.2.0 sees a change to the other pod that never shows, and waits for 75 s and two heartbeats. With
+ * Release 0.2 sees a change to the other pod that never shows, and waits for 75 s and two heartbeats. With
  * `read_after`, it does not take a restart of that pod for a rollback.
  */
 static bool edit_reserve(struct turn_lease *lease, const void *context)

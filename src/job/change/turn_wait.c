@@ -271,8 +271,8 @@ static int look_at_own_pod(struct wait *wait, struct error *err)
 	if (disruption_judge(wait->session, &wait->disk.snapshot, mirror, &turn->service, err) < 0)
 		return -1;
 	/* A kubelet whose own API server is gone cannot delete the mirror pod, which so stays Ready. */
-	if (!wait->disk.snapshot.live.exists && !service_is_down(turn->service))
-		turn->service = SERVICE_DOWN;
+	if (!wait->disk.snapshot.live.exists && !pod_state_is_down(turn->service))
+		turn->service = POD_UNREADY;
 
 	struct turn_mark *mark = &turn->mark;
 	*mark = (struct turn_mark){.manifest = digest_of(&request->bundle->main_text),
@@ -281,7 +281,7 @@ static int look_at_own_pod(struct wait *wait, struct error *err)
 	snprintf(mark->boot_id, sizeof mark->boot_id, "%s",
 	         cluster_nodes_boot_id(&wait->peers.nodes.nodes, wait->session->node));
 	/* The same pod is meant to come back from an interruption, so that must not look like a rollback. */
-	if (turn->service != SERVICE_UP || request->purpose == TURN_TO_INTERRUPT)
+	if (turn->service != POD_WELL || request->purpose == TURN_TO_INTERRUPT)
 		mark->read_after = wall_now();
 	if (request->trial) {
 		mark->on_trial = true;
@@ -304,7 +304,7 @@ static void judge_own_pod_and_sibling(struct wait *wait)
 	const struct turn_view *sibling = &wait->sibling.view;
 	msec_t now = wall_now();
 
-	candidate->pod_is_down = wait->restarts && service_is_down(turn->service);
+	candidate->pod_is_down = wait->restarts && pod_state_is_down(turn->service);
 	candidate->sibling =
 	        needs(wait, &wait->sibling) ? turn_judge_sibling(sibling, self, now) : SIBLING_CLEAR;
 	if (!candidate->pod_is_down || !needs_lease(wait))
@@ -316,8 +316,8 @@ static void judge_own_pod_and_sibling(struct wait *wait)
 		snprintf(wait->sibling.watch.judgement.reason, sizeof wait->sibling.watch.judgement.reason,
 		         "its API server is not back from the restart of etcd");
 	}
-	if (turn->service == SERVICE_DOWN && (turn_may_have_upset_us(&wait->own.view, self, now) ||
-	                                      turn_may_have_upset_us(sibling, self, now)))
+	if (turn->service == POD_UNREADY && (turn_may_have_upset_us(&wait->own.view, self, now) ||
+	                                     turn_may_have_upset_us(sibling, self, now)))
 		candidate->pod_is_down = false;
 }
 
@@ -524,6 +524,14 @@ static void word_obstacle(const struct wait *wait, enum turn_step step, struct v
 	const struct turn_name node = turn_holder_node(&look->view.written.holder);
 	AUTO_FREE char *with = look == &wait->own ? xstrdup("") : xformat(" with %s", look->pod_name);
 
+	if (streq(node.text, wait->session->node)) {
+		verdict_set(verdict, VERDICT_BLOCKED, "the last change of %s on this node is not over: %s",
+		            look->pod_name, look->watch.judgement.reason);
+		verdict_blame(verdict, address->namespace, look->watch.mirror_name);
+		verdict_advise(verdict, "Run again, or look with '%s'",
+		               our_command(wait->session->layout, "status").text);
+		return;
+	}
 	verdict_set(verdict, VERDICT_BLOCKED, "it is the turn of node %s%s, and %s", node.text, with,
 	            look->watch.judgement.reason);
 	verdict_blame(verdict, address->namespace, look->watch.mirror_name);
@@ -557,7 +565,7 @@ static int await_news(struct wait *wait, struct error *err)
 	if (turn_holder_is_on(&wait->own.view.ended.holder, wait->session->node) &&
 	    monotonic_now() < inherits_at)
 		wake = earlier(wake, inherits_at);
-	if (turn_is_shared(wait->turn) || service_is_down(wait->turn->service))
+	if (turn_is_shared(wait->turn) || pod_state_is_down(wait->turn->service))
 		wake = earlier(wake, monotonic_now() + POLL_INTERVAL);
 
 	for (size_t i = 0; i < LENGTH_OF(wait->in_order); i++) {

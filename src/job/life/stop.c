@@ -89,7 +89,7 @@ static int open_sources(struct stop *stop, struct error *err)
 	struct stop_request *request = &stop->request;
 	struct session *session = stop->session;
 	const struct manifest *live = &stop->seen.snapshot.live.manifest;
-	enum pod_service service = SERVICE_DOWN;
+	enum pod_state service = POD_UNREADY;
 
 	if (session_open_runtime(session, err) < 0)
 		return -1;
@@ -99,7 +99,7 @@ static int open_sources(struct stop *stop, struct error *err)
 	request->peers.selector = live->name ? request->peers.selector ?: stop->selector : NULL;
 	request->peers.only_for_restart = true;
 
-	bool needs_peers = request->peers.selector && !service_is_down(service);
+	bool needs_peers = request->peers.selector && !pod_state_is_down(service);
 	msec_t patience = needs_peers ? SERVER_PATIENCE : SERVER_PATIENCE_IN_OUTAGE;
 	if (request->offline)
 		return 0;

@@ -1,5 +1,5 @@
 /* A gated pod waits for a revision if it names one, and otherwise for the installers of its namespace. */
-#include "guard/job/pods/prechecks.h"
+#include "prechecks.h"
 
 #include "guard/policy/guard/installer_list.h"
 #include "guard/policy/pods/gate.h"

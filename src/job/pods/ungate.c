@@ -7,10 +7,10 @@
  */
 #include "guard/job/pods/ungate.h"
 
-#include "guard/job/pods/prechecks.h"
 #include "guard/kube/actions.h"
 #include "guard/kube/names.h"
 #include "guard/policy/pods/gate.h"
+#include "prechecks.h"
 
 /* The service has no deadline, so each of its steps gets this long. */
 #define STEP_TIME SECONDS(30)

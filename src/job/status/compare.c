@@ -31,7 +31,7 @@ void comparison_clear(struct comparison *comparison)
 static int resolve(const struct snapshot *snapshot, const char *word, int64_t *revision, struct error *err)
 {
 	if (streq(word, "previous")) {
-		*revision = history_way_back(snapshot, NULL).revision;
+		*revision = history_previous(snapshot, NULL).revision;
 		if (*revision == NO_REVISION)
 			return fail(err, FAILURE_GENERAL, "%s has no earlier revision", snapshot->name);
 	} else if (streq(word, "last-good")) {

@@ -50,7 +50,7 @@ static bool has_failed_its_trial(const struct change_facts *facts)
 	       !history_is_confirmed(facts->snapshot);
 }
 
-static enum pod_change_kind kind_of(const struct change_terms *terms, const struct change_facts *facts)
+static enum change_kind kind_of(const struct change_terms *terms, const struct change_facts *facts)
 {
 	const struct snapshot *snapshot = facts->snapshot;
 	const struct live_manifest *live = &snapshot->live;
@@ -80,7 +80,7 @@ static enum pod_change_kind kind_of(const struct change_terms *terms, const stru
 
 /* A repair replaces a pod that is down, but its manifest is to blame only if it has never been seen to work.
  */
-static void pass_over_broken_manifest(const struct change_facts *facts, struct pod_change *change)
+static void pass_over_broken_manifest(const struct change_facts *facts, struct change *change)
 {
 	const struct snapshot *snapshot = facts->snapshot;
 	int64_t last_working = history_last_working(snapshot);
@@ -95,7 +95,7 @@ static void pass_over_broken_manifest(const struct change_facts *facts, struct p
 	change->last_working = last_working;
 }
 
-static enum change_fallback fallback_of(enum pod_change_kind kind, const struct change_facts *facts)
+static enum change_fallback fallback_of(enum change_kind kind, const struct change_facts *facts)
 {
 	switch (kind) {
 	case CHANGE_NOTHING:
@@ -114,15 +114,15 @@ static enum change_fallback fallback_of(enum pod_change_kind kind, const struct 
 	return FALLBACK_REVISION;
 }
 
-struct pod_change change_decide(const struct change_terms *terms, const struct change_facts *facts)
+struct change change_decide(const struct change_terms *terms, const struct change_facts *facts)
 {
 	const struct snapshot *snapshot = facts->snapshot;
 	const struct live_manifest *live = &snapshot->live;
 	AUTO(pod_probes_clear) struct pod_probes old_pod = {0};
-	enum pod_change_kind kind = kind_of(terms, facts);
+	enum change_kind kind = kind_of(terms, facts);
 	bool has_same_bytes = live->exists && buffer_equal(&live->text, &facts->next->main_text);
 	bool has_proved_itself = has_same_bytes && version_equal(&snapshot->record.confirmed, &live->version);
-	struct pod_change change = {
+	struct change change = {
 	        .kind = kind,
 	        .floor = facts->floor,
 	        .trial = terms->trial,
@@ -169,11 +169,11 @@ struct pod_change change_decide(const struct change_terms *terms, const struct c
 	return change;
 }
 
-struct pod_change change_of_bare_trial(const struct trial_rules *rules)
+struct change change_of_bare_trial(const struct trial_rules *rules)
 {
 	bool goes_back = rules->rollback != ROLLBACK_NEVER;
 
-	return (struct pod_change){
+	return (struct change){
 	        .kind = rules->is_repair ? CHANGE_REPAIR : CHANGE_UPDATE,
 	        .fallback = goes_back ? FALLBACK_REVISION : FALLBACK_NONE,
 	        .goes_back_at_boot = goes_back && !rules->is_repair,
@@ -183,7 +183,7 @@ struct pod_change change_of_bare_trial(const struct trial_rules *rules)
 
 void change_resume(struct stored_change *stored, msec_t now, msec_t booted_at)
 {
-	struct pod_change *change = &stored->change;
+	struct change *change = &stored->change;
 	struct trial_rules *trial = &change->trial;
 	msec_t left = stored->started_at + trial->budget - now;
 

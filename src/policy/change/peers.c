@@ -109,7 +109,7 @@ static void add_missing_peers(struct health_report *report, const struct peer_ev
 
 struct health_report peers_judge(const struct peer_evidence *evidence, int64_t min_healthy)
 {
-	/* The pod that we replace may be the very thing that this revision mends. */
+	/* The pod that we replace may be the very thing that this revision repairs. */
 	AUTO_FREE char *own_name = manifest_mirror_name(evidence->manifest, evidence->node);
 	const struct pod *own = pod_set_find(evidence->pods, evidence->manifest->namespace, own_name);
 	struct health_report report = health_report_new((struct health_rules){

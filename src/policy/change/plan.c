@@ -63,21 +63,22 @@ static int64_t replaced_revision(const struct snapshot *snapshot, const struct b
 	return history_edited_from(snapshot);
 }
 
-void plan_needs(const struct snapshot *snapshot, const struct wish *wish, struct revisions *revisions)
+void plan_needs(const struct snapshot *snapshot, const struct plan_request *request,
+                struct revisions *revisions)
 {
-	if (wish->kind == WISH_INSTALL_MANIFEST)
+	if (request->kind == PLAN_INSTALL_MANIFEST)
 		ARRAY_APPEND(*revisions, next_number(snapshot, 0) - 1);
-	else if (wish->revision == LAST_GOOD_REVISION)
+	else if (request->revision == LAST_GOOD_REVISION)
 		ARRAY_APPEND(*revisions, history_last_good(snapshot));
 	else
-		ARRAY_APPEND(*revisions, wish->revision);
-	if (wish->kind == WISH_ROLL_BACK)
+		ARRAY_APPEND(*revisions, request->revision);
+	if (request->kind == PLAN_ROLL_BACK)
 		return;
 
-	if (wish->terms.replaces_broken)
-		ARRAY_APPEND(*revisions, wish->terms.last_working);
+	if (request->terms.replaces_broken)
+		ARRAY_APPEND(*revisions, request->terms.last_working);
 
-	int64_t replaced = replaced_revision(snapshot, &wish->bundle->main_text);
+	int64_t replaced = replaced_revision(snapshot, &request->bundle->main_text);
 	if (!record_find(&snapshot->record, replaced))
 		ARRAY_APPEND(*revisions, replaced);
 }
@@ -107,7 +108,7 @@ static struct version find_previous(const struct snapshot *snapshot, const struc
 	if (replaced != candidate->version.revision)
 		return adopt(snapshot, replaced, record);
 
-	/* A rerun or a repair leaves the way back as it is. */
+	/* A rerun or a repair leaves the rollback target as it is. */
 	const struct recorded_revision *old = record_find(record, replaced);
 	if (old)
 		return old->previous;
@@ -190,7 +191,7 @@ static void save_only_copies(const struct snapshot *snapshot, const struct candi
 }
 
 /* Notes in the record that the candidate is about to go live, unless it says so already. */
-static void record_intent(const struct snapshot *snapshot, const struct wish *wish,
+static void record_intent(const struct snapshot *snapshot, const struct plan_request *request,
                           const struct candidate *candidate, struct plan *plan)
 {
 	const struct live_manifest *live = &snapshot->live;
@@ -205,14 +206,14 @@ static void record_intent(const struct snapshot *snapshot, const struct wish *wi
 
 	const struct successor successor = {.manifest = candidate->manifest,
 	                                    .returning = candidate->returning,
-	                                    .replaced_hash = wish->replaced_hash,
-	                                    .is_adopted = wish->terms.purpose == PLAN_TO_ADOPT ||
-	                                                  wish->terms.purpose == PLAN_TO_TAKE_BASELINE,
-	                                    .now = wish->now};
+	                                    .replaced_hash = request->replaced_hash,
+	                                    .is_adopted = request->terms.purpose == PLAN_TO_ADOPT ||
+	                                                  request->terms.purpose == PLAN_TO_TAKE_BASELINE,
+	                                    .now = request->now};
 	if (live->activation)
 		record->last = *live->activation;
 	record->pending = (struct activation){.version = candidate->version,
-	                                      .rollback = wish->kind == WISH_ROLL_BACK,
+	                                      .rollback = request->kind == PLAN_ROLL_BACK,
 	                                      .cutover = cutover_to(snapshot, &successor)};
 
 	struct revisions afterwards = {0};
@@ -247,7 +248,7 @@ static void remember_failures(const struct snapshot *snapshot, int64_t next, str
 }
 
 /* The last steps of every plan. The record goes first, so a manifest is never live without its number. */
-static int activate(const struct snapshot *snapshot, const struct wish *wish,
+static int activate(const struct snapshot *snapshot, const struct plan_request *request,
                     const struct candidate *candidate, struct plan *plan, struct error *err)
 {
 	const struct live_manifest *live = &snapshot->live;
@@ -257,28 +258,28 @@ static int activate(const struct snapshot *snapshot, const struct wish *wish,
 	plan->changes_history = was_interrupted || live->version.revision != candidate->version.revision;
 
 	remember_failures(snapshot, candidate->version.revision, plan);
-	record_intent(snapshot, wish, candidate, plan);
+	record_intent(snapshot, request, candidate, plan);
 	record_trim(&plan->intent);
 	ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_RECORD_INTENT});
 
 	/* A manifest is never live without a file that it needs: new ones come before it, and old ones go
 	 * after. */
-	const struct side_wish side_wish = {.revision = candidate->version.revision,
-	                                    .is_rollback = wish->kind == WISH_ROLL_BACK,
-	                                    .keys_go_back = wish->terms.keys_go_back,
-	                                    .files = wish->side_files,
-	                                    .saved_as = plan->saved_as,
-	                                    .owner = wish->owner,
-	                                    .group = wish->group};
-	if (side_plan_make(snapshot, &side_wish, &plan->side, &plan->warnings, err) < 0)
+	const struct side_request side_request = {.revision = candidate->version.revision,
+	                                          .is_rollback = request->kind == PLAN_ROLL_BACK,
+	                                          .keys_go_back = request->terms.keys_go_back,
+	                                          .files = request->side_files,
+	                                          .saved_as = plan->saved_as,
+	                                          .owner = request->owner,
+	                                          .group = request->group};
+	if (side_plan_make(snapshot, &side_request, &plan->side, &plan->warnings, err) < 0)
 		return -1;
 	if (plan->side.intent.count > 0) {
 		ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_LIST_SIDE_FILES});
 		ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_WRITE_SIDE_FILES});
 	}
 
-	if (wish->bundle && wish->bundle->secondary_manifests.count > 0) {
-		struct plan_step step = {.kind = PLAN_START_SECONDARIES, .bundle = wish->bundle};
+	if (request->bundle && request->bundle->secondary_manifests.count > 0) {
+		struct plan_step step = {.kind = PLAN_START_SECONDARIES, .bundle = request->bundle};
 
 		/* The startup monitor deletes its manifest when it is done. A rerun must not start it again.
 		 */
@@ -287,7 +288,7 @@ static int activate(const struct snapshot *snapshot, const struct wish *wish,
 			step.kind = PLAN_MEND_SECONDARIES;
 		ARRAY_APPEND(plan->steps, step);
 	}
-	if (wish->terms.purpose != PLAN_TO_TAKE_BASELINE)
+	if (request->terms.purpose != PLAN_TO_TAKE_BASELINE)
 		ARRAY_APPEND(plan->steps, (struct plan_step){.kind = PLAN_ACTIVATE,
 		                                             .revision = candidate->version.revision,
 		                                             .text = candidate->text});
@@ -326,20 +327,20 @@ static struct candidate candidate_to_install(const struct snapshot *snapshot, co
 static bool is_upgrade(const struct snapshot *snapshot)
 {
 	const struct examined_revision *before =
-	        snapshot_find_examined(snapshot, history_way_back(snapshot, NULL).revision);
+	        snapshot_find_examined(snapshot, history_previous(snapshot, NULL).revision);
 
 	return before && release_is_before(release_of(&before->manifest),
 	                                   history_release_that_ran(snapshot, LIVE_NOT_SEEN));
 }
 
-static int install_as(const struct snapshot *snapshot, const struct wish *wish, int64_t revision,
+static int install_as(const struct snapshot *snapshot, const struct plan_request *request, int64_t revision,
                       struct plan *plan, struct error *err)
 {
-	const struct candidate candidate = candidate_to_install(snapshot, wish->bundle, revision);
+	const struct candidate candidate = candidate_to_install(snapshot, request->bundle, revision);
 	struct recorded_revision entry = {
-	        .version = candidate.version, .source = SOURCE_OPERATOR, .installed_at = wish->now};
+	        .version = candidate.version, .source = SOURCE_OPERATOR, .installed_at = request->now};
 
-	if (wish->kind == WISH_INSTALL_MANIFEST)
+	if (request->kind == PLAN_INSTALL_MANIFEST)
 		entry.source = SOURCE_MANIFEST;
 	if (plan->saved_as == NO_REVISION) {
 		save_only_copies(snapshot, &candidate, plan);
@@ -348,44 +349,45 @@ static int install_as(const struct snapshot *snapshot, const struct wish *wish, 
 		entry.previous = (struct version){.revision = plan->saved_as,
 		                                  .manifest = snapshot->live.version.manifest};
 	}
-	if (wish->terms.is_restart && revision != snapshot->live.version.revision)
-		entry.previous = adopt(snapshot, history_way_back(snapshot, NULL).revision, &plan->intent);
-	if (wish->terms.replaces_broken && wish->terms.last_working != revision)
-		entry.previous = adopt(snapshot, wish->terms.last_working, &plan->intent);
+	if (request->terms.is_restart && revision != snapshot->live.version.revision)
+		entry.previous = adopt(snapshot, history_previous(snapshot, NULL).revision, &plan->intent);
+	if (request->terms.replaces_broken && request->terms.last_working != revision)
+		entry.previous = adopt(snapshot, request->terms.last_working, &plan->intent);
 	/* To adopt or restart someone else's upgrade does not make it ours to undo. */
-	bool carries_on = wish->terms.is_restart ||
+	bool carries_on = request->terms.is_restart ||
 	                  (history_is_edited(snapshot) && buffer_equal(&snapshot->live.text, candidate.text));
-	if ((carries_on && is_upgrade(snapshot)) || wish->terms.purpose == PLAN_TO_TAKE_BASELINE)
+	if ((carries_on && is_upgrade(snapshot)) || request->terms.purpose == PLAN_TO_TAKE_BASELINE)
 		entry.source = SOURCE_FOUND;
-	write_revision(snapshot, entry, candidate.text, wish->bundle, plan);
-	if (wish->cert_dir)
+	write_revision(snapshot, entry, candidate.text, request->bundle, plan);
+	if (request->cert_dir)
 		ARRAY_APPEND(plan->steps,
-		             (struct plan_step){.kind = PLAN_WRITE_CERTS, .bundle = wish->bundle});
-	return activate(snapshot, wish, &candidate, plan, err);
+		             (struct plan_step){.kind = PLAN_WRITE_CERTS, .bundle = request->bundle});
+	return activate(snapshot, request, &candidate, plan, err);
 }
 
 /* A slip in --pod, or in the file's name, would stop one pod and start another in its place. */
-static int refuse_another_pod(const struct snapshot *snapshot, const struct wish *wish, struct error *err)
+static int refuse_another_pod(const struct snapshot *snapshot, const struct plan_request *request,
+                              struct error *err)
 {
-	const struct manifest *new = &wish->bundle->main;
+	const struct manifest *new = &request->bundle->main;
 	const struct manifest *current = &snapshot->live.manifest;
-	const struct examined_revision *way_back =
-	        snapshot_find_examined(snapshot, history_way_back(snapshot, NULL).revision);
+	const struct examined_revision *target =
+	        snapshot_find_examined(snapshot, history_previous(snapshot, NULL).revision);
 
 	if (!snapshot->live.exists || manifest_same_name(current, new))
 		return 0;
 	/* An edit may have broken the manifest, or the very name. */
-	if (history_is_edited(snapshot) && way_back) {
-		if (manifest_same_name(&way_back->manifest, new))
+	if (history_is_edited(snapshot) && target) {
+		if (manifest_same_name(&target->manifest, new))
 			return 0;
 		if (!current->name)
-			current = &way_back->manifest;
+			current = &target->manifest;
 	}
 	if (!current->name)
 		return 0;
 	error_set(err, FAILURE_INPUT,
 	          "the new manifest defines the pod %s/%s, and would stop %s/%s, which is the pod of %s/%s",
-	          new->namespace, new->name, current->namespace, current->name, wish->layout->manifest_dir,
+	          new->namespace, new->name, current->namespace, current->name, request->layout->manifest_dir,
 	          snapshot->live_name);
 	return fail_advising(
 	        err,
@@ -394,7 +396,8 @@ static int refuse_another_pod(const struct snapshot *snapshot, const struct wish
 }
 
 /* A manifest that no revision holds becomes one, so that a rollback can return to it. */
-static void save_as_revision(const struct snapshot *snapshot, const struct wish *wish, struct plan *plan)
+static void save_as_revision(const struct snapshot *snapshot, const struct plan_request *request,
+                             struct plan *plan)
 {
 	const struct live_manifest *live = &snapshot->live;
 
@@ -404,7 +407,7 @@ static void save_as_revision(const struct snapshot *snapshot, const struct wish 
 	        .version = {.revision = plan->saved_as, .manifest = live->version.manifest},
 	        .previous = adopt(snapshot, history_edited_from(snapshot), &plan->intent),
 	        .source = SOURCE_FOUND,
-	        .installed_at = wish->now};
+	        .installed_at = request->now};
 	write_revision(snapshot, entry, &live->text, NULL, plan);
 }
 
@@ -412,7 +415,7 @@ static void save_as_revision(const struct snapshot *snapshot, const struct wish 
  * Whether the revision is nothing but this change, as a rerun finds after a crash. One that has been live
  * with other side files is another attempt, and keeps its place in the history.
  */
-static bool holds_only(const struct snapshot *snapshot, int64_t revision, const struct wish *wish)
+static bool holds_only(const struct snapshot *snapshot, int64_t revision, const struct plan_request *request)
 {
 	const struct examined_revision *examined = snapshot_find_examined(snapshot, revision);
 	const struct recorded_revision *entry = record_find(&snapshot->record, revision);
@@ -420,55 +423,56 @@ static bool holds_only(const struct snapshot *snapshot, int64_t revision, const 
 	if (entry && entry->source == SOURCE_OPERATOR)
 		return false;
 	if (entry && !version_equal(&entry->version, &snapshot->record.pending.version) &&
-	    !side_plan_repeats(snapshot, revision, wish->side_files))
+	    !side_plan_repeats(snapshot, revision, request->side_files))
 		return false;
 	return examined && examined->files.count == 1 &&
-	       buffer_equal(&examined->text, &wish->bundle->main_text);
+	       buffer_equal(&examined->text, &request->bundle->main_text);
 }
 
-static int plan_plain_manifest(const struct snapshot *snapshot, const struct wish *wish, struct plan *plan,
-                               struct error *err)
+static int plan_plain_manifest(const struct snapshot *snapshot, const struct plan_request *request,
+                               struct plan *plan, struct error *err)
 {
 	const struct live_manifest *live = &snapshot->live;
-	const struct buffer *text = &wish->bundle->main_text;
+	const struct buffer *text = &request->bundle->main_text;
 	bool is_live = live->exists && buffer_equal(&live->text, text);
 
-	if (refuse_another_pod(snapshot, wish, err) < 0)
+	if (refuse_another_pod(snapshot, request, err) < 0)
 		return -1;
 
-	if (wish->terms.purpose == PLAN_TO_START && !live->exists) {
+	if (request->terms.purpose == PLAN_TO_START && !live->exists) {
 		const struct candidate candidate =
-		        candidate_to_install(snapshot, wish->bundle, history_edited_from(snapshot));
+		        candidate_to_install(snapshot, request->bundle, history_edited_from(snapshot));
 
 		if (version_equal(&candidate.version, &snapshot->record.last.version))
-			return activate(snapshot, wish, &candidate, plan, err);
+			return activate(snapshot, request, &candidate, plan, err);
 	}
 	if (is_live && !history_is_edited(snapshot)) {
 		const struct recorded_revision *entry =
 		        record_find(&snapshot->record, live->version.revision);
 
 		if ((entry && entry->source == SOURCE_MANIFEST) || history_is_baseline(snapshot))
-			return install_as(snapshot, wish, live->version.revision, plan, err);
+			return install_as(snapshot, request, live->version.revision, plan, err);
 		/* The revision may hold an operator's objects, and their checksums must stay. */
 		if (live->stored) {
 			const struct candidate candidate = {
-			        .version = live->version, .text = text, .manifest = &wish->bundle->main};
+			        .version = live->version, .text = text, .manifest = &request->bundle->main};
 
-			return activate(snapshot, wish, &candidate, plan, err);
+			return activate(snapshot, request, &candidate, plan, err);
 		}
 	}
 
 	int64_t revision = next_number(snapshot, 0);
 	if (live->manifest.name && !live_has_copy(snapshot) && !is_live) {
-		save_as_revision(snapshot, wish, plan);
+		save_as_revision(snapshot, request, plan);
 		revision = next_number(snapshot, plan->saved_as);
-	} else if (holds_only(snapshot, revision - 1, wish)) {
+	} else if (holds_only(snapshot, revision - 1, request)) {
 		revision--;
 	}
-	return install_as(snapshot, wish, revision, plan, err);
+	return install_as(snapshot, request, revision, plan, err);
 }
 
-static int advise_on_choice(const struct snapshot *snapshot, const struct wish *wish, struct error *err)
+static int advise_on_choice(const struct snapshot *snapshot, const struct plan_request *request,
+                            struct error *err)
 {
 	const struct live_manifest *live = &snapshot->live;
 	AUTO(buffer_clear) struct buffer others = {0};
@@ -486,18 +490,18 @@ static int advise_on_choice(const struct snapshot *snapshot, const struct wish *
 		                     others.data);
 	return fail_advising(
 	        err, "There is no other whole revision on disk: install a good manifest with '%s'",
-	        our_command(wish->layout, "install --manifest FILE --pod %s", snapshot->name).text);
+	        our_command(request->layout, "install --manifest FILE --pod %s", snapshot->name).text);
 }
 
-static int find_last_good(const struct snapshot *snapshot, const struct wish *wish, int64_t *revision,
-                          struct error *err)
+static int find_last_good(const struct snapshot *snapshot, const struct plan_request *request,
+                          int64_t *revision, struct error *err)
 {
 	const struct version *confirmed = &snapshot->record.confirmed;
 
 	*revision = history_last_good(snapshot);
 	if (*revision == NO_REVISION) {
 		error_set(err, FAILURE_GENERAL, "no revision of %s has been confirmed ready", snapshot->name);
-		return advise_on_choice(snapshot, wish, err);
+		return advise_on_choice(snapshot, request, err);
 	}
 
 	const struct examined_revision *found = snapshot_find_examined(snapshot, *revision);
@@ -507,17 +511,17 @@ static int find_last_good(const struct snapshot *snapshot, const struct wish *wi
 		          "revision %" PRId64
 		          " of %s has been replaced with other content since it was confirmed",
 		          *revision, snapshot->name);
-		return advise_on_choice(snapshot, wish, err);
+		return advise_on_choice(snapshot, request, err);
 	}
 	return 0;
 }
 
-/* After `kubeadm upgrade`, the way back leads to the old version of Kubernetes, and its data may not follow.
+/* After `kubeadm upgrade`, a rollback leads to the old version of Kubernetes, and its data may not follow.
  */
-static int guard_against_downgrade(const struct snapshot *snapshot, const struct wish *wish, int64_t revision,
-                                   struct plan *plan, struct error *err)
+static int guard_against_downgrade(const struct snapshot *snapshot, const struct plan_request *request,
+                                   int64_t revision, struct plan *plan, struct error *err)
 {
-	const struct release floor = wish->terms.floor;
+	const struct release floor = request->terms.floor;
 	const struct release release = release_of(&snapshot_find_examined(snapshot, revision)->manifest);
 
 	if (!release_is_before(release, floor))
@@ -527,50 +531,50 @@ static int guard_against_downgrade(const struct snapshot *snapshot, const struct
 	        xformat("going back to revision %" PRId64 " of %s is a downgrade from %" PRId64 ".%" PRId64
 	                ", which has run here, to %" PRId64 ".%" PRId64,
 	                revision, snapshot->name, floor.major, floor.minor, release.major, release.minor);
-	if (wish->revision >= 0 || wish->terms.allows_downgrade) {
+	if (request->revision >= 0 || request->terms.allows_downgrade) {
 		strings_add(&plan->warnings, what);
 		return 0;
 	}
 	error_set(err, FAILURE_GENERAL, "%s", what);
 	return fail_advising(err, "If that is what you want, run '%s'",
-	                     our_command(wish->layout, "rollback --pod %s --to-revision %" PRId64,
+	                     our_command(request->layout, "rollback --pod %s --to-revision %" PRId64,
 	                                 snapshot->name, revision)
 	                             .text);
 }
 
-static int plan_rollback(const struct snapshot *snapshot, const struct wish *wish, struct plan *plan,
-                         struct error *err)
+static int plan_rollback(const struct snapshot *snapshot, const struct plan_request *request,
+                         struct plan *plan, struct error *err)
 {
 	AUTO(strings_clear) struct strings passed_over = {0};
-	int64_t revision = wish->revision;
+	int64_t revision = request->revision;
 
-	if (revision == LAST_GOOD_REVISION && find_last_good(snapshot, wish, &revision, err) < 0)
+	if (revision == LAST_GOOD_REVISION && find_last_good(snapshot, request, &revision, err) < 0)
 		return -1;
 	if (revision == NO_REVISION) {
 		revision = history_rollback_target(snapshot).revision;
-		if (history_way_back(snapshot, &passed_over).revision != revision)
+		if (history_previous(snapshot, &passed_over).revision != revision)
 			strings_clear(&passed_over);
 	}
 	if (revision == NO_REVISION) {
 		error_set(err, FAILURE_GENERAL, "%s has no earlier revision to roll back to", snapshot->name);
 		if (passed_over.count > 0)
 			error_set(err, FAILURE_GENERAL, "%s: %s", err->message, passed_over.items[0]);
-		return advise_on_choice(snapshot, wish, err);
+		return advise_on_choice(snapshot, request, err);
 	}
 
 	const struct examined_revision *target = snapshot_find_examined(snapshot, revision);
 	if (!target) {
 		error_set(err, FAILURE_GENERAL, "revision %" PRId64 " of %s is not on disk", revision,
 		          snapshot->name);
-		return advise_on_choice(snapshot, wish, err);
+		return advise_on_choice(snapshot, request, err);
 	}
 	if (target->damage) {
 		error_set(err, FAILURE_GENERAL, "revision %" PRId64 " of %s is damaged: %s", revision,
 		          snapshot->name, target->damage);
-		return advise_on_choice(snapshot, wish, err);
+		return advise_on_choice(snapshot, request, err);
 	}
 
-	if (guard_against_downgrade(snapshot, wish, revision, plan, err) < 0)
+	if (guard_against_downgrade(snapshot, request, revision, plan, err) < 0)
 		return -1;
 
 	const struct candidate candidate = {.version = target->version,
@@ -586,19 +590,20 @@ static int plan_rollback(const struct snapshot *snapshot, const struct wish *wis
 		                     revision, snapshot->name));
 	adopt(snapshot, revision, &plan->intent);
 	save_only_copies(snapshot, &candidate, plan);
-	return activate(snapshot, wish, &candidate, plan, err);
+	return activate(snapshot, request, &candidate, plan, err);
 }
 
-int plan_make(const struct snapshot *snapshot, const struct wish *wish, struct plan *plan, struct error *err)
+int plan_make(const struct snapshot *snapshot, const struct plan_request *request, struct plan *plan,
+              struct error *err)
 {
 	plan->saved_as = NO_REVISION;
 	plan->intent = record_copy(&snapshot->record);
 
-	if (wish->kind == WISH_ROLL_BACK)
-		return plan_rollback(snapshot, wish, plan, err);
-	if (wish->kind == WISH_INSTALL_MANIFEST)
-		return plan_plain_manifest(snapshot, wish, plan, err);
-	return install_as(snapshot, wish, wish->revision, plan, err);
+	if (request->kind == PLAN_ROLL_BACK)
+		return plan_rollback(snapshot, request, plan, err);
+	if (request->kind == PLAN_INSTALL_MANIFEST)
+		return plan_plain_manifest(snapshot, request, plan, err);
+	return install_as(snapshot, request, request->revision, plan, err);
 }
 
 void plan_pruning(const struct snapshot *snapshot, const struct retention *retention, struct pruning *pruning)

@@ -5,15 +5,15 @@ int removal_plan_make(const struct snapshot *snapshot, const struct plan_terms *
                       struct error *err)
 {
 	const struct live_manifest *live = &snapshot->live;
-	const struct side_wish side_wish = {.revision = NO_REVISION,
-	                                    .is_rollback = true,
-	                                    .keys_go_back = terms->keys_go_back,
-	                                    .saved_as = NO_REVISION};
+	const struct side_request side_request = {.revision = NO_REVISION,
+	                                          .is_rollback = true,
+	                                          .keys_go_back = terms->keys_go_back,
+	                                          .saved_as = NO_REVISION};
 
 	plan->version = (struct version){.revision = NO_REVISION};
 	plan->saved_as = NO_REVISION;
 	if (terms->purpose == PLAN_TO_CHANGE &&
-	    side_plan_make(snapshot, &side_wish, &plan->side, &plan->warnings, err) < 0)
+	    side_plan_make(snapshot, &side_request, &plan->side, &plan->warnings, err) < 0)
 		return -1;
 
 	if (live->exists && !live->stored)

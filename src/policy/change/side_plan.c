@@ -11,8 +11,8 @@
 struct decision {
 	struct side_file *file;
 	const struct host_file *actual;
-	/* Its new content, or NULL if the wish does not name it. */
-	const struct buffer *wished;
+	/* Its new content, or NULL if the request does not name it. */
+	const struct buffer *requested;
 	struct file_state wanted;
 	bool enforces;
 	/* The host has the new content already, and the list has the one before. */
@@ -70,8 +70,8 @@ static void keep_copy_of_actual(struct decision *decision, struct side_plan *pla
 		ARRAY_APPEND(plan->copies, &decision->actual->text);
 }
 
-static void decide_on_wished(const struct snapshot *snapshot, const struct side_wish *wish,
-                             struct decision *decision, struct side_plan *plan)
+static void decide_on_requested(const struct snapshot *snapshot, const struct side_request *request,
+                                struct decision *decision, struct side_plan *plan)
 {
 	struct side_file *file = decision->file;
 	int64_t replaced = history_edited_from(snapshot);
@@ -82,7 +82,7 @@ static void decide_on_wished(const struct snapshot *snapshot, const struct side_
 	 */
 	decision->is_edited_in_place = file_state_exists(&file->current) && !file->unsettled &&
 	                               file_state_exists(&decision->actual->state) &&
-	                               buffer_equal(decision->wished, &decision->actual->text) &&
+	                               buffer_equal(decision->requested, &decision->actual->text) &&
 	                               !digest_equal(&file->current.digest, &decision->actual->state.digest);
 	if (!file->unsettled && !decision->is_edited_in_place) {
 		keep_copy_of_actual(decision, plan);
@@ -93,10 +93,10 @@ static void decide_on_wished(const struct snapshot *snapshot, const struct side_
 	decision->wanted = decision->actual->state;
 	if (!file_state_exists(&decision->wanted))
 		decision->wanted = (struct file_state){
-		        .mode = PLAIN_FILE_MODE, .owner = wish->owner, .group = wish->group};
-	decision->wanted.digest = digest_of(decision->wished);
+		        .mode = PLAIN_FILE_MODE, .owner = request->owner, .group = request->group};
+	decision->wanted.digest = digest_of(decision->requested);
 	decision->enforces = true;
-	ARRAY_APPEND(plan->copies, decision->wished);
+	ARRAY_APPEND(plan->copies, decision->requested);
 }
 
 /*
@@ -120,14 +120,14 @@ static const char *find_holder(const struct decision *decision)
 	return NULL;
 }
 
-static void decide_on_other(const struct side_wish *wish, struct decision *decision, struct side_plan *plan,
-                            struct strings *warnings)
+static void decide_on_other(const struct side_request *request, struct decision *decision,
+                            struct side_plan *plan, struct strings *warnings)
 {
 	struct side_file *file = decision->file;
-	const struct file_state *then = side_file_state_in(file, wish->revision);
+	const struct file_state *then = side_file_state_in(file, request->revision);
 
 	decision->wanted = file->current;
-	if (wish->is_rollback && then)
+	if (request->is_rollback && then)
 		decision->wanted = *then;
 	decision->enforces = file->unsettled || !file_state_equal(&decision->wanted, &file->current);
 	if (!decision->enforces || file_state_equal(&decision->wanted, &decision->actual->state))
@@ -135,7 +135,7 @@ static void decide_on_other(const struct side_wish *wish, struct decision *decis
 
 	const char *holder = find_holder(decision);
 	bool keeps_keys =
-	        file->holds_keys && file_state_exists(&decision->actual->state) && !wish->keys_go_back;
+	        file->holds_keys && file_state_exists(&decision->actual->state) && !request->keys_go_back;
 	if (decision->actual->problem) {
 		ARRAY_APPEND(*warnings, xformat("%s does not go back with the manifest: %s", file->path,
 		                                decision->actual->problem));
@@ -165,56 +165,56 @@ static void choose_what_to_save(const struct snapshot *snapshot, const struct si
 		change->to_save = &actual->text;
 }
 
-int side_plan_make(const struct snapshot *snapshot, const struct side_wish *wish, struct side_plan *plan,
-                   struct strings *warnings, struct error *err)
+int side_plan_make(const struct snapshot *snapshot, const struct side_request *request,
+                   struct side_plan *plan, struct strings *warnings, struct error *err)
 {
 	static const struct bundle_files none;
-	const struct bundle_files *wished = wish->files ? wish->files : &none;
+	const struct bundle_files *requested = request->files ? request->files : &none;
 
 	ARRAY_FOREACH (file, snapshot->side_files)
 		ARRAY_APPEND(plan->intent, side_file_copy(file));
-	plan->intent.target = wish->revision;
+	plan->intent.target = request->revision;
 	side_files_keep_only(&plan->intent, &snapshot->on_disk);
-	ARRAY_FOREACH (each, *wished)
+	ARRAY_FOREACH (each, *requested)
 		if (!side_files_find(&plan->intent, each->name))
 			ARRAY_APPEND(plan->intent, (struct side_file){.path = xstrdup(each->name)});
 
-	plan->outcome.target = wish->revision;
+	plan->outcome.target = request->revision;
 	ARRAY_FOREACH (file, plan->intent) {
-		const struct bundle_file *given = bundle_files_find(wished, file->path);
+		const struct bundle_file *given = bundle_files_find(requested, file->path);
 		struct decision decision = {.file = file,
 		                            .actual = host_files_find(&snapshot->host_files, file->path),
-		                            .wished = given ? &given->content : NULL};
+		                            .requested = given ? &given->content : NULL};
 
 		if (given && decision.actual->problem)
 			return fail(err, FAILURE_GENERAL, "%s", decision.actual->problem);
-		if (holds_keys(decision.wished) || holds_keys(&decision.actual->text))
+		if (holds_keys(decision.requested) || holds_keys(&decision.actual->text))
 			file->holds_keys = true;
 		if (!decision.actual->problem)
 			catch_up(snapshot, file, decision.actual);
 		if (given)
-			decide_on_wished(snapshot, wish, &decision, plan);
+			decide_on_requested(snapshot, request, &decision, plan);
 		else
-			decide_on_other(wish, &decision, plan, warnings);
+			decide_on_other(request, &decision, plan, warnings);
 
 		/* Revisions from before we knew the file, and those of other installers, had it as it is. */
 		ARRAY_FOREACH (revision, snapshot->on_disk)
 			if (!side_file_state_in(file, *revision))
 				side_file_set_state(file, *revision, file->current);
 		/* A manifest that was edited by hand may need the edit of its file. */
-		if (wish->saved_as != NO_REVISION)
-			side_file_set_state(file, wish->saved_as,
+		if (request->saved_as != NO_REVISION)
+			side_file_set_state(file, request->saved_as,
 			                    decision.is_edited_in_place ? decision.wanted : file->current);
-		if (!wish->is_rollback && !snapshot->live.exists && !file->unsettled)
+		if (!request->is_rollback && !snapshot->live.exists && !file->unsettled)
 			side_file_set_state(file, NO_REVISION, file->current);
-		if (!wish->is_rollback)
-			side_file_set_state(file, wish->revision, decision.wanted);
+		if (!request->is_rollback)
+			side_file_set_state(file, request->revision, decision.wanted);
 
 		if (decision.enforces && !file_state_equal(&decision.wanted, &decision.actual->state)) {
 			file->unsettled = true;
 			ARRAY_APPEND(plan->changes, (struct side_change){.path = file->path,
 			                                                 .state = decision.wanted,
-			                                                 .text = decision.wished});
+			                                                 .text = decision.requested});
 		}
 
 		struct side_file settled = side_file_copy(file);

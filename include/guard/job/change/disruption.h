@@ -10,7 +10,7 @@
  * It takes a few seconds if the pod runs and fails its probe.
  */
 int disruption_judge(struct session *session, const struct snapshot *snapshot, const struct pod *mirror,
-                     enum pod_service *service, struct error *err);
+                     enum pod_state *service, struct error *err);
 
 /* The same for a caller with no API server. In doubt, as with no runtime, the pod is not down. */
 int disruption_pod_is_down(struct session *session, const char *pod, bool *down, struct error *err);

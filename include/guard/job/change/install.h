@@ -49,7 +49,7 @@ struct install {
 	struct session *session;
 	struct install_request request;
 	struct bundle bundle;
-	struct pod_change change;
+	struct change change;
 	/* The answers of the checks of the node and of the rehearsal. The trial has the rest. */
 	struct checks checks;
 

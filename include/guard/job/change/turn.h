@@ -40,7 +40,7 @@ struct turn {
 
 	/* The rest is what the last wait has granted. It holds only while the candidate's manifest is live.
 	 */
-	enum pod_service service;
+	enum pod_state service;
 	/* Whether we saw our mirror pod, or that there is none. Its hash is in the mark. */
 	bool mirror_known;
 	/* We restart etcd, and this node's API server served before, so it is waited for afterwards. */

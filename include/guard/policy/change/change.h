@@ -46,10 +46,10 @@ struct change_facts {
 	bool last_working_is_outdated;
 };
 
-struct pod_change change_decide(const struct change_terms *terms, const struct change_facts *facts);
+struct change change_decide(const struct change_terms *terms, const struct change_facts *facts);
 
 /* The change of a trial that was stored without one, as release 0.2 does. */
-struct pod_change change_of_bare_trial(const struct trial_rules *rules);
+struct change change_of_bare_trial(const struct trial_rules *rules);
 
 /*
  * Brings a change up to date for a process that takes its trial over. `now` and `booted_at` are on the wall

@@ -1,6 +1,6 @@
 /*
- * Turns a snapshot and a wish into the steps that fulfil it. store/ carries them out. A dry run goes through
- * the same steps, and only lists the files that they would change.
+ * Turns a snapshot and a request into the steps that fulfil it. store/ carries them out. A dry run goes
+ * through the same steps, and only lists the files that they would change.
  */
 #pragma once
 
@@ -14,10 +14,10 @@
 /* In place of a number to go back to: the last revision that was confirmed ready. */
 #define LAST_GOOD_REVISION INT64_C(-2)
 
-enum wish_kind {
-	WISH_INSTALL_REVISION, /* an operator's, which has a number */
-	WISH_INSTALL_MANIFEST, /* a plain manifest, which we number */
-	WISH_ROLL_BACK,
+enum plan_kind {
+	PLAN_INSTALL_REVISION, /* an operator's, which has a number */
+	PLAN_INSTALL_MANIFEST, /* a plain manifest, which we number */
+	PLAN_ROLL_BACK,
 };
 
 enum plan_purpose {
@@ -49,8 +49,8 @@ struct plan_terms {
 	bool allows_downgrade;
 };
 
-struct wish {
-	enum wish_kind kind;
+struct plan_request {
+	enum plan_kind kind;
 	/* The revision to install or to go back to. NO_REVISION leaves the choice to the plan. */
 	int64_t revision;
 	/* What to install. */
@@ -98,7 +98,7 @@ enum plan_step_kind {
 	PLAN_RECORD_OUTCOME,
 };
 
-/* It borrows from the snapshot and from the wish. */
+/* It borrows from the snapshot and from the request. */
 struct plan_step {
 	enum plan_step_kind kind;
 	int64_t revision;
@@ -126,9 +126,11 @@ struct plan {
 };
 
 /* Appends the revisions that must have been examined, if they are on disk, before plan_make() is called. */
-void plan_needs(const struct snapshot *snapshot, const struct wish *wish, struct revisions *revisions);
-/* Fills an empty plan. Fails, with advice, if the wish cannot or must not be fulfilled. */
-int plan_make(const struct snapshot *snapshot, const struct wish *wish, struct plan *plan, struct error *err);
+void plan_needs(const struct snapshot *snapshot, const struct plan_request *request,
+                struct revisions *revisions);
+/* Fills an empty plan. Fails, with advice, if the request cannot or must not be fulfilled. */
+int plan_make(const struct snapshot *snapshot, const struct plan_request *request, struct plan *plan,
+              struct error *err);
 bool plan_has_step(const struct plan *plan, enum plan_step_kind kind);
 void plan_clear(struct plan *plan);
 

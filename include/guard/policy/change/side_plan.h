@@ -4,7 +4,7 @@
 #include "guard/model/bundle.h"
 #include "guard/model/snapshot.h"
 
-struct side_wish {
+struct side_request {
 	/* The revision that goes live, or NO_REVISION if the pod is removed. */
 	int64_t revision;
 	/* It goes live as it once was, rather than with the files as they are now. */
@@ -20,7 +20,7 @@ struct side_wish {
 	gid_t group;
 };
 
-/* It borrows from the snapshot and from the wish. */
+/* It borrows from the snapshot and from the request. */
 struct side_change {
 	const char *path;
 	/* If it does not exist, the file is removed. */
@@ -47,8 +47,8 @@ struct side_plan {
 
 /* Fills an empty plan. A file that cannot be read fails an install that names it, and is a warning otherwise.
  */
-int side_plan_make(const struct snapshot *snapshot, const struct side_wish *wish, struct side_plan *plan,
-                   struct strings *warnings, struct error *err);
+int side_plan_make(const struct snapshot *snapshot, const struct side_request *request,
+                   struct side_plan *plan, struct strings *warnings, struct error *err);
 void side_plan_clear(struct side_plan *plan);
 
 /* Whether an install of these files, or of NULL, would leave every side file as that revision has it. */
