@@ -1,4 +1,4 @@
-"""An upgrade from the first release's package, as docs/deploying.md describes it."""
+"""An upgrade from an earlier release's package, as docs/deploying.md describes it."""
 
 import json
 
@@ -25,12 +25,12 @@ def _history(host):
     return pod["hold"], [(each["revision"], each["source"], each["damaged"]) for each in pod["history"]]
 
 
-def assert_upgrades(host, install_old, install_new):
-    """The arguments are the commands that install the two packages."""
+def assert_upgrades(host, release, install_old, install_new):
+    """The last two are the commands that install the two packages."""
     host.wipe()
     host.manifest_dir.mkdir(parents=True)
     host.run(*install_old)
-    assert host.run("installer-guard", "--version").stdout == "installer-guard 0.1.0\n"
+    assert host.run("installer-guard", "--version").stdout == f"installer-guard {release}\n"
     _use(host)
     settings = {path.name: path.read_text() for path in host.path(SETTINGS).iterdir()}
     node, history = fingerprint(host.path("/etc/kubernetes")), _history(host)

@@ -6,7 +6,7 @@ import yaml
 from harness import consistently, eventually, pods
 from harness.baseline import assert_takes_a_baseline
 from harness.host import BOOT, RESUME_PATH, SETTINGS, Host
-from harness.releases import released_package
+from harness.releases import RELEASES, released_package
 from harness.revisions import Revision, fingerprint, live_revision, static_pod
 from harness.shipping import VERSION, assert_hardened, make, output, role_rules
 from harness.upgrade import assert_upgrades
@@ -397,10 +397,11 @@ def test_upgrade_keeps_settings_and_restarts_only_what_runs(host, cluster, guard
     assert host.show(guarded, "MainPID") == before[guarded]
 
 
-def test_upgrade_from_the_first_release(systemd, deb, tmp_path):
+@pytest.mark.parametrize("release", RELEASES)
+def test_upgrade_from_an_earlier_release(systemd, deb, tmp_path, release):
     old, new = (["dpkg", "--install", systemd.share(each)]
-                for each in (released_package("0.1.0", "deb", tmp_path), deb))
-    assert_upgrades(Host(systemd), old, new)
+                for each in (released_package(release, "deb", tmp_path), deb))
+    assert_upgrades(Host(systemd), release, old, new)
 
 
 def test_upgrade_leaves_a_disabled_unit_disabled(host, deb, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from harness import ROOT
 from harness.baseline import assert_takes_a_baseline
 from harness.host import BOOT, RESUME_PATH, SETTINGS, Host
-from harness.releases import released_package
+from harness.releases import RELEASES, released_package
 from harness.revisions import Revision, fingerprint
 from harness.shipping import VERSION, assert_does_the_main_job, assert_hardened, make, output
 from harness.upgrade import assert_upgrades
@@ -76,11 +76,12 @@ def test_it_takes_a_first_baseline(rpm, systemd):
     host.run("rpm", "--erase", "installer-guard")
 
 
-def test_upgrade_from_the_first_release(rpm, systemd, tmp_path):
+@pytest.mark.parametrize("release", RELEASES)
+def test_upgrade_from_an_earlier_release(rpm, systemd, tmp_path, release):
     old, new = (["rpm", "--upgrade", "--nodeps", systemd.share(each)]
-                for each in (released_package("0.1.0", "rpm", tmp_path), rpm))
+                for each in (released_package(release, "rpm", tmp_path), rpm))
     host = Host(systemd)
-    assert_upgrades(host, old, new)
+    assert_upgrades(host, release, old, new)
 
     host.systemctl("disable", "--now", BOOT, RESUME_PATH)
     host.run("rpm", "--reinstall", "--nodeps", systemd.share(rpm))
