@@ -13,7 +13,7 @@ static void describe(const struct plan *plan, struct buffer *out)
 	static const char *const words[] = {
 	        [PLAN_SAVE_MANIFEST] = "save",       [PLAN_WRITE_REVISION] = "write",
 	        [PLAN_WRITE_CERTS] = "certs",        [PLAN_RECORD_INTENT] = "intent",
-	        [PLAN_START_SECONDARIES] = "start",  [PLAN_MEND_SECONDARIES] = "mend",
+	        [PLAN_START_SECONDARIES] = "start",  [PLAN_MEND_SECONDARIES] = "repair",
 	        [PLAN_ACTIVATE] = "activate",        [PLAN_LIST_SIDE_FILES] = "list",
 	        [PLAN_WRITE_SIDE_FILES] = "files",   [PLAN_REMOVE_SIDE_FILES] = "removals",
 	        [PLAN_SETTLE_SIDE_FILES] = "settle", [PLAN_RECORD_OUTCOME] = "outcome"};
