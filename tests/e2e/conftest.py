@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from pathlib import Path
 
 import pytest
@@ -22,12 +23,18 @@ def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the tests marked long, and no others")
 
 
-def pytest_configure(config):
+def catch_signals():
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the labs are taken down
     # Children inherit an ignored signal, as under nohup or in a shell's background job, but not a handler.
     for number in (signal.SIGHUP, signal.SIGINT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+def pytest_configure(config):
+    # xdist now and then runs a worker in another thread, which may not set a handler.
+    if threading.current_thread() is threading.main_thread():
+        catch_signals()
     is_worker = hasattr(config, "workerinput")  # workers inherit the namespace
     if not is_worker and not hide_host():
         warning = pytest.PytestWarning("no mount namespace: tests may log to this machine's journal")
