@@ -20,7 +20,8 @@ ZSH_COMPLETION := $(ZSHCOMPLETIONDIR)/_installer-guard
 SANDBOX := installer-guard-.service.d
 UNITS := $(patsubst unit/%,%,$(wildcard unit/*.service unit/*.timer unit/*.path unit/$(SANDBOX)/*.conf))
 CONFIGS := $(notdir $(wildcard unit/config/*.conf))
-DOCUMENTS := $(wildcard README.md docs/*.md docs/examples/*)
+DOCUMENTS := $(wildcard README.md CONTRIBUTING.md SECURITY.md docs/*.md docs/*.tsv docs/examples/* \
+	docs/maintainers/*.md)
 EXAMPLES := $(wildcard packaging/kubernetes/*.yaml)
 
 # The files in unit/ are written for PREFIX=/usr.

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Checks the shape of the C code, as docs/architecture.md describes it. Prints each fault on a line.
+"""Checks the shape of the C code, as docs/maintainers/architecture.md describes it. Prints each fault.
 
 usage: layers.py [ROOT]
 """

@@ -1,4 +1,4 @@
-/* `status` for programs. docs/commands.md lists the keys. */
+/* `status` for programs. docs/status.md lists the keys. */
 #pragma once
 
 #include "guard/codec/json_write.h"

@@ -1,6 +1,10 @@
 /*
  * Reads HTTPS_PROXY and NO_PROXY. libcurl's own reading differs from Go's, and from one of its versions to
  * the next. It also goes by the URL's host, which with tls-server-name is not the server's.
+ *
+ * Loopback is reached directly, and ALL_PROXY is not read. In NO_PROXY, a name covers its subdomains too, a
+ * leading dot or "*." only those, and a port only that port. A range covers addresses, and no name is looked
+ * up for it.
  */
 #include "guard/kube/proxy.h"
 

@@ -1,4 +1,4 @@
-/* Structured entries for the journal. Their fields are public: see docs/deploying.md. */
+/* Structured entries for the journal. Their fields are public: see docs/commands.md. */
 #pragma once
 
 #include "guard/report/state.h"

@@ -1,6 +1,10 @@
 /*
  * A stamp is a checksum of a directory's inode, and of the inodes, sizes and times of its files. What cannot
  * be read is left out, as the directory may be removed under us; if that lasts, the commit reports it.
+ *
+ * If a directory changes before we take the locks, the certs are fetched again, up to three times. After that
+ * it is left as it is, with a warning; if that is the older cert, the syncer replaces it. If it changes
+ * between our last look and our rename, the rename shows what it has displaced, and that is put back at once.
  */
 #include "guard/store/cert_stamp.h"
 

@@ -1,4 +1,4 @@
-/* A failed trial as JSON. docs/trial.md has the format. */
+/* A failed trial as JSON. docs/maintainers/formats.md has the format. */
 #include "guard/store/failure_file.h"
 
 #include <inttypes.h>

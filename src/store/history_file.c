@@ -1,4 +1,4 @@
-/* A static pod's history as JSON. docs/disk.md has the format. */
+/* A static pod's history as JSON. docs/maintainers/formats.md has the format. */
 #include "guard/store/history_file.h"
 
 #include "guard/codec/json_write.h"

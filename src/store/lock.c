@@ -1,4 +1,17 @@
-/* Takes locks, and gets past those of other users without losing the exclusion among root's programs. */
+/*
+ * Takes locks, and gets past those of other users without losing the exclusion among root's programs.
+ *
+ * If another user has locked the resource directory, we lock SPARE_LOCK in it instead, and every run takes
+ * that for as long as it exists. A lock file that another user has locked, or has replaced with a link, is
+ * replaced with one of mode 0600, on which the Go programs then meet us.
+ *
+ * The holder is found in /proc/locks or, with CAP_SYS_PTRACE, among all processes' descriptors. One that
+ * cannot be seen may be root, and counts. That is any process on the host, seen from a pod without hostPID.
+ * Without the capability it is also a lock whose taker has ended, and any lock on Btrfs.
+ *
+ * The first release knows only the directory's lock, so another user's lock blocks it. If that user lets go
+ * in the middle of our commit, it is not excluded from the rest of that commit.
+ */
 #include "guard/store/lock.h"
 
 #include <errno.h>

@@ -1,4 +1,16 @@
-"""Options, markers and fixtures of the end-to-end tests. docs/testing.md is the guide."""
+"""Options, markers and fixtures of the end-to-end tests. docs/maintainers/testing.md is the guide.
+
+- `guard` is the program, with a clean environment. It is connected to the test's `cluster`, `private_cluster`
+  or `kubelet`, runs inside `selfhosted`, and logs to `journald`. Elsewhere it sees no container runtime
+  unless given one: `guard.with_runtime(node_lab)`.
+- Commands that use the disk get `guard.resource_dir` and `guard.manifest_dir` unless the test names others.
+  The host's journal socket, /etc/kubernetes, /run/secrets and /run/lock are covered. The last is read-only,
+  so a test of a lock there brings its own: `guard.seeing(...)`.
+- A test that uses `guard` or `binary` runs once for each build, and a sanitizer's report fails it.
+  pytest.ini has the markers: `release_only`, `root`, `long` and `since`.
+- The tests of one file share a `kubelet`, `selfhosted` or `systemd` lab, on one worker.
+- To have something built before the tests, add it to the make target `test-prerequisites`.
+"""
 
 import os
 import signal

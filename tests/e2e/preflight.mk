@@ -1,6 +1,6 @@
 .PHONY: mistakes
 
-# Writes the table of docs/preflight.md.
+# Writes $(BUILD)/mistakes.md, whose rows are published as docs/mistakes.tsv.
 mistakes: all
 	@$(INSTALL_MISSING) test
 	PREFLIGHT_TABLE=$(abspath $(BUILD))/mistakes.md $(PYTHON) -m pytest --quiet --long --binary=$(PROGRAM) \

@@ -1,5 +1,5 @@
 /*
- * One Lease of docs/turns.md; shared_turn.pml has the rest. Three nodes make one change at once, which may be good or bad.
+ * One Lease of docs/maintainers/turn-protocol.md; shared_turn.pml has the rest. Three nodes make one change at once, which may be good or bad.
  *
  * A run may crash and be started again, or pause between any two steps. An answer may be lost. A mirror pod may
  * lag for as long as it likes. Two things must hold: two members are never down at once, and a bad change

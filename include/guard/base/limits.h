@@ -1,4 +1,4 @@
-/* Limits on input, each well above real use. docs/input.md states them. */
+/* Limits on input, each well above real use. docs/environment.md states them. */
 #pragma once
 
 #include "guard/base/memory.h"

@@ -1,4 +1,4 @@
-/* Which failures are worth another attempt, and when. docs/api.md has the table. */
+/* Which failures are worth another attempt, and when. docs/environment.md has the table. */
 #pragma once
 
 #include "guard/kube/client.h"

@@ -1,6 +1,6 @@
 /*
  * A change of one static pod, as it was decided. policy/change/change.h decides it, and everything after
- * that, `resume` included, only carries it out. docs/trial.md has the stored format.
+ * that, `resume` included, only carries it out. docs/maintainers/formats.md has the stored format.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Pods from a dump in JSON or YAML. Memory is bounded by one pod. docs/input.md says what is taken. */
+/* Pods from a dump in JSON or YAML. Memory is bounded by one pod. docs/environment.md has more. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* Records as JSON. docs/disk.md gives the format, which every later release must read. */
+/* Records as JSON. docs/maintainers/formats.md gives the format, which every later release must read. */
 #pragma once
 
 #include "guard/model/record.h"

@@ -1,6 +1,6 @@
 /*
  * Side files are files on the host, such as an audit policy, that change with a manifest and go back with it.
- * This is what we remember of them. docs/disk.md gives the format.
+ * This is what we remember of them. docs/maintainers/formats.md gives the format.
  */
 #pragma once
 

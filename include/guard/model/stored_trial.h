@@ -1,4 +1,7 @@
-/* The terms on which a new revision is tried, and the trial as it is stored. docs/trial.md has the format. */
+/*
+ * The terms on which a new revision is tried, and the trial as it is stored. docs/maintainers/formats.md has
+ * the format.
+ */
 #pragma once
 
 #include "guard/base/clock.h"

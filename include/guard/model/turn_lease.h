@@ -1,4 +1,7 @@
-/* The Lease through which nodes take turns at restarting a static pod. docs/turns.md has the protocol. */
+/*
+ * The Lease through which nodes take turns at restarting a static pod. docs/maintainers/turn-protocol.md has
+ * the protocol.
+ */
 #pragma once
 
 #include "guard/codec/crypto.h"

@@ -1,6 +1,6 @@
 /*
  * What is live, whether it was edited, what the rollback target is, and what must be kept. `status`, `prune`
- * and `rollback` all ask here, so they cannot disagree. docs/disk.md states the rules.
+ * and `rollback` all ask here, so they cannot disagree. docs/rollback.md states the rules.
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 /*
  * Tells a manifest's own pod from the one before it, which goes on looking Ready for many seconds. The mirror
- * pod and the runtime's sandbox are judged alike. docs/trial.md has the reasons. Times are on the wall clock.
+ * pod and the runtime's sandbox are judged alike. docs/maintainers/disk.md has the rules. Times are on the
+ * wall clock.
  */
 #pragma once
 

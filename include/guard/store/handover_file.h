@@ -1,7 +1,7 @@
 /*
  * The node's open handover, as one file among the records. As with a trial, the process that runs it holds a
- * lock on the file, so a file with no lock is a handover whose process is gone. docs/handover.md has the
- * format.
+ * lock on the file, so a file with no lock is a handover whose process is gone. docs/maintainers/formats.md
+ * has the format.
  */
 #pragma once
 

@@ -1,4 +1,17 @@
-/* Judges one pod. health_assess() is the list of rules, and the first that fits decides. */
+/*
+ * Judges one pod. health_assess() is the list of rules, and the first that fits decides.
+ *
+ * It differs from Argo CD on purpose:
+ * - An init container or a sidecar that crashes or cannot pull is Degraded, as the pod is as broken as when a
+ *   main container does. So is InvalidImageName, which never clears by itself.
+ * - An unready container is Degraded from its first crash, or the verdict would depend on the moment of the
+ *   look. A container that once crashed and is ready now does not count.
+ * - A Ready pod with an unready container or an unmet readiness gate is not Healthy, as the condition can lag
+ *   behind what it sums up.
+ * - A Failed or Succeeded pod goes by its phase, as a waiting container's status is left over.
+ * - ignore-restart-policy must be "true", since "false" should mean no. It covers waiting errors too.
+ * - Progressing can have a deadline, and passes or fails, because a script needs a yes or a no.
+ */
 #include "guard/policy/pods/health.h"
 
 #include <inttypes.h>

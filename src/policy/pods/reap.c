@@ -1,4 +1,16 @@
-/* The filters of `reap`, and the protections. Each match_*() function appends what it has matched. */
+/*
+ * The filters of `reap`, and the protections. Each match_*() function appends what it has matched.
+ *
+ * It differs from the descheduler's plugins and its default evictor on purpose:
+ * - CrashLoopBackOff includes a container that has just failed again, and an exit code a waiting container's
+ *   last, so that one run finds every crash loop.
+ * - The evict annotation does not lift every protection, and prefer-no-eviction always binds: a wrong
+ *   eviction cannot be undone.
+ * - Any bare pod can be allowed, as one that is stuck in Pending never fails.
+ * - The case of an owner's kind is ignored, or a mistyped exclusion would evict what it was meant to spare.
+ * - The oldest go first, so that --max-evictions picks the same pods for any filter.
+ * - Node fit, minimum replicas and volume claims are not checked. We clear stuck pods, and do not rebalance.
+ */
 #include "guard/policy/pods/reap.h"
 
 #include <inttypes.h>

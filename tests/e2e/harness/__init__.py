@@ -1,4 +1,4 @@
-"""What the end-to-end tests are written with. docs/testing.md is the guide."""
+"""What the end-to-end tests are written with. docs/maintainers/testing.md is the guide."""
 
 from .api import Api, ApiError
 from .cluster import Cluster, rule

@@ -1,6 +1,7 @@
 /*
  * One run's hold on the turn to restart a static pod. turn_wait.h gets it; this marks it, fences the commit,
- * and ends it. docs/turns.md has the protocol. Each function does nothing to a turn that was never opened.
+ * and ends it. docs/maintainers/turn-protocol.md has the protocol. Each function does nothing to a turn that
+ * was never opened.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * When a turn is over, and what a node that wants one does next. docs/turns.md has the reasons, and
- * tests/spin/turn.pml is a model of these rules.
+ * When a turn is over, and what a node that wants one does next. docs/maintainers/turn-protocol.md has the
+ * reasons, and tests/spin/turn.pml is a model of these rules.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Whether one installer pod can still write. The rules and their reasons are in docs/rules.md. */
+/* Whether one installer pod can still write. The rules and their reasons are in docs/guard.md. */
 #pragma once
 
 #include "guard/model/names.h"

@@ -1,4 +1,4 @@
-/* Which gated pods are ours, and what they wait for. See docs/rules.md. */
+/* Which gated pods are ours, and what they wait for. See docs/pods.md. */
 #pragma once
 
 #include "guard/model/names.h"

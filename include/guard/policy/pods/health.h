@@ -1,4 +1,4 @@
-/* The verdict on one pod, in Argo CD's words. The rules, and where they differ, are in docs/rules.md. */
+/* The verdict on one pod, in Argo CD's words. docs/pods.md has the rules. */
 #pragma once
 
 #include "guard/model/pod.h"

@@ -1,4 +1,4 @@
-/* Which pods `reap` selects and which it spares, as in the Kubernetes descheduler. See docs/rules.md. */
+/* Which pods `reap` selects and which it spares, as in the Kubernetes descheduler. See docs/pods.md. */
 #pragma once
 
 #include "guard/model/pod_set.h"
