@@ -31,7 +31,9 @@ static enum severity severity_of(const char *line)
 		char klog;
 		const char *marks[4];
 	} levels[] = {
-	        {SEVERITY_FATAL, 'F', {"{\"level\":\"fatal\"", "{\"level\":\"panic\"", " C | ", " level=fatal "}},
+	        {SEVERITY_FATAL,
+	         'F',
+	         {"{\"level\":\"fatal\"", "{\"level\":\"panic\"", " C | ", " level=fatal "}},
 	        {SEVERITY_ERROR, 'E', {"{\"level\":\"error\"", " E | ", " level=error "}},
 	        {SEVERITY_WARNING, 'W', {"{\"level\":\"warn\"", " W | ", " level=warning "}},
 	        {SEVERITY_INFO, 'I', {"{\"level\":\"info\"", " I | ", " level=info "}},
@@ -65,7 +67,8 @@ static const char *choose_line(const struct strings *lines)
 	const char *last = lines->items[lines->count - 1];
 
 	for (size_t i = 0; i < lines->count; i++) {
-		if (!after_prefix(lines->items[i], "panic: ") && !after_prefix(lines->items[i], "fatal error: "))
+		if (!after_prefix(lines->items[i], "panic: ") &&
+		    !after_prefix(lines->items[i], "fatal error: "))
 			continue;
 		/* A logger that panics has just said the same, with the error and the file. */
 		if (i > 0 && severity_of(lines->items[i - 1]) == SEVERITY_FATAL)

@@ -88,8 +88,8 @@ const char *kubelet_process_flag(const struct kubelet_process *kubelet, const ch
 const char *kubelet_kubeconfig(const struct kubelet_process *kubelet)
 {
 	/* OpenShift's kubelet.conf is no kubeconfig, so the file that it uses instead comes before that. */
-	const char *const paths[] = {kubelet_process_flag(kubelet, "--kubeconfig"), "/var/lib/kubelet/kubeconfig",
-	                             "/etc/kubernetes/kubelet.conf"};
+	const char *const paths[] = {kubelet_process_flag(kubelet, "--kubeconfig"),
+	                             "/var/lib/kubelet/kubeconfig", "/etc/kubernetes/kubelet.conf"};
 
 	for (size_t i = 0; i < LENGTH_OF(paths); i++)
 		if (after_prefix(paths[i], "/") && access(paths[i], F_OK) == 0)

@@ -121,8 +121,7 @@ TEST(any_layout_is_kept_however_it_is_saved)
 	ARRAY_FOREACH (row, ROWS(rows))
 		ARRAY_FOREACH (form, ROWS(forms)) {
 			AUTO(buffer_clear)
-			struct buffer text = {0},
-			              expected = {0}, once = {0}, old = {0}, twice = {0};
+			struct buffer text = {0}, expected = {0}, once = {0}, old = {0}, twice = {0};
 
 			text = saved_as(row->text, form->start, form->newline, form->encoding);
 			expected = saved_as(row->marked, form->start, form->newline, form->encoding);

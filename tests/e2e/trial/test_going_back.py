@@ -85,7 +85,8 @@ def test_new_pod_that_fails_is_removed_and_can_be_tried_again(cluster, guard, en
 
 def test_rerun_of_a_change_that_has_failed_a_check_is_held_to_that_check(node):
     for flags in (["--verify=false"], []):
-        assert "verify" in node.apply("second", "--rollback=never", "--wait-ready=2s", *flags, code=7).last_line
+        result = node.apply("second", "--rollback=never", "--wait-ready=2s", *flags, code=7)
+        assert "verify" in result.last_line
     node.apply("second", "--skip-check=verify", code=0)
 
 
