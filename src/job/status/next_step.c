@@ -109,6 +109,7 @@ static void add_root_cause(const struct root_cause *cause, const struct pod_stat
 {
 	const char *part = cause->pod ? cause->pod->snapshot.name : cause->part;
 
+	facts->has_root_cause = cause->check || part;
 	if (cause->check && concerns(cause, pod)) {
 		facts->cure = cause->check->advice;
 		facts->fault_is_new = cause->check == pod->fault && pod->fault_is_new;

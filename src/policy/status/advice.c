@@ -443,6 +443,8 @@ static void on_no_trouble(const struct advisor *advisor)
 
 	if (facts->broken_dependency) {
 		point_to_dependency(advisor);
+	} else if (facts->cluster == CLUSTER_SEEN && facts->has_root_cause) {
+		say(advisor, "This pod works, but see the root cause");
 	} else if (facts->cluster == CLUSTER_SEEN) {
 		say(advisor, "Nothing to do");
 	} else {

@@ -60,6 +60,7 @@ struct situation {
 	struct maybe_revision interrupted;    /* a commit that did not finish */
 	bool interrupted_rollback;
 	enum trial_standing trial, handover;
+	bool has_root_cause; /* the node has one, whether or not it concerns this pod */
 	bool manifest_missing;
 	bool is_stopped, is_removed; /* it is missing because we took it out */
 	bool is_edited_lately;       /* by no installer, whether or not it has revisions */
