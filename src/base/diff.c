@@ -148,7 +148,9 @@ static void mark_changes(struct comparison *comparison)
 
 static enum edit_kind choose_edit(const struct comparison *comparison, size_t old, size_t new)
 {
-	if (comparison->is_removed[old])
+	if (old == comparison->old.count)
+		return EDIT_ADD;
+	if (new == comparison->new.count || comparison->is_removed[old])
 		return EDIT_REMOVE;
 	return comparison->is_added[new] ? EDIT_ADD : EDIT_KEEP;
 }

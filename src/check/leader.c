@@ -144,7 +144,7 @@ static void add_answer(enum leadership leadership, const struct election *electi
 		checks_add(checks, LEADER_CHECK, CHECK_PASSED, "this node's %s leads", program);
 		return;
 	}
-	if (leadership == LEADERSHIP_STANDBY) {
+	if (leadership == LEADERSHIP_STANDBY && lease->holder) {
 		checks_add(checks, LEADER_CHECK, CHECK_PASSED,
 		           "this node's %s is a standby: the one on %.*s leads", program,
 		           (int)strcspn(lease->holder, "_"), lease->holder);

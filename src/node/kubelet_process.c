@@ -92,7 +92,7 @@ const char *kubelet_kubeconfig(const struct kubelet_process *kubelet)
 	                             "/var/lib/kubelet/kubeconfig", "/etc/kubernetes/kubelet.conf"};
 
 	for (size_t i = 0; i < LENGTH_OF(paths); i++)
-		if (after_prefix(paths[i], "/") && access(paths[i], F_OK) == 0)
+		if (paths[i] && paths[i][0] == '/' && access(paths[i], F_OK) == 0)
 			return paths[i];
 	return NULL;
 }

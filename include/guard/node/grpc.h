@@ -72,8 +72,8 @@ int grpc_finish(struct grpc_pending *call, struct grpc_answer *answer, struct er
 /* Cancels the call if it runs. */
 void grpc_pending_clear(struct grpc_pending *call);
 
-/* Hands each message that these bytes complete to the request's `receive`. `call` is a grpc_pending. */
-int grpc_read_stream(void *call, const char *data, size_t size, struct error *err);
+/* Hands each message that these bytes complete to the request's `receive`. `context` is a grpc_pending. */
+int grpc_read_stream(void *context, const char *data, size_t size, struct error *err);
 /* The part of grpc_call() that makes sense of an exchange that has ended. */
 void grpc_read_answer(const struct http_exchange *exchange, const ProtobufCMessageDescriptor *type,
                       struct grpc_answer *answer);

@@ -100,7 +100,7 @@ def test_audit_policy_is_applied_and_undone(selfhosted, guard, tmp_path):
 def test_with_the_api_server_down_only_a_pod_that_is_down_is_changed(selfhosted, guard, tmp_path):
     good = shutil.copy(live(selfhosted, "kube-apiserver"), tmp_path)
     selfhosted.write_manifest("kube-apiserver", selfhosted.with_flags("kube-apiserver", "--no-such-flag"))
-    eventually(lambda: "no-such-flag" in guard.run("status", "kube-apiserver").stdout, SLOW, interval=1)
+    eventually(lambda: "unknown flag" in guard.run("status", "kube-apiserver").stdout, SLOW, interval=1)
 
     with untouched(guard):
         assert "--offline" in guard.run("restart", "etcd", "--timeout=2s", code=5).last_line

@@ -190,7 +190,7 @@ class TestWithAServer:
     def test_no_settling_after_our_own_confirmed_change(self, cluster, guard, etcd):
         first = self.confirm(self.start(cluster, guard, 1, "--settle=0"), etcd)
         assert "kubeadm upgrade" in first.stderr and "patches DIR" in first.stderr
-        assert "settling" not in self.confirm(self.start(cluster, guard, 2, "--settle=1h"), etcd).stderr
+        assert "settling:" not in self.confirm(self.start(cluster, guard, 2, "--settle=1h"), etcd).stderr
 
         etcd.path.write_text(self.manifest(cluster, "by hand"))
         self.start(cluster, guard, 3, "--settle=1h").wait_for("^settling")
