@@ -95,6 +95,7 @@ def cluster(apiserver, tmp_path):
     cluster = Cluster(apiserver, tmp_path)
     yield cluster
     cluster.remove_pods()
+    cluster.remove_turns()
 
 
 @pytest.fixture

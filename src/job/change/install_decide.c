@@ -217,8 +217,13 @@ static void take_over_checks(struct install *install, struct stored_change *earl
 	stored->baseline = TAKE(earlier->baseline);
 	ARRAY_FOREACH (name, options->skipped)
 		strings_add_once(&stored->baseline.skipped, *name);
+
+	/* An open trial keeps its command. One that has failed is over, and its command with it. */
+	const char *verify = options->verify;
+	if (!verify && install->change.kind == CHANGE_UNFINISHED)
+		verify = earlier->verify;
 	if (!strings_contain(&options->skipped, VERIFY_CHECK))
-		stored->verify = xstrdup(options->verify ?: earlier->verify);
+		stored->verify = xstrdup(verify);
 }
 
 int install_decide(struct install *install, struct deadline deadline, struct verdict *verdict,

@@ -29,6 +29,7 @@ class Job:
     assert_done: Callable
     codes: tuple = (0,)  # with which it may end when nothing stops it
     after_warning: list = None  # what finishes it, if it may go on past a fault among the host's files
+    reset: Callable = None  # puts back what a run leaves outside the disk
 
     def rerun(self, guard):
         result = guard.run(*self.arguments)

@@ -83,7 +83,7 @@ def boot_with_an_open_trial(node, cluster):
     return Job(["resume", "--boot"], lambda: trial.assert_boots(2), lambda: trial.assert_boots(2))
 
 
-def trial_with_side_files(node, _cluster):
+def trial_with_side_files(node, cluster):
     """No kubelet confirms it, so the manifest that was there must be back, and its files with it."""
     change = SideFiles(node)
 
@@ -93,7 +93,8 @@ def trial_with_side_files(node, _cluster):
         assert result.code in (0, 8) and not trials(node), result
         change.assert_is_back()
 
-    return Job(change.apply_on_trial, assert_boots_as_before, assert_boots_as_before)
+    return Job(change.apply_on_trial, assert_boots_as_before, assert_boots_as_before,
+               reset=cluster.remove_turns)
 
 
 class Outages:
@@ -146,6 +147,8 @@ class Outages:
         shutil.rmtree(self._root)
         subprocess.check_call(["cp", "--archive", self._saved, self._root])
         self._disk.sync()
+        if self._job.reset:
+            self._job.reset()
         traced = self._node.under(*syscalls.strace(self._log, *injection), *self._options)
         return traced.run(*self._job.arguments), syscalls.disk_calls(self._log, self._root)
 

@@ -149,6 +149,13 @@ class Cluster:
             for held in self.api.get(collection)["items"]:
                 self.api.patch(f"{collection}/{held['metadata']['name']}", {"metadata": {"finalizers": None}})
 
+    def remove_turns(self):
+        """A test's pod may be in kube-system, and its turn would then hold up a later test."""
+        collection = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+        for lease in self.api.get(collection)["items"]:
+            if lease["metadata"]["name"].startswith("installer-guard"):
+                self.api.delete(f"{collection}/{lease['metadata']['name']}")
+
     def _pod_path(self, name, namespace):
         return f"/api/v1/namespaces/{namespace or self.namespace}/pods/{name}"
 

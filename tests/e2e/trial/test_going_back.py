@@ -83,11 +83,13 @@ def test_new_pod_that_fails_is_removed_and_can_be_tried_again(cluster, guard, en
     node.apply("corrected", code=0)
 
 
-def test_rerun_of_a_change_that_has_failed_a_check_is_held_to_that_check(node):
-    for flags in (["--verify=false"], []):
-        result = node.apply("second", "--rollback=never", "--wait-ready=2s", *flags, code=7)
-        assert "verify" in result.last_line
-    node.apply("second", "--skip-check=verify", code=0)
+def test_rerun_of_a_change_that_has_failed_is_held_to_what_worked_before_the_first_run(node):
+    node.apply("second", "--rollback=never", "--wait-ready=2s", "--verify=false", code=7)
+    [path] = (node.guard.resource_dir / RECORDS).glob("*.change")
+    stored = json.loads(path.read_text())
+    stored["baseline"]["passed"].append("api-admin")
+    path.write_text(json.dumps(stored))
+    assert "check api-admin passed before the change" in node.apply("second").stderr
 
 
 def test_run_that_finishes_an_open_trial_puts_its_own_check(node):
