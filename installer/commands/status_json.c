@@ -90,7 +90,7 @@ static void put_failed_change(struct json_writer *json, const struct failed_chan
 
 static void put_turn(struct json_writer *json, const struct turn_status *turn)
 {
-	if (!turn->seen) {
+	if (!turn || !turn->seen) {
 		json_put_string(json, "turn", NULL);
 		return;
 	}
@@ -230,7 +230,7 @@ static void put_pod(struct json_writer *json, const struct pod_status *pod, cons
 	put_handover(json, pod);
 	put_runtime(json, pod);
 	put_mirror(json, pod);
-	put_turn(json, &pod->turn);
+	put_turn(json, pod->turn);
 	put_blocking(json, pod);
 	put_peer_differences(json, pod);
 	json_put_string(json, "failed_installer", pod->failed_installer ? pod->failed_installer->name : NULL);

@@ -262,7 +262,8 @@ static void add_remarks(struct table *table, const struct pod_status *pod)
 	add_faults(table, pod);
 	add_hold_and_trial(table, pod);
 	add_handover(table, pod);
-	add_turn(table, &pod->turn);
+	if (pod->turn)
+		add_turn(table, pod->turn);
 	add_installers(table, pod);
 }
 

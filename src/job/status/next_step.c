@@ -151,10 +151,10 @@ static void add_cluster_facts(const struct node_status *status, const struct pod
 		facts->failed_installer = pod->failed_installer->name;
 		facts->failed_installer_namespace = pod->failed_installer->namespace;
 	}
-	if (pod->turn.judgement.may_be_stuck) {
-		facts->stuck_turn_node = pod->turn.node.text;
+	if (pod->turn && pod->turn->judgement.may_be_stuck) {
+		facts->stuck_turn_node = pod->turn->node.text;
 		facts->turn_namespace = pod->identity->namespace;
-		facts->turn_lease = pod->turn.lease_name.text;
+		facts->turn_lease = pod->turn->lease_name.text;
 	}
 }
 

@@ -11,6 +11,7 @@ static void pod_status_free(struct pod_status *pod)
 	admin_changes_clear(&pod->lost);
 	admin_changes_clear(&pod->at_risk);
 	free(pod->patches);
+	free(pod->turn);
 	strings_clear(&pod->duplicates);
 	free(pod->damaged.items);
 	component_clear(&pod->component);

@@ -120,8 +120,9 @@ static int read_turns(struct client *client, struct deadline deadline, struct no
 
 		if (!has_namespace(pod) || !namespace_named(status, identity->namespace)->listed)
 			continue;
-		if (turn_status_read(client, identity->namespace, identity->name, deadline, &pod->turn,
-		                     err) == 0)
+		pod->turn = xcalloc(1, sizeof *pod->turn);
+		if (turn_status_read(client, identity->namespace, identity->name, deadline, pod->turn, err) ==
+		    0)
 			continue;
 		if (err->code >= FAILURE_SIGNAL)
 			return -1;

@@ -138,8 +138,9 @@ void status_diagnose(struct node_status *status)
 		const struct pod_status *pod = status->pods.items[i];
 
 		suspects[i] = suspect_of(pod);
-		if (pod->component.program == PROGRAM_ETCD && pod->turn.judgement.state == TURN_RUNNING &&
-		    wall_now() - pod->turn.lease.since < LONGEST_USUAL_TURN)
+		if (pod->component.program == PROGRAM_ETCD && pod->turn &&
+		    pod->turn->judgement.state == TURN_RUNNING &&
+		    wall_now() - pod->turn->lease.since < LONGEST_USUAL_TURN)
 			symptoms.peer_is_restarting = true;
 	}
 

@@ -73,7 +73,7 @@ struct pod_status {
 	/* From the API server. */
 	bool cluster_seen;
 	const struct pod *failed_installer; /* the newest, if it failed and its revision is not live */
-	struct turn_status turn;
+	struct turn_status *turn;           /* NULL unless its Lease was asked for, as it is large */
 	struct flag_differences peer_differences;
 
 	/* What the next `kubeadm upgrade` would drop, and the directory whose patches keep all of it, or
