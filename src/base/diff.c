@@ -203,7 +203,7 @@ static void append_hunk(const struct edit *edits, size_t count, struct strings *
 	                             old_length, range_start(edits->new_before, new_length), new_length));
 
 	for (size_t i = 0; i < count; i++) {
-		const char *text = edits[i].text;
+		const char *text = edits[i].text ?: "";
 
 		ARRAY_APPEND(*lines, xformat("%c%.*s", edits[i].kind, (int)strcspn(text, "\n"), text));
 		if (!has_suffix(text, "\n"))

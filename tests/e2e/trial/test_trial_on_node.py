@@ -84,7 +84,11 @@ def test_sidecar_may_take_the_time_that_its_startup_probe_allows(etcd, guard):
     sidecar = pods.container("sidecar", "sleep 55; touch /up; sleep 86400", restartPolicy="Always",
                              startupProbe=probe)
     flags = etcd.plain_flags(script=STOPS_AT_ONCE, initContainers=[sidecar])
-    assert_stays(etcd, guard.run(*flags, "--offline", *TRY, "--rollback=unconfirmed", code=0, timeout=SLOW))
+    result = guard.run(*flags, "--offline", *TRY, "--rollback=unconfirmed", "--wait-ready=80s", code=7,
+                       timeout=SLOW)
+    assert_stays(etcd, result)
+    # The main container has started by then, and what is left is a probe that only the kubelet can run.
+    assert "cannot run its probe" in result.last_line
 
 
 def test_probe_that_only_the_kubelet_can_run_is_no_reason_to_go_back(etcd, guard):
