@@ -149,3 +149,14 @@ void change_print_result(struct invocation *invocation, const char *pod, const s
 		json_put_string(result_members(invocation), "handover",
 		                handover_outcome_name(apply->install.handover_outcome));
 }
+
+int change_named_pod(struct invocation *invocation, change_function *change, struct error *err)
+{
+	AUTO_FREE char *pod = NULL;
+	AUTO(disk_clear) struct disk disk = {0};
+	AUTO(apply_clear) struct apply apply = {0};
+	int outcome = change(invocation, &pod, &disk, &apply, err);
+
+	change_print_result(invocation, pod, &apply);
+	return outcome;
+}

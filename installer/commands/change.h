@@ -46,3 +46,9 @@ int change_run(struct invocation *invocation, const struct install_request *requ
                const struct buffer *text, struct apply *apply, struct error *err);
 /* Prints the result, whatever change_run() returned, or if it was never called. `pod` may be NULL. */
 void change_print_result(struct invocation *invocation, const char *pod, const struct apply *apply);
+
+/* What a command does to the pod that `*pod` or its argument names. The caller owns all that it fills in. */
+typedef int change_function(struct invocation *invocation, char **pod, struct disk *disk, struct apply *apply,
+                            struct error *err);
+/* Calls `change` for the pod that the argument names, and prints the result. */
+int change_named_pod(struct invocation *invocation, change_function *change, struct error *err);

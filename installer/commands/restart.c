@@ -61,14 +61,7 @@ static int run(struct invocation *invocation, struct error *err)
 	}
 	if (options->stale)
 		return restart_stale(invocation, restart, err);
-
-	AUTO_FREE char *pod = NULL;
-	AUTO(disk_clear) struct disk disk = {0};
-	AUTO(apply_clear) struct apply apply = {0};
-	int outcome = restart(invocation, &pod, &disk, &apply, err);
-
-	change_print_result(invocation, pod, &apply);
-	return outcome;
+	return change_named_pod(invocation, restart, err);
 }
 
 static const struct example examples[] = {

@@ -84,7 +84,7 @@ static int find_next(struct invocation *invocation, const struct strings *done, 
 	}
 }
 
-static int restart_each(struct invocation *invocation, restart_function *restart, struct strings *done,
+static int restart_each(struct invocation *invocation, change_function *restart, struct strings *done,
                         enum state *state, struct error *err)
 {
 	for (;;) {
@@ -110,7 +110,7 @@ static int restart_each(struct invocation *invocation, restart_function *restart
 	}
 }
 
-int restart_stale(struct invocation *invocation, restart_function *restart, struct error *err)
+int restart_stale(struct invocation *invocation, change_function *restart, struct error *err)
 {
 	AUTO(strings_clear) struct strings done = {0};
 	struct install_request unused;

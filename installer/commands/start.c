@@ -97,13 +97,7 @@ static int start(struct invocation *invocation, char **pod, struct disk *disk, s
 
 static int run(struct invocation *invocation, struct error *err)
 {
-	AUTO_FREE char *pod = NULL;
-	AUTO(disk_clear) struct disk disk = {0};
-	AUTO(apply_clear) struct apply apply = {0};
-	int outcome = start(invocation, &pod, &disk, &apply, err);
-
-	change_print_result(invocation, pod, &apply);
-	return outcome;
+	return change_named_pod(invocation, start, err);
 }
 
 static const struct example examples[] = {

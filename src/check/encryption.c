@@ -41,13 +41,11 @@ static struct survey survey_of(const struct encryption_step *step)
 {
 	AUTO(component_clear) struct component live = component_of(step->live);
 	struct survey survey = {.next = component_of(step->next)};
-	const char *prefix = text_or(component_flag(&survey.next, "etcd-prefix"), "/registry");
 
 	survey.rings[LIVE] = keyring_of(&live, NULL);
 	survey.rings[NEXT] = keyring_of(&survey.next, step->files);
 	survey.rings[NEXT_WITH_LIVE_FILES] = keyring_of(&survey.next, NULL);
-	survey.prefix =
-	        xformat("%s%s%s", *prefix == '/' ? "" : "/", prefix, has_suffix(prefix, "/") ? "" : "/");
+	survey.prefix = component_storage_root(&survey.next);
 	return survey;
 }
 

@@ -43,6 +43,13 @@ static const char *const core_resources[] = {
         NULL,
 };
 
+const char *const providers_with_keys[] = {"aescbc", "aesgcm", "secretbox", NULL};
+
+bool provider_takes_key(const char *provider, size_t size)
+{
+	return size == 32 || (after_prefix(provider, "aes") && (size == 16 || size == 24));
+}
+
 static void add_keys(struct keyring *ring, const char *resource, const char *provider,
                      const struct value *settings)
 {
@@ -54,10 +61,9 @@ static void add_keys(struct keyring *ring, const char *resource, const char *pro
 		        .aes_mode = after_prefix(provider, "aes"),
 		};
 		bool is_base64 = base64_decode(text_or(value_text(listed, "secret"), ""), &key.secret);
-		size_t size = key.secret.size;
 
 		ARRAY_APPEND(ring->keys, key);
-		if (is_base64 && (size == 32 || (key.aes_mode && (size == 16 || size == 24))))
+		if (is_base64 && provider_takes_key(provider, key.secret.size))
 			continue;
 		ring->state = KEYRING_INVALID;
 		ring->problem = "kube-apiserver would not start with one of its keys";
@@ -66,11 +72,10 @@ static void add_keys(struct keyring *ring, const char *resource, const char *pro
 
 static void add_provider(struct keyring *ring, const char *resource, const struct value *provider)
 {
-	static const char *const with_keys[] = {"aescbc", "aesgcm", "secretbox"};
 	const struct value *kms = value_get(provider, "kms");
 
-	for (size_t i = 0; i < LENGTH_OF(with_keys); i++)
-		add_keys(ring, resource, with_keys[i], value_get(provider, with_keys[i]));
+	for (const char *const *name = providers_with_keys; *name; name++)
+		add_keys(ring, resource, *name, value_get(provider, *name));
 	if (value_get(provider, "identity"))
 		ARRAY_APPEND(ring->keys, (struct storage_key){.resource = resource});
 	if (kms) {

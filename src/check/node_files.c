@@ -3,6 +3,7 @@
 
 #include "guard/base/file.h"
 #include "guard/check/flags.h"
+#include "guard/check/keyring.h"
 #include "guard/codec/crypto.h"
 #include "guard/codec/kubelet_document.h"
 
@@ -288,17 +289,17 @@ static void inspect_encryption_key(struct inspection *inspection, const char *pr
 {
 	const char *flag = "encryption-provider-config",
 	           *name = text_or(value_text(key, "name"), "with no name");
-	bool is_aes = !streq(provider, "secretbox");
 	AUTO(buffer_clear) struct buffer secret = {0};
 
 	bool is_base64 = base64_decode(text_or(value_text(key, "secret"), ""), &secret);
-	if (is_base64 && (secret.size == 32 || (is_aes && (secret.size == 16 || secret.size == 24))))
+	if (is_base64 && provider_takes_key(provider, secret.size))
 		return;
 
 	const char *subject = flag_subject(inspection, flag, name);
 	if (is_base64)
 		inspection_fail(inspection, subject, "--%s: the key %.80s has %zu bytes, and %s takes %s",
-		                flag, name, secret.size, provider, is_aes ? "16, 24 or 32" : "32");
+		                flag, name, secret.size, provider,
+		                provider_takes_key(provider, 16) ? "16, 24 or 32" : "32");
 	else
 		inspection_fail(inspection, subject, "--%s: the secret of the key %.80s is not in base64",
 		                flag, name);
@@ -308,7 +309,6 @@ static void inspect_encryption_key(struct inspection *inspection, const char *pr
 
 void inspect_encryption_config(struct inspection *inspection)
 {
-	static const char *const providers[] = {"aescbc", "aesgcm", "secretbox"};
 	const struct component *component = &inspection->component;
 	const char *path = component_flag(component, "encryption-provider-config");
 	AUTO_FREE char *host_path = component_host_path(component, path);
@@ -320,7 +320,7 @@ void inspect_encryption_config(struct inspection *inspection)
 	inspection->has_judged = true;
 	VALUE_FOREACH (resource, value_get(config.root, "resources"))
 		VALUE_FOREACH (provider, value_get(resource, "providers"))
-			for (size_t i = 0; i < LENGTH_OF(providers); i++)
-				VALUE_FOREACH (key, value_get(value_get(provider, providers[i]), "keys"))
-					inspect_encryption_key(inspection, providers[i], key);
+			for (const char *const *name = providers_with_keys; *name; name++)
+				VALUE_FOREACH (key, value_get(value_get(provider, *name), "keys"))
+					inspect_encryption_key(inspection, *name, key);
 }

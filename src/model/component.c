@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 
+#include "guard/base/file.h"
+
 static const struct program_info programs[] = {
         [PROGRAM_OTHER] = {0},
         [PROGRAM_ETCD] = {.name = "etcd", .kubeadm_section = "etcd.local", .default_port = 2379},
@@ -309,6 +311,15 @@ void component_flag_items(const struct component *component, const char *name, s
 			add_items(flag->value, items);
 }
 
+char *component_storage_root(const struct component *api_server)
+{
+	AUTO(arena_clear) struct arena arena = {0};
+	const char *prefix = component_flag(api_server, "etcd-prefix");
+	const char *root = clean_path(&arena, arena_format(&arena, "/%s", prefix ? prefix : "registry"));
+
+	return xformat("%s%s", root, streq(root, "/") ? "" : "/");
+}
+
 const struct component_mount *component_mount_of(const struct component *component, const char *path)
 {
 	AUTO(arena_clear) struct arena arena = {0};
@@ -319,13 +330,10 @@ const struct component_mount *component_mount_of(const struct component *compone
 		return NULL;
 
 	const char *clean = clean_path(&arena, path);
-	ARRAY_FOREACH (mount, component->mounts) {
-		const char *rest = after_prefix(clean, mount->path);
-		bool holds_it = rest && (*rest == '\0' || *rest == '/' || streq(mount->path, "/"));
-
-		if (holds_it && (!innermost || strlen(mount->path) > strlen(innermost->path)))
+	ARRAY_FOREACH (mount, component->mounts)
+		if (path_within(clean, mount->path) &&
+		    (!innermost || strlen(mount->path) > strlen(innermost->path)))
 			innermost = mount;
-	}
 	return innermost;
 }
 

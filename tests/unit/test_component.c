@@ -163,6 +163,23 @@ TEST(the_value_of_a_flag)
 	}
 }
 
+TEST(where_a_server_stores_its_keys)
+{
+	static const char *const rows[][2] = {
+	        {"--profiling", "/registry/"},   {"--etcd-prefix=/one", "/one/"},
+	        {"--etcd-prefix=one/", "/one/"}, {"--etcd-prefix=//one//two//", "/one/two/"},
+	        {"--etcd-prefix=/", "/"},        {"--etcd-prefix=", "/"},
+	};
+
+	for (size_t i = 0; i < LENGTH_OF(rows); i++) {
+		AUTO_FREE char *spec = xformat(ONLY("command: [kube-apiserver, '%s']"), rows[i][0]);
+		AUTO(sample_clear) struct sample sample = sample_of("name: api", spec);
+		AUTO_FREE char *root = component_storage_root(&sample.component);
+
+		assert_string_equal(root, rows[i][1]);
+	}
+}
+
 TEST(where_a_path_is_on_the_host)
 {
 	static const struct {
@@ -237,6 +254,7 @@ int main(void)
 	        cmocka_unit_test(the_program_and_how_it_is_started),
 	        cmocka_unit_test(what_a_program_needs),
 	        cmocka_unit_test(the_value_of_a_flag),
+	        cmocka_unit_test(where_a_server_stores_its_keys),
 	        cmocka_unit_test(where_a_path_is_on_the_host),
 	        cmocka_unit_test(the_release_is_in_the_tag),
 	};

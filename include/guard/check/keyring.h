@@ -8,6 +8,11 @@
 /* How an encrypted value in etcd starts. */
 #define ENCRYPTED "k8s:enc:"
 
+/* The providers whose keys are in the configuration itself. The list ends with NULL. */
+extern const char *const providers_with_keys[];
+/* Whether one of those takes a secret of so many bytes. */
+bool provider_takes_key(const char *provider, size_t size);
+
 /* One provider's key for one resource. */
 struct storage_key {
 	/* As the configuration names it, such as "secrets", "deployments.apps" or "*.*". */

@@ -93,6 +93,9 @@ enum program program_of(const struct manifest *manifest);
 const char *component_flag(const struct component *component, const char *name);
 /* Appends the items of a flag whose value is a list. As in the programs, Kubernetes' add up if repeated. */
 void component_flag_items(const struct component *component, const char *name, struct strings *items);
+/* How every key that kube-apiserver stores starts: its --etcd-prefix, with one slash at each end. The caller
+ * frees it. */
+char *component_storage_root(const struct component *api_server);
 
 /* The innermost mount that holds a path of the container, or NULL. */
 const struct component_mount *component_mount_of(const struct component *component, const char *path);

@@ -181,7 +181,7 @@ static int take_namespace(void *context, const struct etcd_entry *entry,
 /* Reads one object, or all under a path that ends in a slash, until the allowance is spent. */
 static int read_range(struct filling *filling, const char *path, struct etcd_range range, struct error *err)
 {
-	AUTO_FREE char *prefix = xformat("%s/%s", filling->root, path);
+	AUTO_FREE char *prefix = xformat("%s%s", filling->root, path);
 
 	range.prefix = prefix;
 	range.is_exact = !has_suffix(path, "/");
@@ -230,18 +230,6 @@ static int copy_one_of_each_key(struct filling *filling, const char *path, size_
 	return 0;
 }
 
-/* The start of every key, as the server makes it from --etcd-prefix. The caller frees it. */
-static char *root_of(const struct component *api_server)
-{
-	const char *flag = component_flag(api_server, "etcd-prefix");
-	const char *prefix = flag ? flag + strspn(flag, "/") : "registry";
-	char *root = xformat("/%s", prefix);
-
-	while (has_suffix(root, "/"))
-		root[strlen(root) - 1] = '\0';
-	return root;
-}
-
 static const char *gap_in_flags(const struct component *api_server)
 {
 	AUTO(strings_clear) struct strings overrides = {0};
@@ -265,7 +253,7 @@ int rehearsal_copy_fill(struct rehearsal_copy *copy, const struct rehearsal_sour
 	};
 	AUTO(etcd_access_clear) struct etcd_access access = etcd_access_of(NULL, source->api_server);
 	AUTO(etcd_access_clear) struct etcd_access live_access = etcd_access_of(NULL, source->live);
-	AUTO_FREE char *root = root_of(source->api_server);
+	AUTO_FREE char *root = component_storage_root(source->api_server);
 	AUTO(filling_clear)
 	struct filling filling = {.copy = copy, .source = source, .root = root, .deadline = deadline};
 	struct error first;

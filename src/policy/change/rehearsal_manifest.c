@@ -289,15 +289,10 @@ static void override_api_client(struct overrides *overrides, const struct compon
 static bool is_dropped_word(const struct component *component, const struct overrides *overrides,
                             const struct value *word)
 {
-	ARRAY_FOREACH (flag, component->flags) {
-		if (!strings_contain(&overrides->dropped, flag->name))
-			continue;
-		if (word == flag->word || word == flag->value_word)
+	ARRAY_FOREACH (flag, component->flags)
+		if (strings_contain(&overrides->dropped, flag->name) &&
+		    (word == flag->word || word == flag->value_word))
 			return true;
-		/* As in "--audit-log-path", "-". */
-		if (word == flag->word->next && streq(word->text, "-") && !strchr(flag->word->text, '='))
-			return true;
-	}
 	return false;
 }
 
