@@ -1,6 +1,8 @@
 /* Opens the sources of evidence, and tells the report what becomes of them. */
 #include "guard/job/session.h"
 
+#include <unistd.h>
+
 #include "guard/model/names.h"
 
 #define EVENT_TIME SECONDS(3)
@@ -24,6 +26,15 @@ static void on_outage(void *context, const char *cause)
 static void on_trace(void *report, const char *line)
 {
 	report_detail(report, 4, "%s", line);
+}
+
+void session_inherit_credentials(struct session *session, const char *kubeconfig, const char *context)
+{
+	/* The kubeconfig may have been a temporary file. Its context means nothing in any other. */
+	if (kubeconfig && access(kubeconfig, R_OK) < 0)
+		return;
+	session->kubeconfig = text_or(session->kubeconfig, kubeconfig);
+	session->context = text_or(session->context, context);
 }
 
 int session_connect(struct session *session, struct error *err)

@@ -31,6 +31,11 @@ struct session {
 	char *default_namespace;
 };
 
+/*
+ * For a session that takes over another process's work: where it has no credentials of its own, it takes
+ * those that the other stored. It borrows them, and either may be NULL.
+ */
+void session_inherit_credentials(struct session *session, const char *kubeconfig, const char *context);
 /* Reads the credentials, and sends nothing yet. */
 int session_connect(struct session *session, struct error *err);
 /* Connects if need be, and asks once. Any answer but a refusal of the connection or the credentials will do.

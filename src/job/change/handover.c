@@ -7,8 +7,6 @@
  */
 #include "guard/job/change/handover.h"
 
-#include <unistd.h>
-
 #include "guard/base/file.h"
 #include "guard/base/loop.h"
 #include "guard/check/cluster.h"
@@ -567,9 +565,6 @@ int handover_resume(struct session *ours, msec_t patience, enum handover_outcome
 	if (!stored->pod || handover->lock < 0)
 		return 0;
 
-	/* The first run's kubeconfig may have been a temporary file. The node's own credentials then serve.
-	 */
-	bool has_kubeconfig = !stored->kubeconfig || access(stored->kubeconfig, R_OK) == 0;
 	struct layout layout = *ours->layout;
 	layout.manifest_dir = stored->manifest_dir;
 	AUTO(session_clear)
@@ -577,10 +572,11 @@ int handover_resume(struct session *ours, msec_t patience, enum handover_outcome
 	        .report = ours->report,
 	        .layout = &layout,
 	        .node = stored->node,
-	        .kubeconfig = text_or(ours->kubeconfig, has_kubeconfig ? stored->kubeconfig : NULL),
-	        .context = text_or(ours->context, has_kubeconfig ? stored->context : NULL),
+	        .kubeconfig = ours->kubeconfig,
+	        .context = ours->context,
 	        .runtime = runtime_await(text_or(ours->runtime_endpoint, stored->runtime_endpoint)),
 	};
+	session_inherit_credentials(&session, stored->kubeconfig, stored->context);
 	handover->session = &session;
 	return handover_finish(handover, patience, outcome, why, err);
 }

@@ -126,11 +126,10 @@ static struct resumed_trial *resumed_trial_new(const struct session *ours, struc
 	        .node = resumed->stored.node,
 	        .poll_interval = ours->poll_interval,
 	        .kubeconfig = ours->kubeconfig,
-	        .context = text_or(ours->context, resumed->stored.context),
+	        .context = ours->context,
 	        .runtime_endpoint = text_or(ours->runtime_endpoint, resumed->stored.runtime_endpoint),
 	};
-	if (!ours->kubeconfig && resumed->stored.kubeconfig && access(resumed->stored.kubeconfig, F_OK) == 0)
-		resumed->session.kubeconfig = resumed->stored.kubeconfig;
+	session_inherit_credentials(&resumed->session, resumed->stored.kubeconfig, resumed->stored.context);
 	return resumed;
 }
 

@@ -56,6 +56,18 @@ def test_a_good_revision_is_confirmed_with_the_trials_own_node_and_credentials(e
     assert etcd.status()["last_good"] == 2 and not trials(guard)
 
 
+def test_a_context_goes_with_the_temporary_kubeconfig_that_had_it(etcd, guard, tmp_path):
+    with open(guard.env["KUBECONFIG"]) as file:
+        config = yaml.safe_load(file)
+    config["contexts"][0]["name"] = config["current-context"] = "temporary"
+    kubeconfig = tmp_path / "temporary.conf"
+    kubeconfig.write_text(yaml.safe_dump(config))
+    abandon(guard, *etcd.flags(2), *DEGRADED, f"--kubeconfig={kubeconfig}", "--context=temporary")
+    kubeconfig.unlink()
+    etcd.replace_mirror(2)
+    assert summary(guard.run("resume", "-o", "json", code=0)) == [(POD, "ready", 2)]
+
+
 def test_a_bad_revision_is_undone(etcd, guard):
     abandon(guard, *etcd.flags(2), *DEGRADED)
     etcd.replace_mirror(2, pods.crash_loop(restarts=3))
