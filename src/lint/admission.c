@@ -92,18 +92,14 @@ static void name_lookalike(const struct buffer *text, unsigned error_line, struc
 	}
 }
 
-void admission_judge_text(const struct buffer *text, const struct kubelet *kubelet,
-                          struct admission *admission)
+bool admission_parse(const struct buffer *text, struct manifest *manifest, struct admission *admission)
 {
-	AUTO(manifest_clear) struct manifest manifest = {0};
 	AUTO(buffer_clear) struct buffer message = {0};
 	struct error problem;
 	int64_t line;
 
-	if (manifest_parse(text, &manifest, &problem) == 0) {
-		admission_judge(&manifest, kubelet, admission);
-		return;
-	}
+	if (manifest_parse(text, manifest, &problem) == 0)
+		return true;
 
 	const char *rest = scan_number(after_prefix(problem.message, "line "), &line);
 	if (rest && after_prefix(rest, ": ")) {
@@ -114,6 +110,7 @@ void admission_judge_text(const struct buffer *text, const struct kubelet *kubel
 		line = 1;
 	}
 	diagnostics_add(&admission->diagnostics, SEVERITY_ERROR, (unsigned)line, "", message.data);
+	return false;
 }
 
 char *admission_why_dropped(const struct manifest *manifest, const struct kubelet *kubelet)

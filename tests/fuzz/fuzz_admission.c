@@ -18,10 +18,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO(buffer_clear) struct buffer text = buffer_of(data, size);
 	AUTO(admission_clear) struct admission newest = {0}, other = {0};
+	AUTO(manifest_clear) struct manifest manifest = {0};
 	int version = KUBELET_OLDEST + (int)(size % (KUBELET_NEWEST - KUBELET_OLDEST + 2));
 
-	admission_judge_text(&text, &(struct kubelet){.version = KUBELET_NEWEST}, &newest);
-	admission_judge_text(&text, &(struct kubelet){.version = version}, &other);
+	if (!admission_parse(&text, &manifest, &newest)) {
+		require_sound(&newest.diagnostics);
+		REQUIRE(newest.diagnostics.errors == 1);
+		return 0;
+	}
+	admission_judge(&manifest, &(struct kubelet){.version = KUBELET_NEWEST}, &newest);
+	admission_judge(&manifest, &(struct kubelet){.version = version}, &other);
 	require_sound(&newest.diagnostics);
 	require_sound(&other.diagnostics);
 

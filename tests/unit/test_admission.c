@@ -15,13 +15,15 @@ static char *judge(struct parts parts, int version)
 {
 	AUTO(admission_clear) struct admission admission = {0};
 	AUTO(buffer_clear) struct buffer text = {0};
+	AUTO(manifest_clear) struct manifest manifest = {0};
 	struct buffer found = {0};
 
 	buffer_printf(
 	        &text,
 	        "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {%s\n  containers: [{%s name: c, image: i}]}\n",
 	        text_or(parts.spec, ""), text_or(parts.container, ""));
-	admission_judge_text(&text, &(struct kubelet){.version = version}, &admission);
+	if (admission_parse(&text, &manifest, &admission))
+		admission_judge(&manifest, &(struct kubelet){.version = version}, &admission);
 	buffer_puts(&found, "");
 	ARRAY_FOREACH (diagnostic, admission.diagnostics) {
 		AUTO_FREE char *line = diagnostic_text(diagnostic);

@@ -22,12 +22,11 @@ struct admission {
 	size_t errors_once_loaded;
 };
 
+/* Returns false if the text is no Pod with a name. `admission` then has one finding, which says why. */
+bool admission_parse(const struct buffer *text, struct manifest *manifest, struct admission *admission);
 /* Fills `admission`, which must be zero. */
 void admission_judge(const struct manifest *manifest, const struct kubelet *kubelet,
                      struct admission *admission);
-/* The same for a text. If it is no Pod with a name, the one finding says why. */
-void admission_judge_text(const struct buffer *text, const struct kubelet *kubelet,
-                          struct admission *admission);
 void admission_clear(struct admission *admission);
 
 /*

@@ -8,19 +8,24 @@
 #include "guard/model/manifest_compare.h"
 #include "guard/node/kubelet_version.h"
 
-/* Asks for the kubelet's version only if the findings depend on it. Returns the version, if it is known. */
-static int judge_for_node(const struct kubelet *given, const struct buffer *text, struct admission *admission)
+/*
+ * Parses the text into `manifest`, and judges it. Asks for the kubelet's version only if the findings depend
+ * on it. Returns the version, if it is known.
+ */
+static int judge_for_node(const struct kubelet *given, const struct buffer *text, struct manifest *manifest,
+                          struct admission *admission)
 {
 	struct kubelet kubelet = *given;
 
-	admission_judge_text(text, &kubelet, admission);
+	if (admission_parse(text, manifest, admission))
+		admission_judge(manifest, &kubelet, admission);
 	if (kubelet.version != KUBELET_UNKNOWN || !admission->depends_on_version)
 		return kubelet.version;
 
 	kubelet.version = kubelet_version_of_node();
 	if (kubelet.version != KUBELET_UNKNOWN) {
 		admission_clear(admission);
-		admission_judge_text(text, &kubelet, admission);
+		admission_judge(manifest, &kubelet, admission);
 	}
 	return kubelet.version;
 }
@@ -84,25 +89,25 @@ static void add_answer(const struct manifest *manifest, const struct check *chec
 }
 
 /* The kubelet runs such a pod all the same, so these are warnings. */
-static void check_program(const struct buffer *text, struct admission *admission)
+static void check_program(const struct manifest *manifest, struct admission *admission)
 {
-	AUTO(manifest_clear) struct manifest manifest = {0};
 	AUTO(checks_clear) struct checks checks = {0};
-	struct error ignored;
 
-	if (!admission->readable || manifest_parse(text, &manifest, &ignored) < 0)
+	if (!admission->readable)
 		return;
-	check_manifest(&manifest, &checks);
+	check_manifest(manifest, &checks);
 	ARRAY_FOREACH (check, checks.list)
 		if (check->advice)
-			add_answer(&manifest, check, admission);
+			add_answer(manifest, check, admission);
 }
 
 void validate_text(const struct kubelet *kubelet, const struct buffer *text, struct admission *admission)
 {
-	judge_for_node(kubelet, text, admission);
+	AUTO(manifest_clear) struct manifest manifest = {0};
+
+	judge_for_node(kubelet, text, &manifest, admission);
 	look_for_host_paths(NULL, admission);
-	check_program(text, admission);
+	check_program(&manifest, admission);
 }
 
 /* Reports the findings but for the first error, which becomes the failure, and so the run's last line. */
@@ -142,11 +147,12 @@ int validate_plain(const struct validation *validation, const char *file, const 
                    struct error *err)
 {
 	AUTO(admission_clear) struct admission admission = {0};
+	AUTO(manifest_clear) struct manifest manifest = {0};
 
-	judge_for_node(&validation->kubelet, text, &admission);
+	judge_for_node(&validation->kubelet, text, &manifest, &admission);
 	if (!validation->has_preflight) {
 		look_for_host_paths(validation->side_files, &admission);
-		check_program(text, &admission);
+		check_program(&manifest, &admission);
 	}
 	return conclude(validation, file, &admission, FAILURE_INPUT, err);
 }
@@ -159,15 +165,17 @@ static int validate_key(const struct validation *validation, const char *origin,
                         const struct buffer *text, struct error *err)
 {
 	AUTO(admission_clear) struct admission admission = {0};
+	AUTO(manifest_clear) struct manifest manifest = {0};
 	AUTO_FREE char *file = xformat("%s: key %s", origin, key);
 	struct validation settled = *validation;
-	int version = judge_for_node(&validation->kubelet, text, &admission);
+	int version = judge_for_node(&validation->kubelet, text, &manifest, &admission);
 
 	if (version == KUBELET_UNKNOWN && admission.depends_on_version && admission.diagnostics.errors > 0) {
 		AUTO(admission_clear) struct admission of_oldest = {0};
 
-		admission_judge_text(
-		        text, &(struct kubelet){.version = KUBELET_OLDEST, .node = validation->kubelet.node},
+		admission_judge(
+		        &manifest,
+		        &(struct kubelet){.version = KUBELET_OLDEST, .node = validation->kubelet.node},
 		        &of_oldest);
 		if (of_oldest.diagnostics.errors == 0)
 			settled.skip = true;
