@@ -73,10 +73,12 @@ def test_a_key_that_only_the_last_secret_needs_is_missed_by_a_restart(selfhosted
     both = keys.read_text()
     keys.write_text(json.dumps(rehearsal.encryption("new")))
     try:
-        result = guard.run("restart", API, code=2, timeout=SLOW)
+        checked = guard.run("restart", API, code=2, timeout=SLOW)
+        rehearsed = guard.run("restart", API, "--skip-check=encryption", code=2, timeout=SLOW)
     finally:
         keys.write_text(both)
-    assert "/registry/secrets/zoo/forgotten" in result.last_line and "api-secrets" in result.last_line
+    for result, check in [(checked, "check encryption"), (rehearsed, "api-secrets")]:
+        assert "/registry/secrets/zoo/forgotten" in result.last_line and check in result.last_line
     selfhosted.kubectl("--namespace=zoo", "get", "secret", "forgotten")
 
 
