@@ -3,6 +3,7 @@
 
 #include "cli/output.h"
 #include "guard/base/loop.h"
+#include "guard/job/change/in_place.h"
 #include "guard/job/status/status.h"
 
 /* An API server that has failed for its old certificates may be on its way up with the new ones. */
@@ -55,8 +56,17 @@ static int look(struct invocation *invocation, struct node_status *status, struc
 	return fail_within(err, "only the container runtime knows when each pod started");
 }
 
+static bool can_restart_in_place(struct invocation *invocation, const char *pod)
+{
+	AUTO(disk_clear) struct disk disk = {0};
+	struct error ignored = {0};
+
+	return disk_read(&invocation->layout, pod, &disk, &ignored) == 0 &&
+	       in_place_check(&invocation->session, &disk, &ignored) == 0;
+}
+
 /* Sets `*name` to the next pod to restart, or to NULL. The caller frees it. */
-static int find_next(struct invocation *invocation, const struct strings *done, char **name,
+static int find_next(struct invocation *invocation, const struct strings *done, char **name, bool *saw_outage,
                      struct error *err)
 {
 	const struct deadline patience = deadline_in(earlier(invocation->common.timeout, SERVER_PATIENCE));
@@ -68,6 +78,7 @@ static int find_next(struct invocation *invocation, const struct strings *done, 
 			return -1;
 
 		const struct pod_status *next = most_urgent(&status, done);
+		*saw_outage |= status.cluster_unreachable;
 		if (!next)
 			return 0;
 		if (!status.cluster_unreachable || urgency(&status, next) < 0 || deadline_passed(patience)) {
@@ -87,16 +98,24 @@ static int find_next(struct invocation *invocation, const struct strings *done, 
 static int restart_each(struct invocation *invocation, change_function *restart, struct strings *done,
                         enum state *state, struct error *err)
 {
+	struct change_options *options = invocation->options;
+	const bool asked_in_place = options->in_place;
+	bool saw_outage = false;
+
 	for (;;) {
 		AUTO_FREE char *pod = NULL;
 		AUTO(disk_clear) struct disk disk = {0};
 		AUTO(apply_clear) struct apply apply = {0};
 
 		reset_session(invocation);
-		if (find_next(invocation, done, &pod, err) < 0)
+		if (find_next(invocation, done, &pod, &saw_outage, err) < 0)
 			return -1;
 		if (!pod)
 			return 0;
+
+		/* A kubelet that started during the outage would drop the old pod for a new manifest, and
+		 * start no other. */
+		options->in_place = asked_in_place || (saw_outage && can_restart_in_place(invocation, pod));
 
 		reset_session(invocation);
 		if (restart(invocation, &pod, &disk, &apply, err) < 0)

@@ -298,9 +298,13 @@ struct readiness readiness_judge(const struct static_pod_evidence *evidence, mse
 	        .sandbox = readiness_find_sandbox(evidence, now),
 	        .changes_at = NEVER,
 	};
-	ARRAY_FOREACH (sandbox, evidence->sandboxes->list)
-		if (sandbox != readiness.sandbox && has_running_container(sandbox))
-			readiness.old_pod_runs = true;
+	ARRAY_FOREACH (sandbox, evidence->sandboxes->list) {
+		if (sandbox == readiness.sandbox)
+			continue;
+		readiness.old_pod_runs |= has_running_container(sandbox);
+		if (sandbox->ready)
+			readiness.old_sandbox = sandbox;
+	}
 
 	/* Until the old pod has gone, it may hold the port: a crash is not the new pod's fault, nor a pass
 	 * its merit. */

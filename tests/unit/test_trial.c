@@ -293,6 +293,37 @@ TEST(a_repair_goes_back_only_if_it_fails_itself)
 	       {2, CRASHED(second_crash), TRIAL_GO_BACK});
 }
 
+TEST(a_kubelet_is_stuck_only_if_it_keeps_the_old_pod)
+{
+	static const struct sandbox old = {.id = "old", .ready = true};
+	static const struct {
+		const char *name;
+		struct readiness readiness;
+		int old_pod_ran_until, stuck_from;
+	} rows[] = {
+	        {"the old pod had crashed", {.old_sandbox = &old}, 0, 60},
+	        {"it exits late", {.old_sandbox = &old}, 80, 109},
+	        {"it runs on", {.old_sandbox = &old}, 999, 150},
+	        {"it has gone", {0}, 10, -1},
+	        {"the new pod is there", {.old_sandbox = &old, .sandbox = &own_sandbox}, 0, -1},
+	};
+	const struct trial_rules rules = {.old_grace_period = SECONDS(90)};
+
+	for (size_t i = 0; i < LENGTH_OF(rows); i++) {
+		struct trial_progress progress = trial_progress_new((struct instant){.monotonic = BEGAN});
+		struct readiness readiness = rows[i].readiness;
+		int stuck_from = -1;
+
+		for (int second = 0; second < 300 && stuck_from < 0; second++) {
+			readiness.old_pod_runs = second < rows[i].old_pod_ran_until;
+			trial_progress_note(&progress, &readiness, BEGAN + SECONDS(second));
+			if (trial_kubelet_is_stuck(&rules, &progress, &readiness, BEGAN + SECONDS(second)))
+				stuck_from = second;
+		}
+		expect_number(rows[i].name, stuck_from, rows[i].stuck_from);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -306,6 +337,7 @@ int main(void)
 	        cmocka_unit_test(a_refused_or_idle_program_gets_a_minute_and_a_slow_one_its_budget),
 	        cmocka_unit_test(the_checks_must_pass_at_the_end),
 	        cmocka_unit_test(a_repair_goes_back_only_if_it_fails_itself),
+	        cmocka_unit_test(a_kubelet_is_stuck_only_if_it_keeps_the_old_pod),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

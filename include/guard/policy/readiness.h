@@ -36,6 +36,8 @@ struct readiness {
 	msec_t unprobed_for;
 	/* A container of an earlier pod is still running. */
 	bool old_pod_runs;
+	/* An earlier pod's sandbox that the kubelet has not stopped, or NULL. */
+	const struct sandbox *old_sandbox;
 	/* The API server is down, or was not asked, so the kubelet may be slow. */
 	bool api_server_is_down;
 

@@ -137,7 +137,8 @@ static void conclude(const struct apply *apply, struct verdict *verdict)
 		               our_command(layout, "status").text,
 		               our_command(layout, "rollback %s", apply->pod).text);
 	}
-	if (verdict->kind == VERDICT_UNCONFIRMED && apply->request.terms.is_restart)
+	if (verdict->kind == VERDICT_UNCONFIRMED && apply->request.terms.is_restart &&
+	    !install->trial.outcome.kubelet_is_stuck)
 		verdict_advise(
 		        verdict,
 		        "The manifest is as it was, so a rollback will not help. Look with '%s' at the pod, and at the files that it reads",

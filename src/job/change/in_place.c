@@ -1,5 +1,5 @@
 /* Stops a static pod's containers through the runtime, and sees the kubelet start them again. */
-#include "in_place.h"
+#include "guard/job/change/in_place.h"
 
 #include "guard/base/loop.h"
 #include "guard/model/probe.h"
@@ -89,7 +89,7 @@ static int stop_containers(struct session *session, const struct pod_probes *spe
 		if (!container || container->state != RUNTIME_STATE_RUNNING) {
 			report_warning(
 			        session->report,
-			        "container %s does not run, and the kubelet may wait 5m to try it again; without --in-place it would not",
+			        "container %s does not run, and the kubelet may wait 5m to try it again; 'systemctl restart kubelet' ends that wait",
 			        name);
 			continue;
 		}

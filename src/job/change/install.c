@@ -7,9 +7,9 @@
 #include <inttypes.h>
 
 #include "guard/base/loop.h"
+#include "guard/job/change/in_place.h"
 #include "guard/job/change/preflight.h"
 #include "guard/job/change/turn_wait.h"
-#include "in_place.h"
 #include "internal.h"
 #include "rehearsal.h"
 

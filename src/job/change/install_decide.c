@@ -6,11 +6,11 @@
 
 #include "guard/check/verify.h"
 #include "guard/job/change/disruption.h"
+#include "guard/job/change/in_place.h"
 #include "guard/job/downgrade.h"
 #include "guard/kube/pods.h"
 #include "guard/policy/change/peers.h"
 #include "guard/policy/change/rerun.h"
-#include "in_place.h"
 
 /* How long the API server gets to answer at all. An admin with a pod to repair should not be kept waiting. */
 #define SERVER_PATIENCE SECONDS(10)

@@ -110,6 +110,23 @@ static void report_phases_passed(struct trial *trial)
 	}
 }
 
+/* How to make a stuck kubelet start the new pod, or NULL if it is not stuck. The caller frees it. */
+static char *cure_for_kubelet(const struct trial *trial)
+{
+	const struct confirmation *confirmation = &trial->confirmation;
+	AUTO(buffer_clear) struct buffer stop = {0};
+
+	if (!trial_kubelet_is_stuck(&trial->rules, &confirmation->progress, &confirmation->readiness,
+	                            monotonic_now()))
+		return NULL;
+
+	/* A restarted kubelet would leave these running too, with the new pod's ports. */
+	ARRAY_FOREACH (container, confirmation->readiness.old_sandbox->containers)
+		if (container->state == RUNTIME_STATE_RUNNING)
+			buffer_printf(&stop, "'crictl stop %.13s' and ", container->id);
+	return xformat("Run %s'systemctl restart kubelet'", buffer_text(&stop));
+}
+
 void trial_report_waiting(struct trial *trial)
 {
 	const struct static_pod_watch *pod = &trial->confirmation.pod;
@@ -121,6 +138,13 @@ void trial_report_waiting(struct trial *trial)
 		report_progress(report, "waiting for the API server", trial->deadline.at);
 		return;
 	}
+
+	AUTO_FREE char *cure = cure_for_kubelet(trial);
+	if (cure)
+		report_warning(
+		        report,
+		        "the kubelet has not removed the old pod, and never will if it has reached no API server since it started. %s; we go on waiting",
+		        cure);
 
 	report_phases_passed(trial);
 	describe_pod(trial, false, &reason);
@@ -260,7 +284,11 @@ void trial_word_unconfirmed(struct trial *trial, const struct manifest *manifest
 	verdict_set(verdict, VERDICT_UNCONFIRMED, "%s: %s", trial->outcome.event, why.data);
 	verdict_blame(verdict, confirmation->pod.namespace, confirmation->pod.name);
 
-	if (trial->request.is_rollback)
+	AUTO_FREE char *cure = cure_for_kubelet(trial);
+	trial->outcome.kubelet_is_stuck = cure != NULL;
+	if (cure)
+		verdict_advise(verdict, "The kubelet seems to be stuck. %s", cure);
+	else if (trial->request.is_rollback)
 		verdict_advise(verdict,
 		               "The rollback is done, and another would go one step further; look with '%s'",
 		               status_command(trial).text);

@@ -15,6 +15,8 @@ enum {
 /* While its API server is down, a kubelet starts a pod 30 s late or more. One that has not by now never will.
  */
 #define LATE_KUBELET SECONDS(85)
+/* A kubelet may first spend 34 s on the old mirror pod, and only then stop the pod. */
+#define STUCK_KUBELET SECONDS(60)
 #define CHECK_INTERVAL SECONDS(1)
 /* A program that works for less than this share of the time is not still starting. */
 #define IDLE_PERCENT 10
@@ -250,4 +252,16 @@ struct trial_decision trial_decide(const struct trial_rules *rules, const struct
 	else if (proved)
 		decision.action = TRIAL_LOOK_AFRESH;
 	return decision;
+}
+
+bool trial_kubelet_is_stuck(const struct trial_rules *rules, const struct trial_progress *progress,
+                            const struct readiness *readiness, msec_t now)
+{
+	msec_t time_to_stop = STUCK_KUBELET + (readiness->old_pod_runs ? rules->old_grace_period : 0);
+
+	/* The sandbox goes a moment after its last container. */
+	if (!readiness->old_pod_runs && now < progress->old_pod_seen_at + KUBELET_DELAY)
+		return false;
+	return readiness->old_sandbox && !readiness->sandbox &&
+	       now >= progress->began.monotonic + time_to_stop;
 }

@@ -283,3 +283,27 @@ def test_a_boot_raises_nothing(node):
         return node.guard.run("status", "--strict").code == 0
 
     never_diagnosed(node, is_up)
+
+
+@pytest.mark.parametrize("mistake", ["--no-such-flag", "--secure-port=7443"], ids=["it crashes", "it runs"])
+def test_a_repair_after_a_reboot_says_how_to_free_the_kubelet(node, mistake):
+    """A kubelet that has never reached an API server removes no pod."""
+    lab, pod = node.lab, "kube-apiserver"
+    good = node.plane.directory / "good.yaml"
+    good.write_text(node.plane.text(pod))
+    broken = yaml.safe_load(lab.with_flags(pod, mistake))
+    for probe in ("startupProbe", "livenessProbe"):
+        del broken["spec"]["containers"][0][probe]
+    lab.write_manifest(pod, broken)
+    lab.reboot()
+    eventually(lambda: node.status(pod)["static_pods"][0]["runtime"]["log"], RECOVERY, interval=2)
+
+    repair = node.guard.start("apply", good, "--no-rehearse", "--settle=0", "--offline")
+    cure = repair.wait_for("has not removed the old pod.*'systemctl restart kubelet'", SLOW)[0]
+    containers = re.findall(r"crictl stop (\w+)", cure)
+    assert len(containers) == (mistake == "--secure-port=7443")
+    for start in containers:
+        [task] = re.findall(rf"^{start}\w+", lab.run(*CTR, "tasks", "list", "--quiet").stdout, re.MULTILINE)
+        lab.run(*CTR, "tasks", "kill", "--signal=KILL", task)
+    lab.restart_kubelet()
+    assert repair.wait(SLOW).code == 0

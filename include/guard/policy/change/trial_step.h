@@ -89,3 +89,10 @@ struct trial_decision {
 /* `progress` must have taken in `readiness`. `now` is monotonic. */
 struct trial_decision trial_decide(const struct trial_rules *rules, const struct trial_progress *progress,
                                    const struct readiness *readiness, msec_t now);
+
+/*
+ * Whether the kubelet should have stopped the old pod by now. One that has reached no API server since it
+ * started removes no pod, and no longer restarts the old one's containers. Only its own restart ends that.
+ */
+bool trial_kubelet_is_stuck(const struct trial_rules *rules, const struct trial_progress *progress,
+                            const struct readiness *readiness, msec_t now);
