@@ -329,7 +329,9 @@ def test_the_kubelet_ends_the_copy_if_every_process_of_ours_is_killed(selfhosted
 
     assert len(rehearsal.processes(selfhosted)) == 2
     status = guard.run("status", "-o", "json")
-    assert {pod["pod"] for pod in status.json["static_pods"]} == set(PROGRAMS) and PREFIX not in status.stdout
+    assert {pod["pod"] for pod in status.json["static_pods"]} == set(PROGRAMS)
+    # A busy etcd logs the keys of slow requests, and `status` quotes each pod's log.
+    assert not [line for line in status.stdout.splitlines() if PREFIX in line and '"log":' not in line]
     eventually(lambda: all(trace.startswith(PREFIX) for trace in rehearsal.traces(selfhosted)), 300,
                interval=2)
     guard.run("resume", code=0)

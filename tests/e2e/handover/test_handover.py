@@ -241,7 +241,9 @@ def test_a_plain_change_names_both_cures_and_the_flag_only_once(selfhosted, guar
     with clients.polling() as counts:
         first = guard.run("set", POD, f"--unset={END_WATCHES}", "--flag=v=0", *QUICK[1:], code=0,
                           timeout=SLOW)
-    assert all(each["failures"] for each in counts.values())
+    # With no endpoint, a connection through the Service may hang until the server is back.
+    assert counts["node"]["failures"]
+    assert counts["service"]["failures"] or counts["service"]["longest_gap"] > 1
     assert first.stderr.index("with --handover") < first.stderr.index("is live") < first.stderr.index(hint)
     assert hint not in guard.run("restart", POD, *QUICK[1:], code=0, timeout=SLOW).stderr
 
@@ -264,9 +266,10 @@ def test_a_client_at_localhost_is_named(selfhosted, guard):
     kubeconfig = selfhosted.path("/etc/kubernetes/scheduler.conf")
     usual = kubeconfig.read_text()
     kubeconfig.write_text(usual.replace(NODE_IP, "localhost"))
-    result = guard.run("restart", POD, *QUICK, "--dry-run", timeout=SLOW)
+    # The turn of the change that the reboot cut short lasts a little longer.
+    result = eventually(lambda: guard.run("restart", POD, *QUICK, "--dry-run", code=0), SLOW, interval=5)
     kubeconfig.write_text(usual)
-    assert result.code == 0 and result.stderr.count("will have the usual outage") == 1
+    assert result.stderr.count("will have the usual outage") == 1
     assert "kube-scheduler will have" in result.stderr
 
 
