@@ -21,7 +21,7 @@ class Mistake(Change):
 
     @property
     def needs_control_plane(self):
-        return self.stopped_by in (REHEARSAL, TRIAL, "etcd-servers")
+        return self.stopped_by in (REHEARSAL, TRIAL, "encryption", "etcd-servers")
 
 
 def mistake(pod, title, stopped_by, cause, *edits):
@@ -63,7 +63,8 @@ MISTAKES = [
             flags("--quota-backend-bytes=8GB")),
     mistake(ETCD, "An unknown mode of compaction", REHEARSAL, "hourly",
             flags("--auto-compaction-mode=hourly", "--auto-compaction-retention=1")),
-    mistake(ETCD, "A quota of 8192 bytes", TRIAL, "NOSPACE", flags("--quota-backend-bytes=8192")),
+    mistake(ETCD, "A quota of 8192 bytes", TRIAL, "--quota-backend-bytes",
+            flags("--quota-backend-bytes=8192")),
 
     mistake(API, "An audit policy that is not mounted", "files", "no volumeMount",
             flags("--audit-policy-file=/etc/kubernetes/audit.yaml", "--audit-log-path=-")),
@@ -150,7 +151,7 @@ MISTAKES = [
     mistake(API, "`--api-audiences` without the old one", REHEARSAL, "service-account-token",
             flags("--api-audiences=vault")),
     mistake(API, "RBAC dropped", REHEARSAL, "api-admin", flags("--authorization-mode=Node")),
-    mistake(API, "Encryption that cannot read the plain Secrets", REHEARSAL, "api-secrets",
+    mistake(API, "Encryption that cannot read the plain Secrets", "encryption", "secrets/default/plain",
             config("encryption-provider-config", "no-identity.yaml")),
     mistake(API, "An empty encryption configuration", REHEARSAL, "is empty",
             config("encryption-provider-config", "empty.yaml")),
