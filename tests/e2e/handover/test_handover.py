@@ -248,8 +248,18 @@ def test_a_plain_change_names_both_cures_and_the_flag_only_once(selfhosted, guar
     assert hint not in guard.run("restart", POD, *QUICK[1:], code=0, timeout=SLOW).stderr
 
 
+def test_a_client_at_localhost_is_named(selfhosted, guard):
+    kubeconfig = selfhosted.path("/etc/kubernetes/scheduler.conf")
+    usual = kubeconfig.read_text()
+    kubeconfig.write_text(usual.replace(NODE_IP, "localhost"))
+    result = guard.run("restart", POD, *QUICK, "--dry-run", timeout=SLOW)
+    kubeconfig.write_text(usual)
+    assert result.code == 0 and result.stderr.count("will have the usual outage") == 1
+    assert "kube-scheduler will have" in result.stderr
+
+
 def test_a_reboot_leaves_nothing(selfhosted, guard):
-    """The clients do not survive it, so no later test may use them."""
+    """The clients do not survive it, so no later test may use them. Its turn is left to the next."""
     good = live_text(selfhosted)
     start_and_kill(selfhosted, guard, CRASHES, at="is live")
     said = selfhosted.reboot(before_kubelet=(guard.binary, "resume", "--boot"))
@@ -260,17 +270,6 @@ def test_a_reboot_leaves_nothing(selfhosted, guard):
     guard.under(*AS_THE_UNIT).run("resume", "--watch", code=0, timeout=SLOW)
     selfhosted.await_ready()
     assert_nothing_left(selfhosted)
-
-
-def test_a_client_at_localhost_is_named(selfhosted, guard):
-    kubeconfig = selfhosted.path("/etc/kubernetes/scheduler.conf")
-    usual = kubeconfig.read_text()
-    kubeconfig.write_text(usual.replace(NODE_IP, "localhost"))
-    # The turn of the change that the reboot cut short lasts a little longer.
-    result = eventually(lambda: guard.run("restart", POD, *QUICK, "--dry-run", code=0), SLOW, interval=5)
-    kubeconfig.write_text(usual)
-    assert result.stderr.count("will have the usual outage") == 1
-    assert "kube-scheduler will have" in result.stderr
 
 
 def test_new_keys_are_refused_even_if_the_manifest_stays(selfhosted, guard):
