@@ -29,6 +29,9 @@ class Services:
         (units / "basic.target").write_text("[Unit]\nDefaultDependencies=no\n")
         (units / "service.d").mkdir(exist_ok=True)
         (units / "service.d/log.conf").write_text(f"[Service]\nStandardOutput=append:{LOG}\n")
+        # A real node has the kubelet's settings in /var/lib. The lab's are in /tmp, which the sandbox hides.
+        (units / "service.d/kubelet.conf").write_text(
+            f"[Service]\nBindReadOnlyPaths={lab.directory}/kubelet.yaml\n")
         self._manager = Process([*lab.entrance, "env", "-i", RUNTIME_DIR,
                                  f"SYSTEMD_UNIT_PATH={PREFIX}/lib/systemd/system", "sh", "-ec", MANAGER])
         eventually(lambda: self.systemctl("is-active", "lab.target"))
