@@ -20,6 +20,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, Cluster, Guard, labs
+from harness.control_plane import ControlPlane
 from harness.namespaces import hide_host
 from harness.paths import kubernetes_is_at_least
 from harness.selfhosted import SelfHosted
@@ -127,6 +128,12 @@ def selfhosted():
     """A kubeadm control plane that the tests of one file share. Each must leave it working."""
     with SelfHosted() as lab:
         yield lab
+
+
+@pytest.fixture
+def plane(selfhosted, guard, tmp_path):
+    """That control plane with a Secret in it, by which a test can tell that the data is still there."""
+    return ControlPlane(selfhosted, guard, tmp_path)
 
 
 @pytest.fixture

@@ -8,18 +8,13 @@ import pytest
 
 from harness import eventually
 from harness.clients import Clients
-from harness.control_plane import SLOW, ControlPlane
+from harness.control_plane import SLOW
 from harness.services import Services
 
 pytestmark = [pytest.mark.release_only, pytest.mark.long, pytest.mark.since("1.31")]
 
 RESUME = "installer-guard-resume.service"
 STATE = "/etc/kubernetes/static-pod-resources/.installer-guard"
-
-
-@pytest.fixture
-def plane(selfhosted, guard, tmp_path):
-    return ControlPlane(selfhosted, guard, tmp_path)
 
 
 @pytest.fixture(scope="module")
