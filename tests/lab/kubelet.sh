@@ -58,7 +58,6 @@ configure_kubelet() { # MANIFEST_DIR CA_FILE, and more settings on standard inpu
 		apiVersion: kubelet.config.k8s.io/v1beta1
 		kind: KubeletConfiguration
 		staticPodPath: $1
-		address: 127.0.0.1
 		authentication: {x509: {clientCAFile: $2}}
 		resolvConf: ""
 		volumePluginDir: $DIR/kubelet/volume-plugins

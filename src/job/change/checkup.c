@@ -3,6 +3,7 @@
 
 #include "guard/check/encryption.h"
 #include "guard/check/etcd.h"
+#include "guard/check/kubelet_access.h"
 #include "guard/check/verify.h"
 #include "guard/etcd/client.h"
 #include "guard/etcd/cluster.h"
@@ -76,6 +77,10 @@ int checkup_before(struct checkup *checkup, struct session *session, const struc
 	const struct deadline deadline = deadline_in(CLUSTER_CHECK_TIME);
 	target.skipped = &options->skipped;
 	if (cluster_check_before(&checkup->cluster, &target, deadline, &stored->baseline, &answers, err) < 0)
+		return -1;
+	if (program.program == PROGRAM_API_SERVER &&
+	    kubelet_access_check_before(&target, deadline_in(CLUSTER_CHECK_TIME), &stored->baseline, &answers,
+	                                err) < 0)
 		return -1;
 	if (leader_check_before(&checkup->leader, &target, &program, deadline_in(CLUSTER_CHECK_TIME),
 	                        &stored->baseline, &answers, err) < 0)
@@ -173,6 +178,10 @@ int checkup_after(struct checkup *checkup, struct session *session, const struct
 	if (cluster_check_after(&checkup->cluster, &target, deadline_in(CLUSTER_CHECK_TIME),
 	                        &stored->baseline, answers, err) < 0)
 		return -1;
+	if (program.program == PROGRAM_API_SERVER &&
+	    kubelet_access_check_after(&target, deadline_in(CLUSTER_CHECK_TIME), &stored->baseline, answers,
+	                               err) < 0)
+		return -1;
 	if (leader_check_after(&checkup->leader, &target, &program, started, deadline_in(CLUSTER_CHECK_TIME),
 	                       &stored->baseline, answers, err) < 0)
 		return -1;
@@ -252,7 +261,7 @@ void checkup_list_names(struct strings *names)
 {
 	add_names(names, preflight_check_names);
 	add_names(names, cluster_check_names);
-	add_names(names,
-	          (const char *const[]){ETCD_CHECK_NAMES, CHECK_ETCD_FORCE_NEW_CLUSTER, CHECK_ETCD_SNAPSHOT,
-	                                CHECK_ENCRYPTION, LEADER_CHECK, VERIFY_CHECK, NULL});
+	add_names(names, (const char *const[]){ETCD_CHECK_NAMES, CHECK_ETCD_FORCE_NEW_CLUSTER,
+	                                       CHECK_ETCD_SNAPSHOT, CHECK_ENCRYPTION, KUBELET_ACCESS_CHECK,
+	                                       LEADER_CHECK, VERIFY_CHECK, NULL});
 }

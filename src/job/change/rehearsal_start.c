@@ -3,6 +3,7 @@
 
 #include "guard/base/file.h"
 #include "guard/check/cluster.h"
+#include "guard/check/kubelet_access.h"
 #include "guard/check/node_view.h"
 #include "guard/codec/kubelet_document.h"
 #include "guard/node/memory_use.h"
@@ -229,12 +230,17 @@ static int examine_live_api_server(struct start *start, struct error *err)
 	for (const char *const *name = cluster_check_names; *name; name++)
 		if (is_skipped(start, *name))
 			strings_add(&skipped, *name);
+	if (is_skipped(start, KUBELET_ACCESS_CHECK))
+		strings_add(&skipped, KUBELET_ACCESS_CHECK);
 	target.skipped = &skipped;
 	if (cluster_check_before(&start->checker, &target, deadline_for_checks(start), &start->baseline,
 	                         &answers, err) < 0)
 		return -1;
 	if (checks_find(&answers, NULL, CHECK_FAILED) && !checks_find(&answers, NULL, CHECK_PASSED))
 		return fail(err, FAILURE_GENERAL, "the live one serves no client, so this may be a repair");
+	if (kubelet_access_check_before(&target, deadline_for_checks(start), &start->baseline, &answers,
+	                                err) < 0)
+		return -1;
 
 	const struct client *admin = start->checker.own_server[API_ADMIN].client;
 	if (admin && admin->credentials.token)
@@ -373,6 +379,8 @@ static int ask_api_server(struct start *start, struct rehearsal_judgement *judge
 
 		if (cluster_check_after(&start->checker, &target, deadline, &start->baseline, &answers, err) <
 		    0)
+			return -1;
+		if (kubelet_access_check_after(&target, deadline, &start->baseline, &answers, err) < 0)
 			return -1;
 		round.was_slow = deadline_passed(deadline);
 	}

@@ -506,6 +506,8 @@ void rehearsal_write_real_pod(const struct manifest *manifest, const struct comp
 
 	begin_pod(&json, setting->name);
 	copy_member(&json, spec, "hostAliases");
+	copy_member(&json, spec, "dnsConfig");
+	copy_member(&json, spec, "dnsPolicy");
 	json_begin_object(&json, "securityContext");
 	copy_identity(&json, context);
 	copy_member(&json, context, "supplementalGroups");

@@ -20,7 +20,9 @@ def test_self_signed_serving_certificate(plane):
     ("etcd-prefix", "/other", "cluster-identity", "another cluster's data"),
     ("service-account-issuer", "https://other.invalid", "service-account-token", "no longer accepts"),
     ("api-audiences", "other", "service-account-token", "audiences"),
-], ids=["front proxy's CA", "no Node authorizer", "another prefix", "another issuer", "another audience"])
+    ("kubelet-certificate-authority", f"{PKI}/ca.crt", "kubelet-access", "x509"),
+], ids=["front proxy's CA", "no Node authorizer", "another prefix", "another issuer", "another audience",
+        "self-signed kubelets"])
 def test_server_is_ready_but_refuses_its_clients(plane, flag, value, check, cause):
     result = plane.assert_undone(set_flag(plane.lab.manifest("kube-apiserver"), flag, value), cause)
     assert check in answers(result, "failed") and check in result.stderr

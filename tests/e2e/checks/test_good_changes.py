@@ -39,7 +39,7 @@ def test_each_program(plane):
         if elects:
             assert "leader" in passed and plane.leader(pod) != before
         else:
-            assert CLIENT_CHECKS | (ETCD_CHECKS if pod == "etcd" else set()) <= passed
+            assert CLIENT_CHECKS | (ETCD_CHECKS if pod == "etcd" else {"kubelet-access"}) <= passed
     assert "write-check" not in plane.lab.kubectl("--namespace=kube-system", "get", "leases").stdout
 
 
