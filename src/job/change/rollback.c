@@ -4,10 +4,13 @@
 #include <inttypes.h>
 
 #include "go_back.h"
+#include "guard/base/file.h"
 #include "guard/base/signals.h"
 #include "guard/job/change/handover.h"
 #include "guard/job/change/rollback_safety.h"
 #include "guard/job/downgrade.h"
+#include "guard/node/kubelet_process.h"
+#include "guard/policy/history.h"
 
 #define TIME_TO_NOTE_OLD_POD SECONDS(2)
 
@@ -38,6 +41,27 @@ static void find_floor(struct session *session, const struct rollback_request *r
 	commit->terms.allows_downgrade = request->allows_downgrade;
 	if (disk_read(session->layout, request->pod, &disk, &ignored) == 0)
 		commit->terms.floor = downgrade_floor(session, &disk.snapshot);
+}
+
+/*
+ * A kubelet that has reached no API server since it started replaces no pod. That may be so if it has known
+ * no other manifest than the live one, which the API server needs and which has never been seen to work.
+ */
+static bool kubelet_may_be_stuck(const struct session *session, const char *pod)
+{
+	AUTO(disk_clear) struct disk disk = {0};
+	const struct live_manifest *live = &disk.snapshot.live;
+	struct error ignored = {0};
+
+	if (disk_read(session->layout, pod, &disk, &ignored) < 0 || history_has_worked(&disk.snapshot))
+		return false;
+
+	enum program program = program_of(&live->manifest);
+	if (program != PROGRAM_ETCD && program != PROGRAM_API_SERVER)
+		return false;
+
+	AUTO(kubelet_process_clear) struct kubelet_process kubelet = kubelet_process_find();
+	return kubelet.pid && wall_now() - kubelet.age > modified_at(&live->status);
 }
 
 /* The admin may know better, so a harm is only a warning. */
@@ -78,6 +102,9 @@ int rollback_run(struct session *session, const struct rollback_request *request
 	if (confirms && note_old_pod(session, request->pod, commit, err) < 0)
 		return -1;
 
+	/* A confirmation sees for itself whether the kubelet acts. */
+	bool doubts_kubelet = !confirms && kubelet_may_be_stuck(session, request->pod);
+
 	if (go_back(session, &target, deadline, commit, &result->from_revision, verdict, err) < 0)
 		return -1;
 	if (verdict->kind != VERDICT_OK)
@@ -95,6 +122,10 @@ int rollback_run(struct session *session, const struct rollback_request *request
 		        session->report, 0,
 		        "note: the stand-in serves until this revision is ready; the handover's own process then hands back, or else '%s' does",
 		        our_command(session->layout, "resume").text);
+	if (doubts_kubelet && commit->changed)
+		report_detail(
+		        session->report, 0,
+		        "note: if the API server has been down since the kubelet started, the kubelet replaces no pod until you run 'systemctl restart kubelet'");
 	if (!confirms)
 		return 0;
 

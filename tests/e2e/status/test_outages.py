@@ -307,3 +307,17 @@ def test_a_repair_after_a_reboot_says_how_to_free_the_kubelet(node, mistake):
         lab.run(*CTR, "tasks", "kill", "--signal=KILL", task)
     lab.restart_kubelet()
     assert repair.wait(SLOW).code == 0
+
+
+def test_a_rollback_after_a_reboot_says_how_to_free_the_kubelet(node):
+    lab, pod, cure = node.lab, "kube-apiserver", "'systemctl restart kubelet'"
+    node.await_health()
+    node.guard.run("adopt", pod, code=0, timeout=SLOW)
+    lab.write_manifest(pod, yaml.safe_load(lab.with_flags(pod, "--no-such-flag")))
+    assert cure not in node.guard.run("rollback", pod, "--dry-run", code=0).stderr
+
+    lab.reboot()
+    eventually(lambda: node.status(pod)["static_pods"][0]["runtime"]["log"], RECOVERY, interval=2)
+    assert cure in node.guard.run("rollback", pod, code=0).stderr
+    lab.restart_kubelet()
+    node.plane.assert_works()
