@@ -156,7 +156,6 @@ void append_shell_word(struct buffer *out, const char *word)
 	buffer_printf(out, "'%s'", escaped.data);
 }
 
-/* Levenshtein's distance, ignoring case. */
 static bool same_letter(char a, char b)
 {
 	return tolower((unsigned char)a) == tolower((unsigned char)b);
@@ -188,6 +187,9 @@ static size_t edit_distance(const char *a, const char *b)
 
 static size_t tolerated_typos(size_t length)
 {
+	/* Any letter is one typo away from any other. */
+	if (length < 2)
+		return 0;
 	if (length < 4)
 		return 1;
 	if (length < 12)

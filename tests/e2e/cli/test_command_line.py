@@ -97,6 +97,16 @@ def test_mistake_is_a_document_when_json_was_asked_for(guard, arguments, said):
     assert result.json["error"] in result.last_line and result.json["advice"] in result.last_line
 
 
+@pytest.mark.parametrize("arguments, advice", [
+    ("apply -f etcd.yaml", "See 'installer-guard apply --help'"),
+    ("status -A", "See 'installer-guard status --help'"),
+    ("status -V", "Did you mean --v?"),
+    ("status --ouptut=json", "Did you mean --output?"),
+])
+def test_only_a_similar_flag_is_suggested(guard, arguments, advice):
+    assert advice in guard.run(*arguments.split(), code=2).last_line
+
+
 @pytest.mark.parametrize("arguments", ["hold --reason -ojson --bad", "wait --bad -- true -o json",
                                        "check -o json -o table --bad"])
 def test_mistake_is_no_document_otherwise(guard, arguments):
