@@ -102,8 +102,10 @@ int trial_rules_from(struct invocation *invocation, const struct confirmation_op
 		report_warning(&invocation->report, "%s", problem);
 		return 0;
 	}
-	error_set(err, FAILURE_INPUT, "%s, and --rollback=unconfirmed would undo even a good change",
-	          problem);
+	error_set(err, FAILURE_INPUT, "%s%s", problem,
+	          flag_given(invocation, "rollback")
+	                  ? ", and --rollback=unconfirmed would undo even a good change"
+	                  : "");
 	return fail_advising(err, "Pass a longer --wait-ready");
 }
 

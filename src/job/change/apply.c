@@ -133,16 +133,8 @@ static void conclude(const struct apply *apply, struct verdict *verdict)
 		        "revision %" PRId64
 		        " of %s is live, but with neither the API server nor a container runtime it cannot be confirmed",
 		        install->commit.version.revision, apply->pod);
-		verdict_advise(verdict, "Look with '%s', or go back with '%s'",
-		               our_command(layout, "status").text,
-		               our_command(layout, "rollback %s", apply->pod).text);
+		ending_advise_unconfirmed(layout, apply->pod, install->change.kind, verdict);
 	}
-	if (verdict->kind == VERDICT_UNCONFIRMED && apply->request.terms.is_restart &&
-	    !install->trial.outcome.kubelet_is_stuck)
-		verdict_advise(
-		        verdict,
-		        "The manifest is as it was, so a rollback will not help. Look with '%s' at the pod, and at the files that it reads",
-		        our_command(layout, "status").text);
 
 	if (verdict->kind == VERDICT_OK && section && install->change.restarts_pod &&
 	    !apply->request.terms.is_restart && !apply->request.terms.is_start)

@@ -45,3 +45,17 @@ void ending_of_trial(struct report *report, const char *pod, const struct trial_
 	report_ending(report, "the change of %s failed (%s), and %s", pod, outcome->summary,
 	              fate_of(outcome, verdict));
 }
+
+void ending_advise_unconfirmed(const struct layout *layout, const char *pod, enum change_kind kind,
+                               struct verdict *verdict)
+{
+	if (kind == CHANGE_RESTART)
+		verdict_advise(
+		        verdict,
+		        "The manifest is as it was, so a rollback will not help. Look with '%s' at the pod, and at the files that it reads",
+		        our_command(layout, "status").text);
+	else
+		verdict_advise(verdict, "Look with '%s', or go back with '%s'",
+		               our_command(layout, "status").text,
+		               our_command(layout, "rollback --pod %s", pod).text);
+}

@@ -151,9 +151,14 @@ int in_place_restart(struct session *session, const struct manifest *manifest, m
 	}
 
 	report_progress(session->report, NULL, 0);
-	if (awaited)
-		verdict_set(verdict, VERDICT_UNCONFIRMED,
-		            "container %s of %s has stopped, and the kubelet has not started it again in %s",
-		            awaited, before->name, duration_text(patience).text);
+	if (!awaited)
+		return 0;
+	verdict_set(verdict, VERDICT_UNCONFIRMED,
+	            "container %s of %s has stopped, and the kubelet has not started it again in %s", awaited,
+	            before->name, duration_text(patience).text);
+	verdict_advise(
+	        verdict,
+	        "If the kubelet is backing off, 'systemctl restart kubelet' ends that wait. Look with '%s'",
+	        our_command(session->layout, "status").text);
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "ending.h"
 #include "guard/check/etcd.h"
 #include "guard/check/node.h"
 #include "guard/store/failure_file.h"
@@ -285,7 +286,6 @@ void trial_word_unconfirmed(struct trial *trial, const struct manifest *manifest
 	verdict_blame(verdict, confirmation->pod.namespace, confirmation->pod.name);
 
 	AUTO_FREE char *cure = cure_for_kubelet(trial);
-	trial->outcome.kubelet_is_stuck = cure != NULL;
 	if (cure)
 		verdict_advise(verdict, "The kubelet seems to be stuck. %s", cure);
 	else if (trial->request.is_rollback)
@@ -293,8 +293,8 @@ void trial_word_unconfirmed(struct trial *trial, const struct manifest *manifest
 		               "The rollback is done, and another would go one step further; look with '%s'",
 		               status_command(trial).text);
 	else
-		verdict_advise(verdict, "Look with '%s', or go back with '%s'", status_command(trial).text,
-		               rollback_command(trial).text);
+		ending_advise_unconfirmed(trial->session->layout, trial->request.pod,
+		                          trial->stored.change.kind, verdict);
 }
 
 void trial_word_not_undone(struct trial *trial, const struct verdict *obstacle)
@@ -391,6 +391,9 @@ void trial_word_interrupted(const struct trial *trial, struct error *err)
 		        our_command(trial->session->layout,
 		                    "rollback --pod %s --to-revision %" PRId64 " --wait-ready", pod, live)
 		                .text);
+	else if (trial->stored.change.kind == CHANGE_RESTART)
+		error_advise(err, "It was only a restart, so there is nothing to roll back; look with '%s'",
+		             status_command(trial).text);
 	else if (trial->safety.harm[0] && trial_file_is_open(&trial->file))
 		error_advise(err,
 		             "Its trial stays open: finish it with '%s'. A rollback by hand may lose data",

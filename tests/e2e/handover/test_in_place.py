@@ -74,4 +74,5 @@ def test_a_kubelet_that_hangs_is_named(selfhosted, guard):
     finally:
         tell_kubelet(signal.SIGCONT)
     assert "the kubelet has not started it again" in result.last_line
+    assert "'systemctl restart kubelet'" in result.last_line
     selfhosted.await_ready()

@@ -196,3 +196,28 @@ def test_ctrl_c_cancels_the_trial_and_gives_the_way_back(etcd, guard):
     result = installer.wait()
     assert result.code == 128 + signal.SIGINT and f"installer-guard rollback --pod {POD}" in result.last_line
     assert not open_trials(guard) and "sleep 2000" in etcd.path.read_text()
+
+
+def test_no_rollback_is_advised_for_a_restart(etcd, guard):
+    """A rollback passes over a restart, and so would undo the change before it."""
+    def restart(*flags):
+        process = guard.start("restart", POD, "--offline", "--settle=0", *flags)
+        process.wait_for("is live")
+        return process
+
+    cancelled = restart("--ready-for=3m")
+    cancelled.signal(signal.SIGINT)
+    assert "nothing to roll back" in cancelled.wait().last_line
+
+    restart("--wait-ready=10s", "--ready-for=0", "--verify=false").kill()
+    assert "a rollback will not help" in guard.run("resume", code=7, timeout=SLOW).stderr
+
+
+def test_a_budget_that_confirms_nothing_is_refused(etcd, guard):
+    """The message blames --rollback only if the user has typed it: `restart` has no such flag."""
+    too_short = ["--offline", "--wait-ready=5s", "--ready-for=5s"]
+    with untouched(guard):
+        restart = guard.run("restart", POD, *too_short, code=2)
+        apply = guard.run("apply", etcd.path, "--rollback=unconfirmed", *too_short, code=2)
+    assert "leaves no time" in restart.stderr and "--rollback" not in restart.stderr
+    assert "would undo even a good change" in apply.stderr

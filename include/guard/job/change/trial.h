@@ -36,8 +36,6 @@ struct trial_outcome {
 	/* The failed container's last lines. */
 	struct strings log;
 	bool failed_a_check;
-	/* The kubelet never took the change up, which says nothing against it. */
-	bool kubelet_is_stuck;
 	/* The parts of the verdict: what happened, why, and what kept us from going back or the old pod from
 	 * recovering. */
 	char event[640], cause[1024], obstacle[640];
