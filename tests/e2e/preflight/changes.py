@@ -130,6 +130,7 @@ CERTIFICATES = {  # name: (authority, days, alternative names, use)
     "virtual-address": ("ca", 30, f"{SERVER_NAMES},IP:10.254.0.100", "serverAuth"),
     "public": (None, 30, "DNS:public.example.test", "serverAuth"),
     "issuer": (None, 30, "IP:127.0.0.1", "serverAuth"),
+    "no-rights": ("ca", 30, "DNS:client", "clientAuth"),
     "expired-etcd-client": ("etcd/ca", 0, "DNS:client", "clientAuth"),
     "etcd-no-loopback": ("etcd/ca", 30, f"IP:{NODE_IP}", "serverAuth,clientAuth"),
 }
