@@ -1,5 +1,6 @@
 """Outages from public bug reports, on a real node: the diagnosis, and then that its advice cures them."""
 
+import contextlib
 import json
 import os
 import re
@@ -71,21 +72,70 @@ def test_a_certificate_that_is_about_to_expire(node):
     node.follow(warnings(node)["certificate-expiry"]["advice"], "kubeadm certs renew admin.conf")
 
 
-def test_the_kubelet_exits_at_its_start(node):
-    lab = node.lab
-    lab.run("sh", "-c", "/lib/systemd/systemd-journald >/dev/null 2>&1 </dev/null &")
-    eventually(lambda: lab.run("test", "-S", "/run/systemd/journal/stdout", check=False).code == 0)
-    broken = lab.directory / "broken.yaml"
-    broken.write_text((lab.directory / "kubelet.yaml").read_text() + "\nmaxPods: -5\n")
+@contextlib.contextmanager
+def kubelet_stopped(lab):
+    """Gives a function that starts a kubelet with a changed configuration, and logs it to the journal."""
+    def has_journal():
+        return lab.run("test", "-S", "/run/systemd/journal/stdout", check=False).code == 0
 
+    def start_with(**settings):
+        config, usual = lab.directory / "broken.yaml", (lab.directory / "kubelet.yaml").read_text()
+        config.write_text(yaml.safe_dump(yaml.safe_load(usual) | settings))
+        lab.run("systemd-cat", "--identifier=kubelet", "kubelet", "--config", config,
+                "--kubeconfig=/etc/kubernetes/kubelet.conf", check=False)
+
+    if not has_journal():
+        lab.run("sh", "-c", "/lib/systemd/systemd-journald >/dev/null 2>&1 </dev/null &")
+        eventually(has_journal)
     os.kill(lab.pid, signal.SIGSTOP)  # it would start the kubelet again
     try:
         lab.run("sh", "-c", 'kill -KILL "$(cat /run/kubelet.pid)"')
-        assert "systemctl enable --now kubelet" in node.await_diagnosis("kubelet", "not running")
-        lab.run("systemd-cat", "--identifier=kubelet", "kubelet", "--config", broken, check=False)
-        assert "systemctl restart kubelet" in node.await_diagnosis("kubelet", "not running.*maxPods")
+        yield start_with
     finally:
         os.kill(lab.pid, signal.SIGCONT)
+
+
+def test_the_kubelet_exits_at_its_start(node):
+    with kubelet_stopped(node.lab) as start_with:
+        assert "systemctl enable --now kubelet" in node.await_diagnosis("kubelet", "not running")
+        start_with(maxPods=-5)
+        assert "systemctl restart kubelet" in node.await_diagnosis("kubelet", "not running.*maxPods")
+
+
+def test_swap_keeps_the_kubelet_from_starting(node):
+    """Swap belongs to the whole machine, so the node is only shown a table that has some."""
+    table = node.lab.directory / "swaps"
+    table.write_text("Filename\tType\tSize\tUsed\tPriority\n/swap.img\tfile\t2097148\t0\t-2\n")
+    node.lab.run("mount", "--bind", table, "/proc/swaps")
+    try:
+        assert "swap" not in warnings(node), "this kubelet allows swap"
+        with kubelet_stopped(node.lab) as start_with:
+            start_with(failSwapOn=True)
+            assert "swapoff -a" in node.await_diagnosis("swap", "swap is on")
+    finally:
+        node.lab.run("umount", "/proc/swaps")
+
+
+def test_the_cgroup_drivers_differ(node):
+    """The lab has no systemd, so the kubelet is not restarted with the new setting."""
+    config = node.lab.directory / "kubelet.yaml"
+    original = config.read_text()
+    config.write_text(original.replace("cgroupDriver: cgroupfs", "cgroupDriver: systemd"))
+    try:
+        assert "SystemdCgroup = true" in warnings(node)["cgroup-driver"]["advice"]
+        assert node.status()["diagnosis"] is None, "no pod has suffered yet"
+    finally:
+        config.write_text(original)
+
+
+def test_the_kubelets_certificate_has_expired(node):
+    lab, kubeconfig = node.lab, "/etc/kubernetes/kubelet.conf"
+    node.expire(kubeconfig)
+    lab.restart_kubelet()
+    advice = node.await_diagnosis("certificate-dates", kubeconfig)
+    [command] = re.findall("'(kubeadm kubeconfig user .+?)'", advice)
+    lab.path(kubeconfig).write_text(lab.run(*command.split(), "--config=/etc/kubernetes/kubeadm.yaml").stdout)
+    lab.restart_kubelet()
 
 
 def test_the_runtime_has_stopped(node):
