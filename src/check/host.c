@@ -292,14 +292,3 @@ int check_host(const struct host *host, msec_t deadline, struct checks *checks, 
 	check_node_name(host, checks);
 	return check_runtime_settings(host, &config, deadline, checks, err);
 }
-
-char *kubelet_complaint_about(const char *subject)
-{
-	AUTO(kubelet_log_clear) struct kubelet_log log = kubelet_log_read(0);
-
-	for (size_t i = log.lines.count; i-- > 0;)
-		if (log.lines.items[i][0] == 'E' && strstr(log.lines.items[i], "Error syncing pod") &&
-		    strstr(log.lines.items[i], subject))
-			return log_cause(&(struct strings){.items = &log.lines.items[i], .count = 1});
-	return NULL;
-}

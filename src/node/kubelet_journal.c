@@ -69,3 +69,14 @@ void kubelet_log_clear(struct kubelet_log *log)
 {
 	strings_clear(&log->lines);
 }
+
+char *kubelet_complaint_about(const char *subject)
+{
+	AUTO(kubelet_log_clear) struct kubelet_log log = kubelet_log_read(0);
+
+	for (size_t i = log.lines.count; i-- > 0;)
+		if (log.lines.items[i][0] == 'E' && strstr(log.lines.items[i], "Error syncing pod") &&
+		    strstr(log.lines.items[i], subject))
+			return log_cause(&(struct strings){.items = &log.lines.items[i], .count = 1});
+	return NULL;
+}

@@ -172,6 +172,34 @@ TEST(which_exits_are_the_manifests_fault)
 	}
 }
 
+/* CRI-O keeps no container that it failed to create, so only the kubelet knows why. */
+TEST(which_complaints_of_the_kubelet_are_the_manifests_fault)
+{
+	static const struct {
+		const char *complaint;
+		enum rehearsal_outcome outcome;
+	} table[] = {
+	        {"unable to start container process: exec: \\\"etcd\\\": executable file not found in $PATH",
+	         REHEARSAL_FAILED},
+	        {"container create failed: executable file `etcd` not found in $PATH", REHEARSAL_FAILED},
+	        {"container create failed: no space left on device", REHEARSAL_PENDING},
+	        {"exec: \\\"conmon\\\": executable file not found in $PATH", REHEARSAL_PENDING},
+	};
+	const struct component component = {.program = PROGRAM_ETCD, .image = "img"};
+	const struct sandbox sandbox = {0};
+
+	ARRAY_FOREACH (row, ROWS(table)) {
+		const struct rehearsal_evidence evidence = {
+		        .sandbox = &sandbox,
+		        .image = IMAGE_PRESENT,
+		        .kubelet_complaint = row->complaint,
+		};
+
+		expect_number(row->complaint, rehearsal_judge_flags(&component, &evidence, 0).outcome,
+		              row->outcome);
+	}
+}
+
 TEST(what_is_not_started_for_real)
 {
 	static const struct {
@@ -440,6 +468,7 @@ int main(void)
 	        cmocka_unit_test(the_pod_has_only_the_image_the_flags_and_the_environment),
 	        cmocka_unit_test(how_long_each_stage_is_waited_for),
 	        cmocka_unit_test(which_exits_are_the_manifests_fault),
+	        cmocka_unit_test(which_complaints_of_the_kubelet_are_the_manifests_fault),
 	        cmocka_unit_test(what_is_not_started_for_real),
 	        cmocka_unit_test(a_real_pod_has_only_the_fields_that_we_allow),
 	        cmocka_unit_test(nothing_live_is_left_on_a_command_line),

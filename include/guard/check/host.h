@@ -35,6 +35,3 @@ struct host {
 /* Appends the answers. Call it only on a machine that is set up to run a kubelet. It fails only on a signal.
  */
 int check_host(const struct host *host, msec_t deadline, struct checks *checks, struct error *err);
-
-/* The kubelet's last error in starting a pod that mentions `subject`, or NULL. The caller frees it. */
-char *kubelet_complaint_about(const char *subject);

@@ -15,3 +15,6 @@ struct kubelet_log {
 /* The log of the last kubelet that has one, leaving aside the process `except`, which may be 0. */
 struct kubelet_log kubelet_log_read(int64_t except);
 void kubelet_log_clear(struct kubelet_log *log);
+
+/* The kubelet's last error in starting a pod that mentions `subject`, or NULL. The caller frees it. */
+char *kubelet_complaint_about(const char *subject);

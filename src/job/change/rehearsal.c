@@ -27,7 +27,9 @@ static int try_flags(const struct session *session, const struct component *comp
 
 		*judgement = rehearsal_judge_flags(component, evidence, monotonic_now());
 		if (judgement->outcome == REHEARSAL_SKIPPED)
-			return fail(err, FAILURE_GENERAL, "%s", judgement->reason);
+			return fail(err, FAILURE_GENERAL, "%s%s%s", judgement->reason,
+			            evidence->kubelet_complaint ? ": " : "",
+			            text_or(evidence->kubelet_complaint, ""));
 		if (judgement->outcome != REHEARSAL_PENDING)
 			return 0;
 

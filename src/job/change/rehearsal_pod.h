@@ -11,7 +11,8 @@ struct rehearsal_pod {
 	struct rehearsal_file file;
 	char *files_dir;
 	struct sandboxes sandboxes;
-	/* It points into `sandboxes`. */
+	char *kubelet_complaint;
+	/* It points into the two members above. */
 	struct rehearsal_evidence evidence;
 };
 

@@ -2,7 +2,7 @@
 #include "status_diagnosis.h"
 
 #include "guard/base/file.h"
-#include "guard/check/host.h"
+#include "guard/node/kubelet_journal.h"
 #include "guard/policy/pods/health.h"
 #include "guard/policy/status/startup.h"
 

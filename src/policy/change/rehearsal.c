@@ -32,6 +32,26 @@ static struct rehearsal_judgement PRINTF_LIKE(2)
 	return result;
 }
 
+/* runc and crun word this differently, and runc also by whether the command is a path. */
+static bool says_program_is_missing(const char *message, const struct component *component)
+{
+	/* The runtime has the same words for a missing helper of its own, so the name must be ours. */
+	const char *name = program_info(component->program)->name;
+	const char *from_runc = strstr(message, "exec: ");
+	const char *from_crun = strstr(message, "executable file `");
+	const char *complaint = from_runc ? from_runc : from_crun;
+	const char *after_name = complaint ? strstr(complaint, name) : NULL;
+
+	return after_name &&
+	       (strstr(after_name, " not found") || strstr(after_name, "no such file or directory"));
+}
+
+static struct rehearsal_judgement program_is_missing(const struct component *component)
+{
+	return judgement(REHEARSAL_FAILED, "the image %.200s has no %s where the command looks for it",
+	                 component->image, program_info(component->program)->name);
+}
+
 static struct rehearsal_judgement judge_exit(const struct component *component,
                                              const struct runtime_container *container)
 {
@@ -41,12 +61,8 @@ static struct rehearsal_judgement judge_exit(const struct component *component,
 	if (code == 0)
 		return (struct rehearsal_judgement){.outcome = REHEARSAL_PASSED};
 
-	/* runc's words for a program that is looked up in PATH, and for one that is given by its path. */
-	if (strstr(message, "executable file not found") ||
-	    (strstr(message, "exec: ") && strstr(message, "no such file or directory")))
-		return judgement(REHEARSAL_FAILED,
-		                 "the image %.200s has no %s where the command looks for it",
-		                 component->image, program_info(component->program)->name);
+	if (says_program_is_missing(message, component))
+		return program_is_missing(component);
 
 	/* A kill, or a fault of the runtime, is not the manifest's doing. */
 	if (code < 0 || code >= FIRST_SIGNAL_CODE)
@@ -66,6 +82,8 @@ struct rehearsal_judgement rehearsal_judge_flags(const struct component *compone
 
 	if (exited)
 		return judge_exit(component, exited);
+	if (evidence->kubelet_complaint && says_program_is_missing(evidence->kubelet_complaint, component))
+		return program_is_missing(component);
 
 	if (evidence->image == IMAGE_ABSENT &&
 	    streq(value_text(component->container, "imagePullPolicy"), "Never"))

@@ -14,6 +14,9 @@
 struct rehearsal_evidence {
 	const struct sandbox *sandbox; /* with its containers' statuses; NULL if there is none yet */
 	enum image_presence image;
+	/* Why the kubelet has no container in the sandbox, or NULL. CRI-O keeps none that it failed to
+	 * create. */
+	const char *kubelet_complaint;
 	msec_t started_at;
 	msec_t image_absent_at; /* when the image was last seen to be absent, or 0 */
 };
