@@ -43,25 +43,32 @@ static void find_floor(struct session *session, const struct rollback_request *r
 		commit->terms.floor = downgrade_floor(session, &disk.snapshot);
 }
 
-/*
- * A kubelet that has reached no API server since it started replaces no pod. That may be so if it has known
- * no other manifest than the live one, which the API server needs and which has never been seen to work.
- */
-static bool kubelet_may_be_stuck(const struct session *session, const char *pod)
+/* When the live manifest was written, if the API server needs it and it has never worked. Otherwise 0. */
+static msec_t outage_may_date_from(const struct session *session, const char *pod)
 {
 	AUTO(disk_clear) struct disk disk = {0};
 	const struct live_manifest *live = &disk.snapshot.live;
 	struct error ignored = {0};
 
 	if (disk_read(session->layout, pod, &disk, &ignored) < 0 || history_has_worked(&disk.snapshot))
-		return false;
+		return 0;
 
 	enum program program = program_of(&live->manifest);
-	if (program != PROGRAM_ETCD && program != PROGRAM_API_SERVER)
-		return false;
+	return program == PROGRAM_ETCD || program == PROGRAM_API_SERVER ? modified_at(&live->status) : 0;
+}
 
+/*
+ * A kubelet that has reached no API server since it started replaces no pod. Finding the kubelet means
+ * reading every process, so it is done only once the rollback is on the disk.
+ */
+static void note_stuck_kubelet(const struct session *session, msec_t outage_began_at)
+{
 	AUTO(kubelet_process_clear) struct kubelet_process kubelet = kubelet_process_find();
-	return kubelet.pid && wall_now() - kubelet.age > modified_at(&live->status);
+
+	if (kubelet.pid && wall_now() - kubelet.age > outage_began_at)
+		report_detail(
+		        session->report, 0,
+		        "note: if the API server has been down since the kubelet started, the kubelet replaces no pod until you run 'systemctl restart kubelet'");
 }
 
 /* The admin may know better, so a harm is only a warning. */
@@ -103,7 +110,7 @@ int rollback_run(struct session *session, const struct rollback_request *request
 		return -1;
 
 	/* A confirmation sees for itself whether the kubelet acts. */
-	bool doubts_kubelet = !confirms && kubelet_may_be_stuck(session, request->pod);
+	msec_t outage_began_at = confirms ? 0 : outage_may_date_from(session, request->pod);
 
 	if (go_back(session, &target, deadline, commit, &result->from_revision, verdict, err) < 0)
 		return -1;
@@ -122,10 +129,8 @@ int rollback_run(struct session *session, const struct rollback_request *request
 		        session->report, 0,
 		        "note: the stand-in serves until this revision is ready; the handover's own process then hands back, or else '%s' does",
 		        our_command(session->layout, "resume").text);
-	if (doubts_kubelet && commit->changed)
-		report_detail(
-		        session->report, 0,
-		        "note: if the API server has been down since the kubelet started, the kubelet replaces no pod until you run 'systemctl restart kubelet'");
+	if (outage_began_at && commit->changed)
+		note_stuck_kubelet(session, outage_began_at);
 	if (!confirms)
 		return 0;
 
