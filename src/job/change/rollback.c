@@ -32,29 +32,27 @@ static int note_old_pod(struct session *session, const char *pod, struct commit 
 	return signals_check(err);
 }
 
-/* A disk that cannot be read is for the rollback itself to report. */
-static void find_floor(struct session *session, const struct rollback_request *request, struct commit *commit)
+/* When the live manifest was written, if the API server needs it and it has never worked. Otherwise 0. */
+static msec_t outage_may_date_from(const struct snapshot *snapshot)
 {
-	AUTO(disk_clear) struct disk disk = {0};
-	struct error ignored = {0};
+	enum program program = program_of(&snapshot->live.manifest);
 
-	commit->terms.allows_downgrade = request->allows_downgrade;
-	if (disk_read(session->layout, request->pod, &disk, &ignored) == 0)
-		commit->terms.floor = downgrade_floor(session, &disk.snapshot);
+	if ((program != PROGRAM_ETCD && program != PROGRAM_API_SERVER) || history_has_worked(snapshot))
+		return 0;
+	return modified_at(&snapshot->live.status);
 }
 
-/* When the live manifest was written, if the API server needs it and it has never worked. Otherwise 0. */
-static msec_t outage_may_date_from(const struct session *session, const char *pod)
+/* A disk that cannot be read is for the rollback itself to report. */
+static void look_at_disk(struct session *session, const char *pod, struct commit *commit,
+                         msec_t *outage_began_at)
 {
 	AUTO(disk_clear) struct disk disk = {0};
-	const struct live_manifest *live = &disk.snapshot.live;
 	struct error ignored = {0};
 
-	if (disk_read(session->layout, pod, &disk, &ignored) < 0 || history_has_worked(&disk.snapshot))
-		return 0;
-
-	enum program program = program_of(&live->manifest);
-	return program == PROGRAM_ETCD || program == PROGRAM_API_SERVER ? modified_at(&live->status) : 0;
+	if (disk_read(session->layout, pod, &disk, &ignored) < 0)
+		return;
+	commit->terms.floor = downgrade_floor(session, &disk.snapshot);
+	*outage_began_at = outage_may_date_from(&disk.snapshot);
 }
 
 /*
@@ -99,18 +97,17 @@ int rollback_run(struct session *session, const struct rollback_request *request
 	const struct go_back_request target = {.pod = request->pod, .to_revision = request->to_revision};
 	struct commit *commit = &result->commit;
 	bool confirms = request->confirms && !session->dry_run;
+	msec_t outage_began_at = 0;
 
 	commit->dry_run = session->dry_run;
+	commit->terms.allows_downgrade = request->allows_downgrade;
 	if (disk_check_known(session->layout, request->pod, err) < 0)
 		return -1;
-	find_floor(session, request, commit);
+	look_at_disk(session, request->pod, commit, &outage_began_at);
 	if (weigh_data(session, request, commit, err) < 0)
 		return -1;
 	if (confirms && note_old_pod(session, request->pod, commit, err) < 0)
 		return -1;
-
-	/* A confirmation sees for itself whether the kubelet acts. */
-	msec_t outage_began_at = confirms ? 0 : outage_may_date_from(session, request->pod);
 
 	if (go_back(session, &target, deadline, commit, &result->from_revision, verdict, err) < 0)
 		return -1;
@@ -129,7 +126,8 @@ int rollback_run(struct session *session, const struct rollback_request *request
 		        session->report, 0,
 		        "note: the stand-in serves until this revision is ready; the handover's own process then hands back, or else '%s' does",
 		        our_command(session->layout, "resume").text);
-	if (outage_began_at && commit->changed)
+	/* A confirmation sees for itself whether the kubelet acts. */
+	if (!confirms && outage_began_at && commit->changed)
 		note_stuck_kubelet(session, outage_began_at);
 	if (!confirms)
 		return 0;
