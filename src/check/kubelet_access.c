@@ -101,9 +101,8 @@ int kubelet_access_check_before(const struct cluster_target *target, struct dead
 {
 	AUTO(checks_clear) struct checks answer = {0};
 
-	if (target->skipped && strings_contain(target->skipped, KUBELET_ACCESS_CHECK))
-		checks_add(&answer, KUBELET_ACCESS_CHECK, CHECK_SKIPPED, "--skip-check names it");
-	else if (ask(target, deadline, &answer, err) < 0)
+	if (!baseline_add_if_unasked(NULL, target->skipped, KUBELET_ACCESS_CHECK, &answer) &&
+	    ask(target, deadline, &answer, err) < 0)
 		return -1;
 	baseline_note(baseline, &answer);
 	checks_add_copy(checks, &answer.list.items[0]);
@@ -113,11 +112,7 @@ int kubelet_access_check_before(const struct cluster_target *target, struct dead
 int kubelet_access_check_after(const struct cluster_target *target, struct deadline deadline,
                                const struct baseline *baseline, struct checks *checks, struct error *err)
 {
-	if (strings_contain(&baseline->skipped, KUBELET_ACCESS_CHECK))
-		checks_add(checks, KUBELET_ACCESS_CHECK, CHECK_SKIPPED, "--skip-check names it");
-	else if (!baseline_has_passed(baseline, KUBELET_ACCESS_CHECK, NULL))
-		checks_add(checks, KUBELET_ACCESS_CHECK, CHECK_NOT_SEEN, "it did not pass before the change");
-	else
-		return ask(target, deadline, checks, err);
-	return 0;
+	if (baseline_add_if_unasked(baseline, NULL, KUBELET_ACCESS_CHECK, checks))
+		return 0;
+	return ask(target, deadline, checks, err);
 }

@@ -179,15 +179,8 @@ static int look(struct leader_checker *checker, const struct cluster_target *tar
 	checker->leadership = LEADERSHIP_NOT_SEEN;
 	if (program->program != PROGRAM_CONTROLLER_MANAGER && program->program != PROGRAM_SCHEDULER)
 		return 0;
-	if ((target->skipped && strings_contain(target->skipped, LEADER_CHECK)) ||
-	    (before && strings_contain(&before->skipped, LEADER_CHECK))) {
-		checks_add(checks, LEADER_CHECK, CHECK_SKIPPED, "--skip-check names it");
+	if (baseline_add_if_unasked(before, target->skipped, LEADER_CHECK, checks))
 		return 0;
-	}
-	if (before && !baseline_has_passed(before, LEADER_CHECK, NULL)) {
-		checks_add(checks, LEADER_CHECK, CHECK_NOT_SEEN, "it did not pass before the change");
-		return 0;
-	}
 
 	if (find_election(program, &election, err) < 0) {
 		checks_add(checks, LEADER_CHECK, CHECK_NOT_SEEN, "the Lease of %s is not known: %s", name,

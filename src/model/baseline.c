@@ -25,6 +25,19 @@ bool baseline_has_passed(const struct baseline *baseline, const char *name, cons
 	return strings_contain(&baseline->passed, entry);
 }
 
+bool baseline_add_if_unasked(const struct baseline *before, const struct strings *skipped, const char *name,
+                             struct checks *checks)
+{
+	if ((skipped && strings_contain(skipped, name)) ||
+	    (before && strings_contain(&before->skipped, name)))
+		checks_add(checks, name, CHECK_SKIPPED, "--skip-check names it");
+	else if (before && !baseline_has_passed(before, name, NULL))
+		checks_add(checks, name, CHECK_NOT_SEEN, "it did not pass before the change");
+	else
+		return false;
+	return true;
+}
+
 void baseline_write_json(const struct baseline *baseline, struct json_writer *json, const char *key)
 {
 	json_begin_object(json, key);

@@ -32,6 +32,12 @@ struct baseline {
 void baseline_note(struct baseline *baseline, const struct checks *checks);
 /* `subject` is NULL for an answer that has none. */
 bool baseline_has_passed(const struct baseline *baseline, const char *name, const char *subject);
+/*
+ * Answers for a check that is skipped or did not pass before, and returns whether it is one. `before` is NULL
+ * until the change is made, and `skipped` may be NULL.
+ */
+bool baseline_add_if_unasked(const struct baseline *before, const struct strings *skipped, const char *name,
+                             struct checks *checks);
 
 /* Writes an object under `key`. */
 void baseline_write_json(const struct baseline *baseline, struct json_writer *json, const char *key);
