@@ -131,7 +131,7 @@ TEST(how_long_each_stage_is_waited_for)
 		};
 
 		expect_number(row->name,
-		              rehearsal_judge_flags(&component, &evidence, SECONDS(row->now)).outcome,
+		              rehearsal_judge_flags(&component, &evidence, NULL, SECONDS(row->now)).outcome,
 		              row->outcome);
 	}
 }
@@ -164,10 +164,10 @@ TEST(which_exits_are_the_manifests_fault)
 		const struct sandbox sandbox = {.containers = {.items = &container, .count = 1}};
 		const struct rehearsal_evidence evidence = {.sandbox = &sandbox, .image = IMAGE_PRESENT};
 
-		expect_number(row->message, rehearsal_judge_flags(&component, &evidence, 0).outcome,
+		expect_number(row->message, rehearsal_judge_flags(&component, &evidence, NULL, 0).outcome,
 		              row->outcome);
 		container.state = RUNTIME_STATE_RUNNING;
-		expect_number(row->message, rehearsal_judge_flags(&component, &evidence, 0).outcome,
+		expect_number(row->message, rehearsal_judge_flags(&component, &evidence, NULL, 0).outcome,
 		              REHEARSAL_PENDING);
 	}
 }
@@ -187,17 +187,12 @@ TEST(which_complaints_of_the_kubelet_are_the_manifests_fault)
 	};
 	const struct component component = {.program = PROGRAM_ETCD, .image = "img"};
 	const struct sandbox sandbox = {0};
+	const struct rehearsal_evidence evidence = {.sandbox = &sandbox, .image = IMAGE_PRESENT};
 
-	ARRAY_FOREACH (row, ROWS(table)) {
-		const struct rehearsal_evidence evidence = {
-		        .sandbox = &sandbox,
-		        .image = IMAGE_PRESENT,
-		        .kubelet_complaint = row->complaint,
-		};
-
-		expect_number(row->complaint, rehearsal_judge_flags(&component, &evidence, 0).outcome,
+	ARRAY_FOREACH (row, ROWS(table))
+		expect_number(row->complaint,
+		              rehearsal_judge_flags(&component, &evidence, row->complaint, 0).outcome,
 		              row->outcome);
-	}
 }
 
 TEST(what_is_not_started_for_real)

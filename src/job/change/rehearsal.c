@@ -1,6 +1,7 @@
 /* A rehearsal has two parts: the program parses its flags, and then it starts. This decides what refuses. */
 #include "rehearsal.h"
 
+#include "guard/node/kubelet_journal.h"
 #include "rehearsal_pod.h"
 #include "rehearsal_start.h"
 
@@ -25,11 +26,14 @@ static int try_flags(const struct session *session, const struct component *comp
 		if (evidence->image == IMAGE_ABSENT)
 			evidence->image_absent_at = monotonic_now();
 
-		*judgement = rehearsal_judge_flags(component, evidence, monotonic_now());
+		/* CRI-O keeps no container that it failed to create, so only the kubelet knows why. */
+		bool lacks_container = evidence->sandbox && evidence->sandbox->containers.count == 0;
+		AUTO_FREE char *complaint = lacks_container ? kubelet_complaint_about(pod->file.name) : NULL;
+
+		*judgement = rehearsal_judge_flags(component, evidence, complaint, monotonic_now());
 		if (judgement->outcome == REHEARSAL_SKIPPED)
-			return fail(err, FAILURE_GENERAL, "%s%s%s", judgement->reason,
-			            evidence->kubelet_complaint ? ": " : "",
-			            text_or(evidence->kubelet_complaint, ""));
+			return fail(err, FAILURE_GENERAL, "%s%s%s", judgement->reason, complaint ? ": " : "",
+			            text_or(complaint, ""));
 		if (judgement->outcome != REHEARSAL_PENDING)
 			return 0;
 

@@ -7,7 +7,6 @@
 #include "guard/base/loop.h"
 #include "guard/model/log_cause.h"
 #include "guard/node/container_log.h"
-#include "guard/node/kubelet_journal.h"
 #include "guard/store/rehearsal_view.h"
 
 /* The runtime tells us of no change, so we ask: often at first, as most pods are judged within seconds. */
@@ -80,11 +79,6 @@ int rehearsal_pod_observe(struct rehearsal_pod *pod, const struct session *sessi
 	ARRAY_FOREACH (sandbox, pod->sandboxes.list)
 		if (!pod->evidence.sandbox && pod->file.name && after_prefix(sandbox->name, pod->file.name))
 			pod->evidence.sandbox = sandbox;
-
-	bool lacks_container = pod->evidence.sandbox && pod->evidence.sandbox->containers.count == 0;
-	free(pod->kubelet_complaint);
-	pod->kubelet_complaint = lacks_container ? kubelet_complaint_about(pod->file.name) : NULL;
-	pod->evidence.kubelet_complaint = pod->kubelet_complaint;
 	return 0;
 }
 
@@ -129,7 +123,6 @@ void rehearsal_pod_clear(struct rehearsal_pod *pod)
 {
 	rehearsal_file_remove(&pod->file);
 	sandboxes_clear(&pod->sandboxes);
-	free(pod->kubelet_complaint);
 	free(pod->files_dir);
 	*pod = (struct rehearsal_pod){0};
 }

@@ -11,8 +11,7 @@ struct rehearsal_pod {
 	struct rehearsal_file file;
 	char *files_dir;
 	struct sandboxes sandboxes;
-	char *kubelet_complaint;
-	/* It points into the two members above. */
+	/* It points into `sandboxes`. */
 	struct rehearsal_evidence evidence;
 };
 

@@ -74,7 +74,8 @@ static struct rehearsal_judgement judge_exit(const struct component *component,
 }
 
 struct rehearsal_judgement rehearsal_judge_flags(const struct component *component,
-                                                 const struct rehearsal_evidence *evidence, msec_t now)
+                                                 const struct rehearsal_evidence *evidence,
+                                                 const char *kubelet_complaint, msec_t now)
 {
 	const struct sandbox *sandbox = evidence->sandbox;
 	const struct runtime_container *exited = rehearsal_exited_container(evidence);
@@ -82,7 +83,7 @@ struct rehearsal_judgement rehearsal_judge_flags(const struct component *compone
 
 	if (exited)
 		return judge_exit(component, exited);
-	if (evidence->kubelet_complaint && says_program_is_missing(evidence->kubelet_complaint, component))
+	if (kubelet_complaint && says_program_is_missing(kubelet_complaint, component))
 		return program_is_missing(component);
 
 	if (evidence->image == IMAGE_ABSENT &&

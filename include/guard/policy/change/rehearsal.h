@@ -14,9 +14,6 @@
 struct rehearsal_evidence {
 	const struct sandbox *sandbox; /* with its containers' statuses; NULL if there is none yet */
 	enum image_presence image;
-	/* Why the kubelet has no container in the sandbox, or NULL. CRI-O keeps none that it failed to
-	 * create. */
-	const char *kubelet_complaint;
 	msec_t started_at;
 	msec_t image_absent_at; /* when the image was last seen to be absent, or 0 */
 };
@@ -37,9 +34,10 @@ struct rehearsal_judgement {
 	char reason[400]; /* for any outcome but REHEARSAL_PASSED */
 };
 
-/* Judges the pod that only prints the program's version. */
+/* Judges the pod that only prints the program's version. `kubelet_complaint` may be NULL. */
 struct rehearsal_judgement rehearsal_judge_flags(const struct component *component,
-                                                 const struct rehearsal_evidence *evidence, msec_t now);
+                                                 const struct rehearsal_evidence *evidence,
+                                                 const char *kubelet_complaint, msec_t now);
 /*
  * Judges the exit of a program that was meant to keep running: failed or skipped. `complaint` may be NULL.
  * `replaced_files` are the paths at which the container had a copy of ours.
