@@ -281,6 +281,15 @@ TEST(a_real_pod_has_only_the_fields_that_we_allow)
 	        "allowPrivilegeEscalation:false}}]}}");
 }
 
+TEST(a_real_pod_has_the_manifests_dns_policy_and_no_other)
+{
+	AUTO_FREE char *pod = real_pod(ON_NODE ", dnsPolicy: None, dnsConfig: {nameservers: [ns]}",
+	                               CONTAINER("command: [kube-scheduler]"));
+
+	expect_part("DNS", pod,
+	            "hostNetwork:true,dnsPolicy:'None',dnsConfig:{nameservers:['ns']},securityContext");
+}
+
 TEST(nothing_live_is_left_on_a_command_line)
 {
 	static const struct {
@@ -466,6 +475,7 @@ int main(void)
 	        cmocka_unit_test(which_complaints_of_the_kubelet_are_the_manifests_fault),
 	        cmocka_unit_test(what_is_not_started_for_real),
 	        cmocka_unit_test(a_real_pod_has_only_the_fields_that_we_allow),
+	        cmocka_unit_test(a_real_pod_has_the_manifests_dns_policy_and_no_other),
 	        cmocka_unit_test(nothing_live_is_left_on_a_command_line),
 	        cmocka_unit_test(a_configuration_leads_nowhere),
 	        cmocka_unit_test(an_exit_that_we_may_have_caused_refuses_nothing),

@@ -376,7 +376,7 @@ static void write_confinement(struct json_writer *json, const struct value *cont
 }
 
 /* Leaves the pod's spec open. It gets no priority, so the kernel kills it first if memory runs out. */
-static void begin_pod(struct json_writer *json, const char *name)
+static void begin_pod(struct json_writer *json, const char *name, const char *dns_policy)
 {
 	json_begin_object(json, NULL);
 	json_put_string(json, "apiVersion", "v1");
@@ -392,7 +392,7 @@ static void begin_pod(struct json_writer *json, const char *name)
 	json_put_integer(json, "terminationGracePeriodSeconds", 1);
 	/* A network of its own would need a CNI plugin, which a control plane must be able to do without. */
 	json_put_bool(json, "hostNetwork", true);
-	json_put_string(json, "dnsPolicy", "Default");
+	json_put_string(json, "dnsPolicy", text_or(dns_policy, "Default"));
 }
 
 /* The container has no ports, or the kubelet would deny it, and no resources, or it might evict a pod. */
@@ -478,7 +478,7 @@ void rehearsal_write_flags_pod(const struct component *component, const char *na
 	AUTO(overrides_clear) struct overrides overrides = {0};
 
 	strings_add(&overrides.added, "--version");
-	begin_pod(&json, name);
+	begin_pod(&json, name, NULL);
 	begin_container(&json, component->image);
 	copy_member(&json, component->container, "imagePullPolicy");
 	write_command(&json, component, &overrides);
@@ -504,10 +504,9 @@ void rehearsal_write_real_pod(const struct manifest *manifest, const struct comp
 	else if (component->program != PROGRAM_ETCD)
 		override_api_client(&overrides, component);
 
-	begin_pod(&json, setting->name);
+	begin_pod(&json, setting->name, value_text(spec, "dnsPolicy"));
 	copy_member(&json, spec, "hostAliases");
 	copy_member(&json, spec, "dnsConfig");
-	copy_member(&json, spec, "dnsPolicy");
 	json_begin_object(&json, "securityContext");
 	copy_identity(&json, context);
 	copy_member(&json, context, "supplementalGroups");
@@ -546,7 +545,7 @@ void rehearsal_write_etcd_pod(const struct component *etcd, const struct rehears
 	set(&overrides, "heartbeat-interval", "10");
 	set(&overrides, "election-timeout", "100");
 
-	begin_pod(&json, setting->name);
+	begin_pod(&json, setting->name, NULL);
 	begin_running_container(&json, etcd->image, setting);
 	json_begin_array(&json, "command");
 	json_put_string(&json, NULL, executable);
